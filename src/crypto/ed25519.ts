@@ -1,0 +1,75 @@
+import { ED25519_TORSION_SUBGROUP, ed25519 } from '@noble/curves/ed25519.js'
+import { bytesToNumberLE } from '@noble/curves/utils.js'
+import { hexToBytes } from '@noble/hashes/utils.js'
+import { providerError } from '../noise/errors.ts'
+import { nodeEd25519, sodiumEd25519 } from './providers/native.ts'
+import { nobleEd25519 } from './providers/noble.ts'
+import { webEd25519 } from './providers/webcrypto.ts'
+import { firstWorking } from './select.ts'
+import { fixedBytes } from './self-tests.ts'
+import type { Verifier } from './parameters.ts'
+import type { ProviderOptions } from './select.ts'
+
+const SIGN_BIT = 2n ** 255n
+let smallOrderYs: bigint[] | undefined
+
+const load = firstWorking('Ed25519', [
+  ['sodium-native', sodiumEd25519],
+  ['node:crypto', nodeEd25519],
+  ['webcrypto', webEd25519],
+  ['noble', nobleEd25519]
+], selfTest)
+
+/** The Ed25519 verifier that checks libp2p identities. All providers give the same verdicts through it. */
+export async function loadEd25519 (options?: ProviderOptions): Promise<Verifier> {
+  return uniform(await load(options))
+}
+
+/**
+ * Libraries differ on odd signatures, which would let a peer tell our providers
+ * apart, and some take any signature from a small-order key. So encodings are
+ * checked here, and noble's cofactored equation (RFC 8032, 5.1.7) has the last word.
+ */
+export function uniform (verifier: Verifier): Verifier {
+  const reference = nobleEd25519()
+
+  return {
+    name: verifier.name,
+    provider: verifier.provider,
+    async verify (publicKey, message, signature) {
+      if (publicKey.length !== 32 || signature.length !== 64 || !isSoundPoint(publicKey) || !isSoundPoint(signature.subarray(0, 32)) ||
+        bytesToNumberLE(signature.subarray(32)) >= ed25519.Point.Fn.ORDER) {
+        return false
+      }
+
+      try {
+        return await verifier.verify(publicKey, message, signature) === true ||
+          (verifier.provider !== 'noble' && reference.verify(publicKey, message, signature))
+      } catch (err) {
+        // Some providers throw for a key that isn't on the curve.
+        if (!ed25519.utils.isValidPublicKey(publicKey, false)) {
+          return false
+        }
+
+        throw providerError('Ed25519', err)
+      }
+    }
+  }
+}
+
+/** Canonical, and not of small order. */
+function isSoundPoint (encoded: Uint8Array): boolean {
+  smallOrderYs ??= ED25519_TORSION_SUBGROUP.map(hex => bytesToNumberLE(hexToBytes(hex)) % SIGN_BIT)
+
+  const y = bytesToNumberLE(encoded) % SIGN_BIT
+
+  return y < ed25519.Point.Fp.ORDER && !smallOrderYs.includes(y)
+}
+
+export async function selfTest (verifier: Verifier): Promise<boolean> {
+  const publicKey = hexToBytes('79b5562e8fe654f94078b112e8a98ba7901f853ae695bed7e0e3910bad049664')
+  const signature = hexToBytes('9e4ef9a87aa4cb746ba7209bc01f3b01feb9e52dba498d998deb8e1811a388c9c821f71ed692a6a831873f9e0a5060c242530b3e7a73ad3dc19546eddd3f3807')
+
+  return await verifier.verify(publicKey, fixedBytes(56, 2), signature) === true &&
+    await verifier.verify(publicKey, fixedBytes(56, 3), signature) === false
+}

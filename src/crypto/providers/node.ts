@@ -1,0 +1,175 @@
+import { hexToBytes } from '@noble/hashes/utils.js'
+import { concat } from '../../noise/bytes.ts'
+import { DhHandle, KemHandle, copySecretKey } from '../key-handle.ts'
+import { encodeNonce, toPkcs8 } from '../parameters.ts'
+import type { Cipher, Dh, Hash, Kem } from '../../noise/primitives.ts'
+import type { CipherParameters, DhParameters, KemParameters, KeyParameters, Verifier } from '../parameters.ts'
+import type * as NodeCrypto from 'node:crypto'
+
+type KeyObject = NodeCrypto.KeyObject
+
+/** Not imported, so that bundlers and runtimes without the module are not troubled by it. */
+function nodeCrypto (): typeof NodeCrypto {
+  return globalThis.process.getBuiltinModule('node:crypto')
+}
+
+export function nodeDh (parameters: DhParameters): Dh {
+  const crypto = nodeCrypto()
+  const curve = parameters.standardName
+
+  // JWK is the fastest form that every release reads and writes.
+  const agree = (privateKey: KeyObject, publicKey: Uint8Array): Uint8Array => view(crypto.diffieHellman({ privateKey, publicKey: importOkp(crypto, curve, publicKey) }))
+  const publicKeyOf = (jwk: JsonWebKey): Uint8Array => new Uint8Array(Buffer.from(jwk.x as string, 'base64url'))
+
+  return {
+    ...parameters,
+    generateKeyPair () {
+      const { publicKey, privateKey } = generate<JsonWebKey>(crypto, parameters, { format: 'jwk' })
+
+      return new DhHandle(publicKeyOf(publicKey), privateKey, agree)
+    },
+    importKeyPair (secretKey) {
+      const privateKey = importSecret(crypto, parameters, secretKey)
+
+      return new DhHandle(publicKeyOf(crypto.createPublicKey(privateKey).export({ format: 'jwk' })), privateKey, agree)
+    }
+  }
+}
+
+/** Raw keys are the faster, and the first releases with ML-KEM have only DER. */
+export function nodeKem (parameters: KemParameters, format: 'raw-public' | 'der'): Kem {
+  const crypto = nodeCrypto()
+  const prefix = hexToBytes(format === 'der' ? parameters.spkiPrefix : '')
+  const encoding = (format === 'der' ? { format, type: 'spki' } : { format }) as { format: 'der', type: 'spki' }
+  const asymmetricKeyType = parameters.standardName.toLowerCase()
+
+  const decapsulate = (privateKey: KeyObject, ciphertext: Uint8Array): Uint8Array => view(crypto.decapsulate(privateKey, ciphertext))
+  const publicKeyOf = (encoded: Uint8Array): Uint8Array => view(encoded).subarray(prefix.length)
+
+  return {
+    ...parameters,
+    generateKeyPair () {
+      const { publicKey, privateKey } = generate<Uint8Array>(crypto, parameters, encoding)
+
+      return new KemHandle(publicKeyOf(publicKey), privateKey, decapsulate)
+    },
+    importKeyPair (seed) {
+      const privateKey = importSecret(crypto, parameters, seed)
+
+      return new KemHandle(publicKeyOf(crypto.createPublicKey(privateKey).export(encoding)), privateKey, decapsulate)
+    },
+    encapsulate (publicKey) {
+      const input = { ...encoding, asymmetricKeyType, key: (format === 'der' ? concat(prefix, publicKey) : publicKey) as Buffer }
+      const { ciphertext, sharedKey } = crypto.encapsulate(crypto.createPublicKey(input))
+
+      return { ciphertext: view(ciphertext), sharedSecret: view(sharedKey) }
+    }
+  }
+}
+
+export function nodeCipher ({ name, littleEndian }: CipherParameters, nodeName: string): Cipher {
+  const crypto = nodeCrypto()
+  const algorithm = nodeName as NodeCrypto.CipherGCMTypes
+  const options = { authTagLength: 16 }
+
+  return {
+    name,
+    encrypt (key, nonce, ad, plaintext, out) {
+      const cipher = crypto.createCipheriv(algorithm, key, encodeNonce(nonce, littleEndian), options)
+
+      if (ad.length > 0) {
+        cipher.setAAD(ad)
+      }
+
+      out.set(cipher.update(plaintext))
+      cipher.final()
+      out.set(cipher.getAuthTag(), plaintext.length)
+
+      return out
+    },
+    decrypt (key, nonce, ad, ciphertext) {
+      const decipher = crypto.createDecipheriv(algorithm, key, encodeNonce(nonce, littleEndian), options)
+
+      if (ad.length > 0) {
+        decipher.setAAD(ad)
+      }
+
+      decipher.setAuthTag(ciphertext.subarray(-16))
+      const plaintext = decipher.update(ciphertext.subarray(0, -16))
+
+      try {
+        decipher.final()
+      } catch {
+        plaintext.fill(0)
+
+        return undefined
+      }
+
+      return view(plaintext)
+    }
+  }
+}
+
+export function nodeHash (name: string, nodeName: string, hashLength: number): Hash {
+  const crypto = nodeCrypto()
+
+  return {
+    name,
+    hashLength,
+    hash: data => view(crypto.hash(nodeName, data, 'buffer')),
+
+    // Noise, section 4.3. `hkdfSync` makes a key object first, and is slower than its three HMACs.
+    hkdf (chainingKey, inputKeyMaterial, count) {
+      const tempKey = crypto.createHmac(nodeName, chainingKey).update(inputKeyMaterial).digest()
+      const input = new Uint8Array(hashLength + 1)
+      const outputs: Uint8Array[] = []
+
+      for (let i = 1; i <= count; i++) {
+        input[hashLength] = i
+        const output = crypto.createHmac(nodeName, tempKey).update(i === 1 ? input.subarray(hashLength) : input).digest()
+        input.set(output)
+        outputs.push(view(output))
+      }
+
+      tempKey.fill(0)
+      input.fill(0)
+
+      return outputs
+    }
+  }
+}
+
+export function nodeEd25519 (): Verifier {
+  const crypto = nodeCrypto()
+
+  return {
+    name: 'Ed25519',
+    verify: (publicKey, message, signature) => crypto.verify(null, message, importOkp(crypto, 'Ed25519', publicKey), signature)
+  }
+}
+
+/** Encodes the public key in the same call, which saves an export and a key object. */
+function generate <Encoded> (crypto: typeof NodeCrypto, parameters: KeyParameters, publicKeyEncoding: object): { publicKey: Encoded, privateKey: KeyObject } {
+  const generateKeyPair = crypto.generateKeyPairSync as (type: string, options: object) => unknown
+
+  return generateKeyPair(parameters.standardName.toLowerCase(), { publicKeyEncoding }) as { publicKey: Encoded, privateKey: KeyObject }
+}
+
+function importSecret (crypto: typeof NodeCrypto, parameters: KeyParameters, secretKey: Uint8Array): KeyObject {
+  const der = toPkcs8(parameters, copySecretKey(secretKey, parameters.secretKeyLength))
+
+  try {
+    return crypto.createPrivateKey({ key: Buffer.from(der.buffer), format: 'der', type: 'pkcs8' })
+  } finally {
+    der.fill(0)
+  }
+}
+
+function importOkp (crypto: typeof NodeCrypto, crv: string, publicKey: Uint8Array): KeyObject {
+  return crypto.createPublicKey({ format: 'jwk', key: { kty: 'OKP', crv, x: Buffer.from(publicKey).toString('base64url') } })
+}
+
+/** A Buffer's `slice` doesn't copy, so callers get plain arrays. */
+function view (buffer: Uint8Array): Uint8Array {
+  return new Uint8Array(buffer.buffer, buffer.byteOffset, buffer.length)
+}

@@ -1,0 +1,90 @@
+import { InvalidConfigError, NoiseError, inContext } from '../noise/errors.ts'
+import { patternFromName } from '../noise/pattern-names.ts'
+import { hasKemKeys } from '../noise/pattern.ts'
+import { checkFit, createSuite } from '../noise/suite.ts'
+import { loadCipher, loadDh, loadHash, loadKem, resembles } from './algorithms.ts'
+import type { ProviderOptions } from './select.ts'
+import type { Pattern } from '../noise/pattern.ts'
+import type { Cipher, Dh, Hash, Kem, Primitive } from '../noise/primitives.ts'
+import type { Suite } from '../noise/suite.ts'
+
+/** Parts of one's own. Each is used where the protocol name has its name, before a built-in one. */
+export interface SuiteOptions extends ProviderOptions {
+  /** Base patterns, which take modifiers as the built-in ones do. */
+  patterns?: readonly Pattern[]
+
+  /** A DH function. */
+  dh?: Dh
+
+  /** A KEM. */
+  kem?: Kem
+
+  /** A cipher. */
+  cipher?: Cipher
+
+  /** A hash. */
+  hash?: Hash
+}
+
+/**
+ * The suite for a protocol name such as `Noise_XXhfs_25519+MLKEM768_ChaChaPoly_SHA256` (8).
+ * A name that is wrong is refused with the cause and, where there is one, the right spelling.
+ */
+export async function suiteFromName (name: string, options: SuiteOptions = {}): Promise<Suite> {
+  if (typeof name !== 'string' || name.length > 255) {
+    throw new InvalidConfigError('a protocol name must be a string of at most 255 characters (8)')
+  }
+
+  try {
+    const sections = name.split('_')
+
+    if (sections.length !== 5 || sections[0] !== 'Noise') {
+      throw new InvalidConfigError('a protocol name is "Noise", a pattern, the key algorithms, a cipher and a hash, joined by "_", as in Noise_XX_25519_ChaChaPoly_SHA256')
+    }
+
+    const pattern = patternFromName(sections[1], options.patterns)
+    const { dh, kem } = await keyAlgorithms(pattern, sections[2], options)
+
+    return createSuite({
+      pattern,
+      dh,
+      kem,
+      cipher: named(options.cipher, sections[3]) ?? await loadCipher(sections[3], options),
+      hash: named(options.hash, sections[4]) ?? await loadHash(sections[4], options)
+    })
+  } catch (err) {
+    throw err instanceof NoiseError ? inContext(err, JSON.stringify(name)) : err
+  }
+}
+
+async function keyAlgorithms (pattern: Pattern, section: string, options: SuiteOptions): Promise<{ dh?: Dh, kem?: Kem }> {
+  const names = section.split('+')
+  let dh: Dh | undefined
+  let kem: Kem | undefined
+
+  for (const [position, name] of names.entries()) {
+    const knownDh = options.dh?.name === name || resembles('dh', name)
+    const knownKem = options.kem?.name === name || resembles('kem', name)
+
+    // An unknown name is taken for the kind that belongs in its place.
+    if (knownKem || (!knownDh && (position > 0 || hasKemKeys(pattern)))) {
+      kem = named(options.kem, name) ?? await loadKem(name, options)
+    } else {
+      dh = named(options.dh, name) ?? await loadDh(name, options)
+    }
+  }
+
+  checkFit(pattern, dh?.name, kem?.name)
+
+  const right = [dh?.name, kem?.name].filter(Boolean).join('+')
+
+  if (right !== section) {
+    throw new InvalidConfigError(`a name has at most one DH function and then one KEM: write ${right}`)
+  }
+
+  return { dh, kem }
+}
+
+function named <T extends Primitive> (own: T | undefined, name: string): T | undefined {
+  return own?.name === name ? own : undefined
+}

@@ -1,0 +1,106 @@
+import { EMPTY, isBytes } from './bytes.ts'
+import { DecryptionError, InvalidUsageError, NonceExhaustedError, ProviderError, providerError } from './errors.ts'
+import type { Cipher } from './primitives.ts'
+
+export const KEY_LENGTH = 32
+export const TAG_LENGTH = 16
+export const MAX_MESSAGE_LENGTH = 65_535
+export const MAX_PLAINTEXT_LENGTH = 65_519
+
+/** 2^64 - 1, which is reserved for rekeying (5.1). */
+export const MAX_NONCE = 0xffff_ffff_ffff_ffffn
+
+/** A key and its nonce (5.1). It takes over `key`, and wipes it. */
+export class CipherState {
+  readonly #cipher: Cipher
+  #k: Uint8Array | undefined
+  #n = 0n
+
+  constructor (cipher: Cipher, key: Uint8Array) {
+    this.#cipher = cipher
+    this.#k = key.length === KEY_LENGTH ? key : key.subarray(0, KEY_LENGTH)
+    key.fill(0, KEY_LENGTH)
+  }
+
+  get nonce (): bigint {
+    return this.#n
+  }
+
+  encryptWithAd (ad: Uint8Array, plaintext: Uint8Array, out: Uint8Array, nonce = this.#n): Uint8Array {
+    const key = this.#keyFor(nonce)
+
+    // Spent before the call, since a provider that fails may have used it.
+    this.#n = nonce + 1n
+
+    return this.#encrypt(key, nonce, ad, plaintext, out)
+  }
+
+  decryptWithAd (ad: Uint8Array, ciphertext: Uint8Array, nonce = this.#n): Uint8Array {
+    const key = this.#keyFor(nonce)
+    let plaintext
+
+    try {
+      plaintext = this.#cipher.decrypt(key, nonce, ad, ciphertext)
+    } catch (err) {
+      throw providerError(this.#cipher.name, err)
+    }
+
+    if (plaintext == null) {
+      throw new DecryptionError('decryption failed: the message was altered, repeated or reordered, or the two ends have different keys')
+    }
+
+    if (!isBytes(plaintext, ciphertext.length - TAG_LENGTH)) {
+      throw new ProviderError(`the provider of ${this.#cipher.name} returned a plaintext of the wrong length`)
+    }
+
+    this.#n = nonce + 1n
+
+    return plaintext
+  }
+
+  /** REKEY (4.2). The nonce carries on. */
+  rekey (): void {
+    const key = this.#keyFor(0n)
+    const next = this.#encrypt(key, MAX_NONCE, EMPTY, new Uint8Array(KEY_LENGTH), new Uint8Array(KEY_LENGTH + TAG_LENGTH))
+
+    key.set(next.subarray(0, KEY_LENGTH))
+    next.fill(0)
+  }
+
+  destroy (): void {
+    this.#k?.fill(0)
+    this.#k = undefined
+  }
+
+  #keyFor (nonce: bigint): Uint8Array {
+    if (this.#k == null) {
+      throw new InvalidUsageError('the keys have been destroyed')
+    }
+
+    if (nonce >= MAX_NONCE) {
+      throw new NonceExhaustedError('every nonce of this key has been used, so a new handshake is needed')
+    }
+
+    return this.#k
+  }
+
+  #encrypt (key: Uint8Array, nonce: bigint, ad: Uint8Array, plaintext: Uint8Array, out: Uint8Array): Uint8Array {
+    let ciphertext
+
+    try {
+      ciphertext = this.#cipher.encrypt(key, nonce, ad, plaintext, out)
+    } catch (err) {
+      throw providerError(this.#cipher.name, err)
+    }
+
+    if (ciphertext !== out) {
+      if (!isBytes(ciphertext, out.length)) {
+        throw new ProviderError(`the provider of ${this.#cipher.name} returned a ciphertext of the wrong length`)
+      }
+
+      out.set(ciphertext)
+    }
+
+    return out
+  }
+}

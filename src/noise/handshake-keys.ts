@@ -1,0 +1,194 @@
+import { describeBytes, isAllZero, isBytes } from './bytes.ts'
+import { InvalidConfigError, InvalidUsageError, MalformedMessageError, ProviderError, providerError } from './errors.ts'
+import { requiredKeys } from './pattern.ts'
+import type { Role } from './pattern.ts'
+import type { Awaitable, DhKeyPair, Encapsulation, Kem, KemKeyPair, KeyAlgorithm, KeyPair } from './primitives.ts'
+import type { Suite } from './suite.ts'
+
+const PSK_LENGTH = 32
+
+/** The keys that one side brings to a handshake. Each must be given if the pattern uses it, and only then. */
+export interface HandshakeKeysInit {
+  /** This side's `s`. It stays the caller's: the handshake never destroys it. */
+  staticKeyPair?: KeyPair
+
+  /** The peer's `s`, where the pattern has it known in advance. */
+  remoteStaticKey?: Uint8Array
+
+  /** The pre-shared keys, 32 bytes each, in the order of their use. They are copied. */
+  psks?: readonly Uint8Array[]
+}
+
+export type KeyName = 'e' | 's' | 'e1'
+
+/** Both sides' keys (5.3), and every call to a DH function or a KEM, with its result checked. */
+export class HandshakeKeys {
+  readonly local: Partial<Record<KeyName, KeyPair>> = {}
+  readonly remote: Partial<Record<KeyName, Uint8Array>> = {}
+  readonly #suite: Suite
+  readonly #psks: Uint8Array[]
+  #destroyed = false
+
+  constructor (suite: Suite, role: Role, init: HandshakeKeysInit) {
+    const required = requiredKeys(suite.pattern, role)
+
+    checkStaticKeyPair(suite, required.staticKeyPair, init.staticKeyPair)
+    checkRemoteStaticKey(suite, required.remoteStaticKey, init.remoteStaticKey)
+    checkPsks(required.psks, init.psks ?? [])
+
+    this.#suite = suite
+    this.#psks = (init.psks ?? []).map(psk => new Uint8Array(psk))
+    this.local.s = init.staticKeyPair
+    this.remote.s = init.remoteStaticKey == null ? undefined : new Uint8Array(init.remoteStaticKey)
+  }
+
+  algorithmOf (name: KeyName): KeyAlgorithm {
+    return name === 'e1' ? this.#suite.kem as Kem : this.#suite.keyAlgorithm
+  }
+
+  /** Returns the public key to send, making the pair first if it is ephemeral. */
+  async publicKey (name: KeyName): Promise<Uint8Array> {
+    if (name === 's') {
+      return this.#pair(name).publicKey
+    }
+
+    const algorithm = this.algorithmOf(name)
+    const pair = this.local[name] = await this.#call(algorithm, () => algorithm.generateKeyPair())
+
+    if (this.#destroyed) {
+      // It arrived after the wipe.
+      this.destroy()
+    }
+
+    return checked(algorithm, 'public key', pair?.publicKey, algorithm.publicKeyLength)
+  }
+
+  accept (name: KeyName, publicKey: Uint8Array): void {
+    const algorithm = this.algorithmOf(name)
+
+    if (algorithm.isValidPublicKey?.(publicKey) === false) {
+      throw new MalformedMessageError(`the peer's "${name}" is not a valid ${algorithm.name} public key`)
+    }
+
+    this.remote[name] = publicKey
+  }
+
+  async dh (local: KeyName, remote: KeyName): Promise<Uint8Array> {
+    const algorithm = this.#suite.keyAlgorithm
+    const secret = await this.#call(algorithm, () => (this.#pair(local) as DhKeyPair).dh(this.remote[remote] as Uint8Array))
+
+    if (isAllZero(checked(algorithm, 'secret', secret))) {
+      throw new MalformedMessageError(`the peer's "${remote}" gives an all-zero ${algorithm.name} secret`)
+    }
+
+    return secret
+  }
+
+  async encapsulate (remote: KeyName): Promise<Encapsulation> {
+    const kem = this.#suite.kem as Kem
+    const result = await this.#call(kem, () => kem.encapsulate(this.remote[remote] as Uint8Array))
+
+    checked(kem, 'secret', result?.sharedSecret)
+
+    if (!isBytes(result.ciphertext, kem.ciphertextLength)) {
+      result.sharedSecret.fill(0)
+      throw malformedResult(kem, 'ciphertext')
+    }
+
+    return result
+  }
+
+  async decapsulate (local: KeyName, ciphertext: Uint8Array): Promise<Uint8Array> {
+    const kem = this.#suite.kem as Kem
+
+    return checked(kem, 'secret', await this.#call(kem, () => (this.#pair(local) as KemKeyPair).decapsulate(ciphertext)))
+  }
+
+  /** The caller wipes it. */
+  nextPsk (): Uint8Array {
+    return this.#psks.shift() as Uint8Array
+  }
+
+  /** Wipes all but the caller's static key. */
+  destroy (): void {
+    this.#destroyed = true
+    this.#psks.forEach(psk => psk.fill(0))
+
+    for (const name of ['e', 'e1'] as const) {
+      const pair = this.local[name]
+      this.local[name] = undefined
+
+      try {
+        pair?.destroy()
+      } catch {
+        // This runs while another failure is reported, and the other keys still need wiping.
+      }
+    }
+  }
+
+  #pair (name: KeyName): KeyPair {
+    return this.local[name] as KeyPair
+  }
+
+  async #call <T> (algorithm: KeyAlgorithm, operation: () => Awaitable<T>): Promise<T> {
+    if (this.#destroyed) {
+      throw new InvalidUsageError('the handshake was destroyed')
+    }
+
+    try {
+      return await operation()
+    } catch (err) {
+      throw providerError(algorithm.name, err)
+    }
+  }
+}
+
+function checked (algorithm: KeyAlgorithm, what: string, value: unknown, length?: number): Uint8Array {
+  // Noise asks 32 bytes or more of a secret (4.1).
+  if (!isBytes(value, length) || (length == null && value.length < 32)) {
+    throw malformedResult(algorithm, what)
+  }
+
+  return value
+}
+
+function malformedResult (algorithm: KeyAlgorithm, what: string): Error {
+  return new ProviderError(`the provider of ${algorithm.name} returned a ${what} of the wrong length`)
+}
+
+function checkStaticKeyPair ({ keyAlgorithm, dh }: Suite, required: boolean, pair: KeyPair | undefined): void {
+  if (required !== (pair != null)) {
+    throw new InvalidConfigError(pair == null ? 'staticKeyPair is missing' : 'staticKeyPair is surplus: this side has no static key in this pattern')
+  }
+
+  if (pair != null && !(isBytes(pair.publicKey, keyAlgorithm.publicKeyLength) && (dh == null ? 'decapsulate' : 'dh') in pair)) {
+    throw new InvalidConfigError(`staticKeyPair is not a ${keyAlgorithm.name} key pair`)
+  }
+}
+
+function checkRemoteStaticKey ({ keyAlgorithm }: Suite, required: boolean, key: Uint8Array | undefined): void {
+  // A surplus key would look pinned and never be compared.
+  if (required !== (key != null)) {
+    throw new InvalidConfigError(key == null ? 'remoteStaticKey is missing' : 'remoteStaticKey is surplus: this pattern takes none in advance, so check the key that the peer sends')
+  }
+
+  if (key != null && !isBytes(key, keyAlgorithm.publicKeyLength)) {
+    throw new InvalidConfigError(`remoteStaticKey must be ${keyAlgorithm.publicKeyLength} bytes, and is ${describeBytes(key)}`)
+  }
+
+  if (key != null && keyAlgorithm.isValidPublicKey?.(key) === false) {
+    throw new InvalidConfigError(`remoteStaticKey is not a valid ${keyAlgorithm.name} public key`)
+  }
+}
+
+function checkPsks (count: number, psks: readonly Uint8Array[]): void {
+  if (!Array.isArray(psks) || psks.length !== count) {
+    throw new InvalidConfigError(`psks must be an array of ${count} for this pattern${Array.isArray(psks) ? `, and has ${psks.length}` : ''}`)
+  }
+
+  for (const psk of psks) {
+    if (!isBytes(psk, PSK_LENGTH)) {
+      throw new InvalidConfigError(`a psk must be ${PSK_LENGTH} bytes, and one is ${describeBytes(psk)}`)
+    }
+  }
+}

@@ -1,0 +1,131 @@
+import { EMPTY, concat, isBytes, utf8 } from './bytes.ts'
+import { CipherState, TAG_LENGTH } from './cipher-state.ts'
+import { InvalidUsageError, ProviderError, providerError } from './errors.ts'
+import type { Cipher, Hash } from './primitives.ts'
+
+/** The chaining key and the handshake hash (5.2). */
+export class SymmetricState {
+  readonly #cipher: Cipher
+  readonly #hash: Hash
+  #ck: Uint8Array | undefined
+  #h: Uint8Array
+  #cipherState: CipherState | undefined
+
+  constructor (protocolName: string, cipher: Cipher, hash: Hash) {
+    const name = utf8(protocolName)
+
+    this.#cipher = cipher
+    this.#hash = hash
+    this.#h = name.length <= hash.hashLength ? concat(name, new Uint8Array(hash.hashLength - name.length)) : this.#digest(name)
+    this.#ck = new Uint8Array(this.#h)
+  }
+
+  get hasKey (): boolean {
+    return this.#cipherState != null
+  }
+
+  /** It is replaced and never changed, so a caller may keep it. */
+  get h (): Uint8Array {
+    return this.#h
+  }
+
+  mixHash (data: Uint8Array): void {
+    const input = concat(this.#h, data)
+
+    this.#h = this.#digest(input)
+    input.fill(0)
+  }
+
+  mixKey (inputKeyMaterial: Uint8Array): void {
+    const [ck, k] = this.#hkdf(inputKeyMaterial, 2)
+
+    this.#replaceKeys(ck, k)
+  }
+
+  mixKeyAndHash (inputKeyMaterial: Uint8Array): void {
+    const [ck, h, k] = this.#hkdf(inputKeyMaterial, 3)
+
+    this.#replaceKeys(ck, k)
+
+    try {
+      this.mixHash(h)
+    } finally {
+      h.fill(0)
+    }
+  }
+
+  /** The bytes that `length` bytes of plaintext take up in a message at this point. */
+  sealedLength (length: number): number {
+    return this.hasKey ? length + TAG_LENGTH : length
+  }
+
+  encryptAndHash (plaintext: Uint8Array): Uint8Array {
+    // After `destroy` there is no key, which must not mean "send in clear".
+    this.#chainingKey()
+
+    const ciphertext = this.#cipherState?.encryptWithAd(this.#h, plaintext, new Uint8Array(plaintext.length + TAG_LENGTH)) ?? plaintext
+    this.mixHash(ciphertext)
+
+    return ciphertext
+  }
+
+  decryptAndHash (ciphertext: Uint8Array): Uint8Array {
+    this.#chainingKey()
+
+    const plaintext = this.#cipherState?.decryptWithAd(this.#h, ciphertext) ?? ciphertext
+    this.mixHash(ciphertext)
+
+    return plaintext
+  }
+
+  split (): CipherState[] {
+    return this.#hkdf(EMPTY, 2).map(key => new CipherState(this.#cipher, key))
+  }
+
+  destroy (): void {
+    this.#ck?.fill(0)
+    this.#cipherState?.destroy()
+    this.#ck = undefined
+    this.#cipherState = undefined
+  }
+
+  #replaceKeys (ck: Uint8Array, k: Uint8Array): void {
+    this.destroy()
+    this.#ck = ck
+    this.#cipherState = new CipherState(this.#cipher, k)
+  }
+
+  #chainingKey (): Uint8Array {
+    if (this.#ck == null) {
+      throw new InvalidUsageError('the handshake was destroyed')
+    }
+
+    return this.#ck
+  }
+
+  #digest (data: Uint8Array): Uint8Array {
+    try {
+      return this.#checked(this.#hash.hash(data))
+    } catch (err) {
+      throw providerError(this.#hash.name, err)
+    }
+  }
+
+  #hkdf (inputKeyMaterial: Uint8Array, count: 2 | 3): Uint8Array[] {
+    try {
+      const outputs = this.#hash.hkdf(this.#chainingKey(), inputKeyMaterial, count)
+
+      return Array.from({ length: count }, (_, i) => this.#checked(outputs[i]))
+    } catch (err) {
+      throw providerError(this.#hash.name, err)
+    }
+  }
+
+  #checked (output: Uint8Array): Uint8Array {
+    if (!isBytes(output, this.#hash.hashLength)) {
+      throw new ProviderError(`the provider of ${this.#hash.name} returned an output of the wrong length`)
+    }
+
+    return output
+  }
+}

@@ -1,0 +1,64 @@
+import type { Role, Token } from './pattern.ts'
+
+/** Where in a handshake an event happened. */
+export interface TracePosition {
+  /** The side that reports it. */
+  role: Role
+
+  /** The handshake message, counted from 1. */
+  message: number
+
+  /** Whether this side writes or reads that message. */
+  action: 'write' | 'read'
+}
+
+/** A token has been processed. Its `mix` event, if it has one, comes just before. */
+export interface TokenTrace {
+  /** Tells the events apart. */
+  type: 'token'
+
+  /** The token. */
+  token: Token
+
+  /** The bytes that it takes up in the message, with its tag. */
+  length: number
+
+  /** Whether those bytes are encrypted. */
+  encrypted: boolean
+}
+
+/** A token changed the chaining key. */
+export interface MixTrace {
+  /** Tells the events apart. */
+  type: 'mix'
+
+  /** The token that gave the input. */
+  token: Token
+
+  /** The operation of section 5.2. */
+  operation: 'MixKey' | 'MixKeyAndHash'
+
+  /** Whether the chaining key now depends on a KEM's secret. */
+  postQuantum: boolean
+}
+
+/** A whole message has been written or read. */
+export interface MessageTrace {
+  /** Tells the events apart. */
+  type: 'message'
+
+  /** The bytes of the whole message. */
+  length: number
+
+  /** The bytes of its payload, without the tag. */
+  payloadLength: number
+
+  /** Whether the payload is encrypted. */
+  encrypted: boolean
+
+  /** Whether the payload's key depends on a KEM's secret. */
+  postQuantum: boolean
+}
+
+/** A step of a handshake. It has sizes and names only, and never a key or a payload. */
+export type TraceEvent = TracePosition & (TokenTrace | MixTrace | MessageTrace)

@@ -1,0 +1,134 @@
+import { EMPTY, describeBytes, isBytes } from './bytes.ts'
+import { MAX_MESSAGE_LENGTH, MAX_NONCE, MAX_PLAINTEXT_LENGTH, TAG_LENGTH } from './cipher-state.ts'
+import { InvalidUsageError, MalformedMessageError } from './errors.ts'
+import type { CipherState } from './cipher-state.ts'
+
+/** Options for one transport message. */
+export interface DecryptOptions {
+  /** Associated data, which both ends must give alike. Noise itself uses none. */
+  ad?: Uint8Array
+
+  /**
+   * The message's nonce, for transports that lose or reorder (11.4). The count
+   * carries on from it. A sender can only skip forward. A receiver can give any,
+   * so it must refuse nonces that it has already accepted.
+   */
+  nonce?: bigint
+}
+
+/** Options for one outgoing transport message. */
+export interface EncryptOptions extends DecryptOptions {
+  /**
+   * Where to write: 16 bytes more than the plaintext. It may start where the
+   * plaintext starts, and must not overlap it otherwise.
+   */
+  out?: Uint8Array
+}
+
+/** The keys of a finished handshake. Only `HandshakeState.split` makes one. */
+export interface TransportState {
+  /** The nonce of the next outgoing message. */
+  readonly sendNonce: bigint
+
+  /** The nonce that the next incoming message is expected to have. */
+  readonly receiveNonce: bigint
+
+  /** Encrypts at most 65,519 bytes into a message that is 16 bytes longer. */
+  encrypt(plaintext: Uint8Array, options?: EncryptOptions): Uint8Array
+
+  /** Decrypts a message. One that fails changes nothing, so the next can still be read. */
+  decrypt(message: Uint8Array, options?: DecryptOptions): Uint8Array
+
+  /** Replaces the sending key (11.3). The peer calls `rekeyReceive` after the same message. */
+  rekeySend(): void
+
+  /** Replaces the receiving key (11.3). */
+  rekeyReceive(): void
+
+  /** Wipes both keys. */
+  destroy(): void
+}
+
+export class SplitKeys implements TransportState {
+  readonly #send: CipherState | undefined
+  readonly #receive: CipherState | undefined
+
+  constructor (send: CipherState | undefined, receive: CipherState | undefined) {
+    this.#send = send
+    this.#receive = receive
+  }
+
+  get sendNonce (): bigint {
+    return this.#send?.nonce ?? 0n
+  }
+
+  get receiveNonce (): bigint {
+    return this.#receive?.nonce ?? 0n
+  }
+
+  encrypt (plaintext: Uint8Array, options?: EncryptOptions): Uint8Array {
+    const cipherState = present(this.#send)
+    checkArguments(plaintext, options)
+
+    if (plaintext.length > MAX_PLAINTEXT_LENGTH) {
+      throw new InvalidUsageError(`a message holds at most ${MAX_PLAINTEXT_LENGTH} bytes of plaintext, and this is ${plaintext.length}`)
+    }
+
+    if (options?.nonce != null && options.nonce < cipherState.nonce) {
+      throw new InvalidUsageError(`nonce ${options.nonce} may have been used already: the next free one is ${cipherState.nonce}`)
+    }
+
+    const length = plaintext.length + TAG_LENGTH
+    const out = options?.out ?? new Uint8Array(length)
+
+    if (!isBytes(out, length)) {
+      throw new InvalidUsageError(`out must be ${length} bytes, and is ${describeBytes(out)}`)
+    }
+
+    return cipherState.encryptWithAd(options?.ad ?? EMPTY, plaintext, out, options?.nonce)
+  }
+
+  decrypt (message: Uint8Array, options?: DecryptOptions): Uint8Array {
+    const cipherState = present(this.#receive)
+    checkArguments(message, options)
+
+    if (message.length < TAG_LENGTH || message.length > MAX_MESSAGE_LENGTH) {
+      throw new MalformedMessageError(`a transport message has a ${TAG_LENGTH}-byte tag and at most ${MAX_MESSAGE_LENGTH} bytes, and this one has ${message.length}`)
+    }
+
+    return cipherState.decryptWithAd(options?.ad ?? EMPTY, message, options?.nonce)
+  }
+
+  rekeySend (): void {
+    present(this.#send).rekey()
+  }
+
+  rekeyReceive (): void {
+    present(this.#receive).rekey()
+  }
+
+  destroy (): void {
+    this.#send?.destroy()
+    this.#receive?.destroy()
+  }
+}
+
+function present (cipherState: CipherState | undefined): CipherState {
+  if (cipherState == null) {
+    throw new InvalidUsageError('in a one-way pattern only the initiator sends (7.4)')
+  }
+
+  return cipherState
+}
+
+function checkArguments (data: Uint8Array, options?: DecryptOptions): void {
+  if (!isBytes(data) || (options?.ad != null && !isBytes(options.ad))) {
+    throw new InvalidUsageError('a message and its associated data must be Uint8Arrays')
+  }
+
+  const nonce = options?.nonce
+
+  if (nonce != null && (typeof nonce !== 'bigint' || nonce < 0n || nonce > MAX_NONCE)) {
+    throw new InvalidUsageError('a nonce must be a bigint that fits in 64 bits')
+  }
+}
