@@ -44,7 +44,7 @@ export function uniform (verifier: Verifier): Verifier {
 
       try {
         return await verifier.verify(publicKey, message, signature) === true ||
-          (verifier.provider !== 'noble' && reference.verify(publicKey, message, signature))
+          (verifier.provider !== 'noble' && await reference.verify(publicKey, message, signature))
       } catch (err) {
         // Some providers throw for a key that isn't on the curve.
         if (!ed25519.utils.isValidPublicKey(publicKey, false)) {

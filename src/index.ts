@@ -1,0 +1,32 @@
+/**
+ * @packageDocumentation
+ *
+ * Post-quantum connection encryption for js-libp2p. `noiseHFS()` runs a Noise
+ * handshake that mixes X25519 with ML-KEM-768, so recorded traffic stays secret
+ * while either of them holds. `noise()` reaches the peers that don't have it.
+ *
+ * @example
+ *
+ * ```ts
+ * import { createLibp2p } from 'libp2p'
+ * import { noise, noiseHFS } from 'libp2p-noise-hfs'
+ *
+ * const node = await createLibp2p({
+ *   connectionEncrypters: [noiseHFS(), noise()]
+ * })
+ * ```
+ */
+
+export { NoiseHFS, noise, noiseHFS } from './libp2p/encrypter.ts'
+export { DowngradeDetectedError, PostQuantumRequiredError, UnexpectedPeerError } from './libp2p/errors.ts'
+export { postQuantumPolicy } from './libp2p/policy.ts'
+export {
+  AbortError, AuthenticationError, DecryptionError, InvalidConfigError, InvalidUsageError, MalformedMessageError,
+  NegotiationError, NoiseError, NonceExhaustedError, PeerError, ProviderError, UnexpectedEndError
+} from './noise/errors.ts'
+export type { ClassicalCrypto } from './libp2p/classical-crypto.ts'
+export type { NoiseExtensions, NoiseInit } from './libp2p/config.ts'
+export type { CryptoInit } from './libp2p/crypto-option.ts'
+export type { NoiseComponents } from './libp2p/encrypter.ts'
+export type { PostQuantumPolicy, PostQuantumPolicyComponents, PostQuantumPolicyInit } from './libp2p/policy.ts'
+export type { TranscriptBindingInit } from './libp2p/transcript-binding.ts'

@@ -1,0 +1,166 @@
+import { EMPTY, describeBytes, isBytes } from '../noise/bytes.ts'
+import { InvalidConfigError } from '../noise/errors.ts'
+import { PQ_XX, XX, XX_HFS } from '../noise/pattern.ts'
+import { checkSuite } from '../noise/suite.ts'
+import { parseCryptoOption } from './crypto-option.ts'
+import { CLASSICAL_PROTOCOL, HYBRID_PROTOCOL, IDENTITY_BOUND_PROTOCOL, STANDARD_SUITES } from './protocols.ts'
+import { checkBindingInit, checkOwnProtocols, isProtocolId } from './transcript-binding.ts'
+import type { ClassicalCrypto } from './classical-crypto.ts'
+import type { CryptoInit } from './crypto-option.ts'
+import type { TranscriptBindingInit } from './transcript-binding.ts'
+import type { Suite } from '../noise/suite.ts'
+
+/** What a peer sends beside its identity. */
+export interface NoiseExtensions {
+  /** The hashes of a WebTransport server's certificates. */
+  webtransportCerthashes: Uint8Array[]
+
+  /** The stream muxers that it offered or chose. */
+  streamMuxers: string[]
+}
+
+/** The options of `noiseHFS` and `noise`. */
+export interface NoiseInit {
+  /**
+   * The Noise static private key, 32 bytes for X25519. It is not the libp2p identity.
+   *
+   * @default a random key for the life of the encrypter
+   */
+  staticNoiseKey?: Uint8Array
+
+  /**
+   * Bytes that both ends must give alike, or the handshake fails.
+   *
+   * @default empty
+   */
+  prologueBytes?: Uint8Array
+
+  /** Sent to every peer, inside the handshake. */
+  extensions?: Partial<Pick<NoiseExtensions, 'webtransportCerthashes'>>
+
+  /**
+   * Primitives of one's own, or a limit on the built-in providers.
+   *
+   * @default the fastest provider of each primitive that works here
+   */
+  crypto?: CryptoInit | ClassicalCrypto
+
+  /**
+   * Catches someone on the path who makes two hybrid nodes settle on `/noise`.
+   *
+   * @default enforced, and sent only where a downgrade can land
+   */
+  transcriptBinding?: TranscriptBindingInit
+
+  /**
+   * The multistream-select id.
+   *
+   * @default '/noise-mlkem768-hfs/0.2.0' for `noiseHFS` and '/noise' for `noise`
+   */
+  protocol?: string
+
+  /**
+   * Another suite with the pattern `XX`, `XXhfs` or `pqXX`. It needs a `protocol` of one's own.
+   *
+   * @default the standard suite
+   */
+  suite?: Suite
+}
+
+/** The options, checked and copied. */
+export interface Config {
+  protocol: string
+  postQuantum: boolean
+  suite: Suite | undefined
+  crypto: CryptoInit
+  staticNoiseKey: Uint8Array | undefined
+  prologue: Uint8Array
+  webtransportCerthashes: Uint8Array[]
+  /** `undefined` if the option was not given. */
+  binding: TranscriptBindingInit | undefined
+}
+
+/** Refuses at construction whatever would fail, or would weaken the protocol, later. */
+export function parseInit (hybrid: boolean, init: NoiseInit): Config {
+  const { suite, staticNoiseKey, prologueBytes } = init
+  const binding = init.transcriptBinding ?? undefined
+  const certhashes = init.extensions?.webtransportCerthashes ?? []
+  const crypto = parseCryptoOption(init.crypto ?? undefined)
+
+  checkBindingInit(binding ?? {})
+
+  const identityBound = binding?.variant === 'identity' && binding.mode !== 'off'
+  const hybridProtocol = identityBound ? IDENTITY_BOUND_PROTOCOL : HYBRID_PROTOCOL
+  const standardProtocol = hybrid ? hybridProtocol : CLASSICAL_PROTOCOL
+  const protocol = init.protocol ?? standardProtocol
+
+  if (suite != null) {
+    checkOwnSuite(suite, hybrid, crypto)
+  }
+
+  checkProtocol(protocol, suite?.name ?? STANDARD_SUITES.get(standardProtocol), identityBound)
+  checkBytes('staticNoiseKey', staticNoiseKey, suite == null ? 32 : suite.keyAlgorithm.secretKeyLength)
+  checkBytes('prologueBytes', prologueBytes)
+
+  if (!Array.isArray(certhashes) || !certhashes.every(hash => isBytes(hash))) {
+    throw new InvalidConfigError('extensions.webtransportCerthashes must be an array of Uint8Arrays')
+  }
+
+  if (binding?.securityProtocols != null) {
+    checkOwnProtocols(binding.securityProtocols, protocol)
+  }
+
+  return {
+    protocol,
+    postQuantum: suite == null ? hybrid : suite.kem != null,
+    suite,
+    crypto,
+    staticNoiseKey: staticNoiseKey == null ? undefined : new Uint8Array(staticNoiseKey),
+    prologue: new Uint8Array(prologueBytes ?? EMPTY),
+    webtransportCerthashes: certhashes.map(hash => new Uint8Array(hash)),
+    binding: binding == null ? undefined : { ...binding, securityProtocols: binding.securityProtocols?.slice() }
+  }
+}
+
+function checkProtocol (protocol: string, suiteName: string | undefined, identityBound: boolean): void {
+  const standard = STANDARD_SUITES.get(protocol)
+
+  if (!isProtocolId(protocol) || protocol.includes('\n')) {
+    throw new InvalidConfigError('protocol must be a multistream-select id, such as /my-noise/1.0.0')
+  }
+
+  if (standard != null && standard !== suiteName) {
+    throw new InvalidConfigError(`${protocol} means ${standard} to every other peer, so ${suiteName} needs a protocol id of your own`)
+  }
+
+  if (standard != null && identityBound && protocol !== IDENTITY_BOUND_PROTOCOL) {
+    throw new InvalidConfigError(`transcriptBinding.variant "identity" can't run under ${protocol}, since other peers there can't verify its signature: use "extension", or a protocol id of your own`)
+  }
+
+  if (protocol === IDENTITY_BOUND_PROTOCOL && !identityBound) {
+    throw new InvalidConfigError(`${protocol} needs transcriptBinding.variant "identity", in a mode other than "off"`)
+  }
+}
+
+function checkOwnSuite (suite: Suite, hybrid: boolean, crypto: CryptoInit): void {
+  checkSuite(suite)
+
+  // The tokens count, not only the name: the identity checks rest on their order.
+  if (![XX, XX_HFS, PQ_XX].some(pattern => JSON.stringify(pattern) === JSON.stringify(suite.pattern))) {
+    throw new InvalidConfigError(`an encrypter runs the built-in XX, XXhfs or pqXX, and ${suite.name} is none of them`)
+  }
+
+  if (hybrid && suite.kem == null) {
+    throw new InvalidConfigError(`${suite.name} is not post-quantum: give it to noise(), not noiseHFS()`)
+  }
+
+  if ((crypto.dh ?? crypto.kem ?? crypto.cipher ?? crypto.hash) != null) {
+    throw new InvalidConfigError('a suite brings its own primitives, so those in crypto would be ignored')
+  }
+}
+
+function checkBytes (option: string, value: unknown, length?: number): void {
+  if (value != null && !isBytes(value, length)) {
+    throw new InvalidConfigError(`${option} must be ${length == null ? 'a Uint8Array' : `${length} bytes`}, and is ${describeBytes(value)}`)
+  }
+}

@@ -1,0 +1,231 @@
+import { serviceCapabilities } from '@libp2p/interface'
+import { AbortError, InvalidConfigError, InvalidUsageError, NoiseError, inContext, reasonOf } from '../noise/errors.ts'
+import { parseInit } from './config.ts'
+import { loadCredentials } from './credentials.ts'
+import { EncryptedStream } from './encrypted-stream.ts'
+import { UnexpectedPeerError } from './errors.ts'
+import { FramedStream } from './framed-stream.ts'
+import { HandshakeWire } from './handshake-wire.ts'
+import { Libp2pHandshake } from './handshake.ts'
+import { countersOf } from './metrics.ts'
+import { MuxerChoice } from './muxer-choice.ts'
+import { describeEncrypters, findWeakness, markOwn } from './node-encrypters.ts'
+import { checkOwnProtocols } from './transcript-binding.ts'
+import type { Config, NoiseExtensions, NoiseInit } from './config.ts'
+import type { Credentials } from './credentials.ts'
+import type { Counters } from './metrics.ts'
+import type { NodeEncrypter } from './node-encrypters.ts'
+import type { Binding } from './transcript-binding.ts'
+import type { Role } from '../noise/pattern.ts'
+import type { ComponentLogger, ConnectionEncrypter, Logger, MessageStream, Metrics, PeerId, PrivateKey, SecureConnectionOptions, SecuredConnection, Startable, Upgrader } from '@libp2p/interface'
+
+/** What an encrypter takes from its node. */
+export interface NoiseComponents {
+  /** The node's id. */
+  peerId: PeerId
+
+  /** The node's identity, which signs the Noise static key. */
+  privateKey: PrivateKey
+
+  /** The encrypter logs as `libp2p:noise-hfs`. */
+  logger: ComponentLogger
+
+  /** Gives the node's muxers and, for transcript binding, its encrypters. */
+  upgrader: Pick<Upgrader, 'getStreamMuxers'> & Partial<Pick<Upgrader, 'getConnectionEncrypters'>>
+
+  /** Where the counters go. */
+  metrics?: Metrics
+}
+
+/** The one encrypter behind `noiseHFS` and `noise`. */
+export class NoiseEncrypter implements ConnectionEncrypter<NoiseExtensions>, Startable {
+  /** The multistream-select id. */
+  readonly protocol: string
+
+  readonly [Symbol.toStringTag] = 'libp2p-noise-hfs'
+  readonly [serviceCapabilities]: string[] = ['@libp2p/connection-encryption', '@libp2p/noise']
+
+  readonly #components: NoiseComponents
+  readonly #config: Config
+  readonly #log: Logger
+  readonly #counters: Counters | undefined
+  #loading: Promise<Credentials> | undefined
+  #credentials: Credentials | undefined
+
+  constructor (components: NoiseComponents, init: NoiseInit | undefined, hybrid: boolean) {
+    this.#components = components
+    this.#config = parseInit(hybrid, init ?? {})
+    this.#log = components.logger.forComponent('libp2p:noise-hfs')
+    this.#counters = countersOf(components.metrics)
+    this.protocol = this.#config.protocol
+
+    markOwn({ encrypter: this, postQuantum: this.#config.postQuantum })
+  }
+
+  /** Called by libp2p before anything listens. It refuses a list of security protocols that is stale. */
+  beforeStart (): void {
+    const given = this.#config.binding?.securityProtocols
+    const actual = this.#nodeEncrypters().map(({ protocol }) => protocol)
+
+    if (given != null && actual.length > 0 && JSON.stringify(given) !== JSON.stringify(actual)) {
+      throw new InvalidConfigError(`transcriptBinding.securityProtocols is [${given.join(', ')}], but the node's encrypters are [${actual.join(', ')}], so peers would see false downgrades: correct the list or leave it out`)
+    }
+
+    const { sends, protocols } = this.#binding()
+
+    if (sends && protocols != null) {
+      checkOwnProtocols(protocols, this.protocol)
+    }
+  }
+
+  /** Called by libp2p. It chooses the providers and signs the static key, which the first handshake does otherwise. */
+  async start (): Promise<void> {
+    const encrypters = this.#nodeEncrypters()
+
+    // The first post-quantum encrypter speaks for the node.
+    const weakness = encrypters.find(({ own }) => own?.postQuantum)?.own?.encrypter === this ? findWeakness(encrypters) : undefined
+
+    if (weakness != null) {
+      this.#log.error('warning: %s', weakness)
+    }
+
+    const { suite, verifier } = await this.#load()
+    const primitives = [suite.dh, suite.kem, suite.cipher, suite.hash, verifier].filter(primitive => primitive != null)
+
+    this.#log('%s runs %s', this.protocol, primitives.map(({ name, provider }) => `${name} on ${provider ?? 'a given provider'}`).join(', '))
+  }
+
+  /** Called by libp2p. The static key is kept for a restart, and each connection wipes its own keys. */
+  stop (): void {}
+
+  /** Runs the handshake as the initiator. If it fails, `connection` is aborted. */
+  async secureOutbound (connection: MessageStream, options?: SecureConnectionOptions): Promise<SecuredConnection<NoiseExtensions>> {
+    return this.#secure('initiator', connection, options ?? {})
+  }
+
+  /** Runs the handshake as the responder. If it fails, `connection` is aborted. */
+  async secureInbound (connection: MessageStream, options?: SecureConnectionOptions): Promise<SecuredConnection<NoiseExtensions>> {
+    return this.#secure('responder', connection, options ?? {})
+  }
+
+  async #secure (role: Role, raw: MessageStream, { signal, remotePeer, skipStreamMuxerNegotiation }: SecureConnectionOptions): Promise<SecuredConnection<NoiseExtensions>> {
+    const muxers = new MuxerChoice(role, skipStreamMuxerNegotiation === true ? undefined : this.#components.upgrader.getStreamMuxers() ?? undefined)
+    const binding = this.#binding()
+    const framed = new FramedStream(raw)
+    const wire = new HandshakeWire(framed)
+    const handshake = new Libp2pHandshake({ role, wire, config: this.#config, binding, muxers, expectedPeer: remotePeer, onDowngrade: this.#onDowngrade })
+
+    // Racing the whole handshake covers every wait in it, signing included.
+    const outcome = Promise.withResolvers<Awaited<ReturnType<Libp2pHandshake['run']>>>()
+    const onAbort = (): void => {
+      const err = new AbortError(`it was aborted: ${reasonOf(signal?.reason)}`, { cause: signal?.reason })
+      wire.fail(err)
+      outcome.reject(err)
+    }
+
+    signal?.addEventListener('abort', onAbort)
+
+    try {
+      if (signal?.aborted === true) {
+        onAbort()
+      } else {
+        this.#load().then(async credentials => handshake.run(credentials)).then(outcome.resolve, outcome.reject)
+      }
+
+      const { transport, ...peer } = await outcome.promise
+      const connection = new EncryptedStream(framed, transport, this.protocol, this.#counters)
+      this.#count('handshakes', 'postQuantumHandshakes')
+
+      return { ...peer, connection, streamMuxer: muxers.chosen }
+    } catch (cause) {
+      const err = inContext(asOwnError(cause), `${this.protocol} handshake failed as ${role} at message ${handshake.message}`)
+
+      // A signer that never answers must not hold up the handshakes after this one.
+      if (this.#credentials == null) {
+        this.#loading = undefined
+      }
+
+      wire.fail(err)
+      handshake.destroy()
+      framed.abort(err)
+      this.#count('handshakeErrors', 'postQuantumHandshakeErrors')
+      this.#log('%e', err)
+
+      throw err
+    } finally {
+      signal?.removeEventListener('abort', onAbort)
+    }
+  }
+
+  async #load (): Promise<Credentials> {
+    if (this.#credentials == null) {
+      const loading = this.#loading ??= loadCredentials(this.#config, this.#components.privateKey)
+
+      try {
+        const loaded = await loading
+        this.#credentials ??= loaded
+      } finally {
+        this.#loading = this.#loading === loading ? undefined : this.#loading
+      }
+    }
+
+    return this.#credentials
+  }
+
+  /** Signing costs time, so by default a binding is sent only where a downgrade can land. */
+  #binding (): Binding {
+    const { binding: init, postQuantum } = this.#config
+    const mode = init?.mode ?? 'enforce'
+    const encrypters = this.#nodeEncrypters()
+    const isListed = encrypters.some(({ own }) => own?.encrypter === this)
+    const protocols = init?.securityProtocols ?? (isListed ? encrypters.map(({ protocol }) => protocol) : undefined)
+
+    return {
+      mode,
+      variant: init?.variant ?? 'extension',
+      protocols,
+      sends: mode !== 'off' && (init != null || (!postQuantum && encrypters.length > 1)),
+      required: mode === 'require' && !postQuantum
+    }
+  }
+
+  /** libp2p has no upgrader yet while it constructs the encrypters. */
+  #nodeEncrypters (): NodeEncrypter[] {
+    return describeEncrypters(this.#components.upgrader.getConnectionEncrypters?.())
+  }
+
+  readonly #onDowngrade = (err: Error, peer: PeerId): void => {
+    this.#counters?.downgrades.increment()
+    this.#log.error('with %p: %s', peer, err.message)
+  }
+
+  #count (all: keyof Counters, postQuantum: keyof Counters): void {
+    this.#counters?.[all].increment()
+
+    if (this.#config.postQuantum) {
+      this.#counters?.[postQuantum].increment()
+    }
+  }
+}
+
+/** The hybrid post-quantum connection encrypter. `noiseHFS()` makes one for a node. */
+export class NoiseHFS extends NoiseEncrypter {
+  constructor (components: NoiseComponents, init?: NoiseInit) {
+    super(components, init, true)
+  }
+}
+
+/** The hybrid post-quantum encrypter, `/noise-mlkem768-hfs/0.2.0`. List it first. */
+export function noiseHFS (init?: NoiseInit): (components: NoiseComponents) => NoiseHFS {
+  return components => new NoiseHFS(components, init)
+}
+
+/** The classical encrypter, `/noise`, which detects a downgrade from the hybrid. */
+export function noise (init?: NoiseInit): (components: NoiseComponents) => ConnectionEncrypter<NoiseExtensions> {
+  return components => new NoiseEncrypter(components, init, false)
+}
+
+/** Only a component or an option that breaks its type can throw anything else. */
+function asOwnError (err: unknown): Error {
+  return err instanceof NoiseError || err instanceof UnexpectedPeerError ? err : new InvalidUsageError(reasonOf(err), { cause: err })
+}

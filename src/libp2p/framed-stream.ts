@@ -1,0 +1,137 @@
+import { allocUnsafe } from 'uint8arrays/alloc'
+import { isBytes } from '../noise/bytes.ts'
+import { FrameReader } from '../noise/frame-reader.ts'
+import type { MessageStream, StreamCloseEvent, StreamMessageEvent } from '@libp2p/interface'
+
+/** Whoever is using the raw stream: the handshake, and then the encrypted stream. */
+export interface FrameConsumer {
+  /** Bytes arrived, or the raw stream ended or closed. */
+  onInput(): void
+  onRawDrain?(): void
+}
+
+/** How the raw stream closed. */
+export interface Closure {
+  error?: Error
+  local?: boolean
+}
+
+const EVENTS = ['message', 'drain', 'remoteCloseWrite', 'close'] as const
+
+/**
+ * The raw stream as frames. It listens for the connection's whole life, so nothing
+ * is lost between the last handshake message and the first transport frame.
+ */
+export class FramedStream {
+  readonly raw: MessageStream
+  readonly frames = new FrameReader(allocUnsafe)
+  consumer: FrameConsumer | undefined
+  closure: Closure | undefined
+  #remoteClosedWrite: boolean
+  #paused = false
+  #wantsPause = false
+  #switching = false
+
+  constructor (raw: MessageStream) {
+    this.raw = raw
+
+    // Those events may have passed already.
+    this.#remoteClosedWrite = raw.readableEnded || (raw as { remoteWriteStatus?: string }).remoteWriteStatus === 'closed'
+
+    if (raw.status === 'closed' || raw.status === 'aborted' || raw.status === 'reset') {
+      this.closure = { local: raw.status === 'aborted', error: raw.status === 'closed' ? undefined : new Error(`the connection was ${raw.status}`) }
+    }
+
+    for (const type of EVENTS) {
+      raw.addEventListener(type, this)
+    }
+  }
+
+  /** The peer will send no more, though the raw stream may still hold some of what it sent. */
+  get ending (): boolean {
+    return this.#remoteClosedWrite || this.closure != null
+  }
+
+  /** Somebody at this end aborted the raw stream, and wants nothing more from it. */
+  get aborted (): boolean {
+    return this.closure?.local === true && this.closure.error != null
+  }
+
+  /** Every byte that the peer sent is in `frames`. */
+  get ended (): boolean {
+    return this.ending && !(this.raw.readBufferLength > 0)
+  }
+
+  handleEvent (event: Event): void {
+    if (event.type === 'message') {
+      const { data } = event as StreamMessageEvent
+
+      if (isBytes(data)) {
+        this.frames.push(data)
+      } else {
+        for (const chunk of data) {
+          this.frames.push(chunk)
+        }
+      }
+    } else if (event.type === 'drain') {
+      this.consumer?.onRawDrain?.()
+
+      return
+    } else {
+      if (event.type === 'close') {
+        this.closure ??= { error: (event as StreamCloseEvent).error, local: (event as StreamCloseEvent).local }
+      } else {
+        this.#remoteClosedWrite = true
+      }
+
+      // A paused stream keeps its last bytes, even past its close.
+      if (this.raw.readBufferLength > 0) {
+        this.setPaused(false)
+      }
+    }
+
+    this.consumer?.onInput()
+  }
+
+  setPaused (paused: boolean): void {
+    this.#wantsPause = paused && !this.ending
+
+    // `resume` hands out data before it tells the transport, which would undo a pause made meanwhile.
+    if (this.#switching) {
+      return
+    }
+
+    this.#switching = true
+
+    try {
+      while (this.#paused !== this.#wantsPause) {
+        this.#paused = this.#wantsPause
+        this.raw[this.#paused ? 'pause' : 'resume']()
+      }
+    } catch {
+      // Both throw once the stream has closed, and its close event tells us of that.
+    } finally {
+      this.#switching = false
+    }
+  }
+
+  /** Takes every listener off the raw stream, and drops what is unread. */
+  release (): void {
+    this.consumer = undefined
+    this.frames.clear()
+
+    for (const type of EVENTS) {
+      this.raw.removeEventListener(type, this)
+    }
+  }
+
+  abort (err: Error): void {
+    this.release()
+
+    try {
+      this.raw.abort(err)
+    } catch {
+      // The first failure is the one to report.
+    }
+  }
+}

@@ -1,0 +1,14 @@
+export const CLASSICAL_PROTOCOL = '/noise'
+export const HYBRID_PROTOCOL = '/noise-mlkem768-hfs/0.2.0'
+
+/** The hybrid with the `identity` variant of transcript binding. */
+export const IDENTITY_BOUND_PROTOCOL = '/noise-mlkem768-hfs/0.3.0'
+
+const HYBRID_SUITE = 'Noise_XXhfs_25519+MLKEM768_ChaChaPoly_SHA256'
+
+/** The suite that other implementations run under each standard id. */
+export const STANDARD_SUITES = new Map([
+  [CLASSICAL_PROTOCOL, 'Noise_XX_25519_ChaChaPoly_SHA256'],
+  [HYBRID_PROTOCOL, HYBRID_SUITE],
+  [IDENTITY_BOUND_PROTOCOL, HYBRID_SUITE]
+])
