@@ -1,0 +1,38 @@
+import { once } from 'node:events'
+import { createServer } from 'node:http'
+import path from 'node:path'
+import { build } from 'esbuild'
+import { launchChromium } from '../../compat/launch-browser.ts'
+import { TIME_LIMIT_MS } from '../measure/child.ts'
+import type { Result } from '../report/result.ts'
+import type { AddressInfo } from 'node:net'
+
+// Isolation gives the page a fine clock.
+const HEADERS = { 'Cross-Origin-Opener-Policy': 'same-origin', 'Cross-Origin-Embedder-Policy': 'require-corp' }
+
+/** Bundles both packages as an application would, and runs the headline in one page. */
+export async function runInChromium (quick: boolean): Promise<Result> {
+  const { outputFiles } = await build({ entryPoints: [path.join(import.meta.dirname, 'page.ts')], bundle: true, format: 'esm', platform: 'browser', write: false })
+  const browser = await launchChromium()
+  const deadline = setTimeout(() => { void browser.close() }, TIME_LIMIT_MS)
+  const server = createServer((request, response) => {
+    const [type, body] = request.url === '/page.js' ? ['text/javascript', outputFiles[0].text] : ['text/html', '<!doctype html><title>Benchmark</title>']
+
+    response.writeHead(200, { ...HEADERS, 'Content-Type': `${type}; charset=utf-8` }).end(body)
+  })
+
+  try {
+    await once(server.listen(0, '127.0.0.1'), 'listening')
+
+    const page = await browser.newPage()
+    await page.goto(`http://127.0.0.1:${(server.address() as AddressInfo).port}/`)
+
+    const result = await page.evaluate<Omit<Result, 'runtime'>>(`import('/page.js').then(page => page.measure(${quick}))`)
+
+    return { ...result, runtime: `Chromium ${browser.version()}` }
+  } finally {
+    clearTimeout(deadline)
+    server.close()
+    await browser.close()
+  }
+}

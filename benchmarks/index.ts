@@ -1,0 +1,99 @@
+/* eslint-disable no-console */
+// `npm run bench`. docs/performance.md has the method.
+import path from 'node:path'
+import { askChild } from './measure/child.ts'
+import { USAGE, parseOptions } from './options.ts'
+import { saveRun, writeDocs } from './report/files.ts'
+import { describeMachine, inspectMachine } from './report/machine.ts'
+import { SETTING_NAMES } from './report/result.ts'
+import { formatProviders, formatResults, formatShortfalls } from './report/text.ts'
+import type { Options } from './options.ts'
+import type { Result } from './report/result.ts'
+
+const WORKER = path.join(import.meta.dirname, 'worker.ts')
+
+const machine = inspectMachine()
+
+// Exiting in good order also ends the benchmark that is running.
+process.once('SIGINT', () => process.exit(130))
+process.once('SIGTERM', () => process.exit(143))
+
+try {
+  await main(parseOptions(process.argv.slice(2)))
+} catch (err) {
+  fail(err)
+}
+
+async function main (options: Options): Promise<void> {
+  if (options.help) {
+    console.log(USAGE)
+
+    return
+  }
+
+  if (options.benchmarks.length > 0) {
+    conclude('node', await runOnNode(options), options)
+  }
+
+  if (options.browser) {
+    const { runInChromium } = await import('./browser/run.ts')
+
+    progress('The headline in Chromium')
+    const results = [await runInChromium(options.quick)]
+
+    console.log(`\n${formatResults(results)}\n`)
+    conclude('browser', results, { ...options, label: 'browser' })
+  }
+}
+
+/** A benchmark that fails doesn't stop the others. */
+async function runOnNode ({ benchmarks, quick }: Options): Promise<Result[]> {
+  const results: Result[] = []
+
+  for (const [index, { name, title, settings = ['default' as const] }] of benchmarks.entries()) {
+    const own: Result[] = []
+
+    try {
+      for (const setting of settings) {
+        progress(`${index + 1}/${benchmarks.length} ${name}: ${SETTING_NAMES[setting]}`)
+        own.push(await askChild(WORKER, { name, setting, quick }, ['--expose-gc', ...setting === 'no-addons' ? ['--no-addons'] : []]))
+      }
+
+      console.log(`\n## ${title}\n\n${formatResults(own)}\n`)
+      results.push(...own)
+    } catch (err) {
+      fail(err, `${name} failed: `)
+    }
+  }
+
+  return results
+}
+
+function conclude (platform: 'node' | 'browser', results: Result[], options: Options): void {
+  if (results.length === 0) {
+    return
+  }
+
+  console.log(`${formatProviders(results)}\n\n${describeMachine(machine, results)}`)
+  console.log('Figures are medians. Ratios show their quartiles, and ± is half the distance between quartiles.\n')
+  console.log(options.quick ? 'This was a quick run, so its timings mean nothing.' : formatShortfalls(results))
+  console.log(`\nThe results are in ${saveRun(options.quick ? `${options.label}-quick` : options.label, machine, results)}`)
+
+  if (options.writeDocs) {
+    if (process.exitCode === 1) {
+      throw new Error('docs/performance.md is left as it was, since a benchmark failed')
+    }
+
+    writeDocs(platform, machine, results)
+    console.log('Rewrote docs/performance.md and its charts')
+  }
+}
+
+function progress (step: string): void {
+  console.error(`[${Math.round(process.uptime())} s] ${step}`)
+}
+
+function fail (err: unknown, prefix = ''): void {
+  console.error(`${prefix}${err instanceof Error ? err.message : String(err)}`)
+  process.exitCode = 1
+}

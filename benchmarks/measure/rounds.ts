@@ -1,0 +1,116 @@
+import { figure } from './figure.ts'
+import type { Figure } from './figure.ts'
+
+/** In milliseconds. Only Node knows the CPU time, which covers all of the process's threads. */
+export interface Timing {
+  wall: number
+  cpu?: number
+}
+
+/** Does something `count` times, and returns the time of the part that matters. */
+export type Batch = (count: number) => Promise<Timing>
+
+export interface Schedule {
+  /** An even number, so that each order is used equally often. */
+  rounds: number
+
+  /** How long each contender runs before anything is recorded. */
+  warmUpMs: number
+
+  /** How long each contender runs in one round. */
+  batchMs: number
+}
+
+/** The time of one operation. */
+export interface Times {
+  wall: Figure
+  cpu?: Figure
+}
+
+/** Enough to reach every line, and far too little to measure. */
+export const QUICK: Schedule = { rounds: 2, warmUpMs: 0, batchMs: 0 }
+
+const WARM_UP_PASSES = 8
+
+/** Warms the contenders up, and then runs a batch of each in every round. */
+export async function interleave (batches: Batch[], schedule: Schedule): Promise<Times[]> {
+  const counts = await warmUp(batches, schedule)
+  const timings = await alternate(batches.map((batch, i) => async () => batch(counts[i])), schedule.rounds)
+
+  return timings.map((samples, i) => ({
+    wall: figure('ms', samples.map(({ wall }) => wall / counts[i])),
+    cpu: samples[0].cpu == null ? undefined : figure('ms', samples.map(({ cpu = NaN }) => cpu / counts[i]))
+  }))
+}
+
+/** As `interleave`, where only the wall time matters. */
+export async function wallTimes (batches: Batch[], schedule: Schedule): Promise<Figure[]> {
+  return (await interleave(batches, schedule)).map(({ wall }) => wall)
+}
+
+/** Runs every contender once a round, in reverse every other round, and returns each one's results. */
+export async function alternate <T> (contenders: Array<() => Promise<T>>, rounds: number): Promise<T[][]> {
+  const results = contenders.map((): T[] => [])
+  const order = [...contenders.keys()]
+
+  for (let round = 0; round < rounds; round++) {
+    for (const i of order) {
+      // Timers and finalizers that one contender left must not run in the next one's time.
+      await sleep(0)
+      results[i].push(await contenders[i]())
+    }
+
+    order.reverse()
+  }
+
+  return results
+}
+
+export async function timed (work: () => Promise<unknown>): Promise<Timing> {
+  const usage = globalThis.process?.cpuUsage()
+  const start = performance.now()
+  await work()
+  const wall = performance.now() - start
+  const used = globalThis.process?.cpuUsage(usage)
+
+  return { wall, cpu: used == null ? undefined : (used.user + used.system) / 1000 }
+}
+
+/** A batch of calls, one after another. A synchronous operation pays for no `await`. */
+export function repeat (operation: () => unknown): Batch {
+  return async count => timed(async () => {
+    for (let i = 0; i < count; i++) {
+      const result = operation()
+
+      if (result instanceof Promise) {
+        await result
+      }
+    }
+  })
+}
+
+export async function sleep (milliseconds: number): Promise<void> {
+  await new Promise(resolve => setTimeout(resolve, milliseconds))
+}
+
+/**
+ * Returns the count that fills a batch for each contender. They warm up in turns,
+ * because they share libp2p's code and the compiler must see it used by all of them.
+ */
+async function warmUp (batches: Batch[], { warmUpMs, batchMs }: Schedule): Promise<number[]> {
+  const passMs = warmUpMs / WARM_UP_PASSES
+  const passes = await alternate(batches.map(batch => async () => {
+    let operations = 0
+    let elapsed = 0
+
+    do {
+      const count = elapsed === 0 ? 1 : Math.ceil(Math.min(operations, (passMs - elapsed) * operations / elapsed))
+      elapsed += (await batch(count)).wall
+      operations += count
+    } while (elapsed < passMs)
+
+    return elapsed / operations
+  }), warmUpMs === 0 ? 1 : WARM_UP_PASSES)
+
+  return passes.map(costs => batchMs === 0 ? 1 : Math.ceil(batchMs / Math.min(...costs)))
+}

@@ -1,0 +1,84 @@
+import { SETTING_NAMES, describeTarget, isComparison, reaches } from './result.ts'
+import type { Cell, Result, Table } from './result.ts'
+import type { Figure } from '../measure/figure.ts'
+
+/** One benchmark's tables, in Markdown that is padded to read well in a terminal too. */
+export function formatResults (results: Result[]): string {
+  return results.flatMap(({ setting, skipped, tables }) => [
+    ...results.length > 1 ? [`**${SETTING_NAMES[setting]}**`] : [],
+    ...skipped == null ? [] : [`Skipped: ${skipped}.`],
+    ...tables.flatMap(table => [...table.caption == null ? [] : [table.caption], formatTable(table)])
+  ]).join('\n\n')
+}
+
+/** Every missed target, every comparison that another implementation wins, and whatever was skipped. */
+export function formatShortfalls (results: Result[]): string {
+  const lines = results.flatMap(({ benchmark, setting, skipped, tables }) => [
+    ...skipped == null ? [] : [`- Not measured: \`${benchmark}\`, since ${skipped}.`],
+    ...tables.flatMap(({ rows }) => rows.flat()).filter(isComparison).flatMap(comparison => {
+      const { what, against, ratio, sense, target, internal } = comparison
+      const missed = target != null && !reaches(comparison, target)
+      const behind = internal !== true && !reaches(comparison, 1)
+      const goal = target == null ? '' : ` The target is ${describeTarget(comparison)}.`
+
+      return missed || behind
+        ? [`- ${missed ? 'Target missed' : 'Behind'}: ${what} (${SETTING_NAMES[setting]}), ${formatRatio(ratio.median)} times ${sense} as ${against}.${goal}`]
+        : []
+    })
+  ])
+
+  return lines.length === 0 ? 'No target is missed, and no comparison is lost.' : lines.join('\n')
+}
+
+/** The providers that each setting chose. */
+export function formatProviders (results: Result[]): string {
+  const settings = [...new Map(results.map(result => [result.setting, result.providers]))]
+
+  return formatTable({
+    columns: ['Provider of', ...settings.map(([setting]) => SETTING_NAMES[setting])],
+    rows: Object.keys(results[0].providers).map(primitive => [primitive, ...settings.map(([, providers]) => providers[primitive])])
+  })
+}
+
+export function formatTable ({ columns, rows }: Table): string {
+  const cells = [columns, ...rows.map(row => row.map(formatCell))]
+  const widths = columns.map((_, i) => Math.max(3, ...cells.map(row => row[i].length)))
+  const [head, ...body] = cells.map(row => row.map((cell, i) => cell.padEnd(widths[i])))
+
+  return [head, widths.map(width => '-'.repeat(width)), ...body].map(row => `| ${row.join(' | ')} |`).join('\n')
+}
+
+/** Three significant digits. */
+export function formatNumber (value: number): string {
+  return value.toLocaleString('en-US', { minimumSignificantDigits: 3, maximumSignificantDigits: 3 })
+}
+
+export function formatSize (bytes: number): string {
+  const [unit, size] = ([['MiB', 2 ** 20], ['KiB', 2 ** 10]] as const).find(([, size]) => bytes % size === 0) ?? ['B', 1]
+
+  return `${(bytes / size).toLocaleString('en-US')} ${unit}`
+}
+
+export function formatRatio (value: number): string {
+  // Near 1, two decimals would show a narrow loss as a tie.
+  return value.toFixed(Math.abs(value - 1) < 0.005 ? 3 : 2)
+}
+
+function formatCell (cell: Cell): string {
+  return typeof cell === 'string' ? cell : formatFigure(isComparison(cell) ? cell.ratio : cell)
+}
+
+function formatFigure ({ unit, median, spread: [low, high] }: Figure): string {
+  if (unit === 'times') {
+    return `${formatRatio(median)} (${low.toFixed(2)}–${high.toFixed(2)})`
+  }
+
+  const value = {
+    ms: Math.abs(median) < 1 ? `${formatNumber(median * 1000)} µs` : `${formatNumber(median)} ms`,
+    bytes: `${formatNumber(median / 1000)} kB`,
+    'per second': `${formatNumber(median)}/s`,
+    'MB/s': `${formatNumber(median)} MB/s`
+  }[unit]
+
+  return `${value} ±${Math.round(Math.abs(50 * (high - low) / median))}%`
+}
