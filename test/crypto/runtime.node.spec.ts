@@ -1,0 +1,61 @@
+import { execFile } from 'node:child_process'
+import crypto from 'node:crypto'
+import { fileURLToPath } from 'node:url'
+import { promisify } from 'node:util'
+import { expect } from 'aegir/chai'
+
+const NODE = 'node:crypto'
+const SODIUM = 'sodium-native'
+const KEM = 'encapsulate' in crypto ? NODE : 'noble'
+
+async function node (...args: string[]): Promise<any> {
+  return JSON.parse((await promisify(execFile)(process.execPath, args, { timeout: 50_000 })).stdout)
+}
+
+describe('a runtime with parts missing', () => {
+  const script = fileURLToPath(new URL('../fixtures/damaged-runtime.ts', import.meta.url))
+
+  // X25519, ML-KEM, cipher, hash and Ed25519
+  for (const [damage, flags, providers] of [
+    ['nothing', [], [SODIUM, KEM, `${SODIUM} + ${NODE}`, NODE, SODIUM]],
+    ['nothing', ['--no-addons'], [NODE, KEM, `noble + ${NODE}`, NODE, NODE]],
+    ['no ML-KEM', [], [SODIUM, 'noble', `${SODIUM} + ${NODE}`, NODE, SODIUM]],
+    ['no raw keys', [], [SODIUM, KEM, `${SODIUM} + ${NODE}`, NODE, SODIUM]],
+    ['wrong answers', [], [SODIUM, 'noble', `${SODIUM} + ${NODE}`, 'noble', SODIUM]],
+    ['no ChaCha', ['--no-addons'], [NODE, KEM, 'noble', NODE, NODE]],
+    ['no built-ins', [], ['noble', 'noble', 'noble', 'noble', 'noble']]
+  ] as Array<[string, string[], string[]]>) {
+    it(`stays hybrid with damage "${damage}" ${flags}`, async () => {
+      expect(await node(...flags, script, damage)).to.deep.equal({ firstMessage: 1216, providers })
+    })
+  }
+
+  it('draws no randomness, starts no timer and loads no addon on import', async () => {
+    const entries = ['index.ts', 'noise.ts', 'crypto/index.ts', 'channel/index.ts'].map(entry => new URL(`../../src/${entry}`, import.meta.url).href)
+    const calls = await node('--input-type=module', '--eval', `
+      import crypto from 'node:crypto'
+      import { syncBuiltinESMExports } from 'node:module'
+
+      const calls = []
+      const watch = (owner, ...names) => names.forEach(name => {
+        const original = owner[name]
+        owner[name] = (...args) => calls.push(name) && original.apply(owner, args)
+      })
+
+      watch(globalThis, 'setTimeout', 'setInterval', 'setImmediate')
+      watch(globalThis.crypto, 'getRandomValues')
+      watch(globalThis.crypto.subtle, 'generateKey')
+      watch(crypto, 'randomBytes', 'randomFillSync', 'generateKeyPairSync')
+      watch(process, 'dlopen')
+      syncBuiltinESMExports()
+
+      const modules = await Promise.all(${JSON.stringify(entries)}.map(entry => import(entry)))
+      const onImport = calls.splice(0)
+      await modules[2].describeProviders()
+      console.log(JSON.stringify({ onImport, onUse: calls }))
+    `)
+
+    expect(calls.onImport).to.deep.equal([])
+    expect(calls.onUse).to.include('dlopen')
+  })
+})

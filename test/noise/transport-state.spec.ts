@@ -1,0 +1,112 @@
+import { gcm } from '@noble/ciphers/aes.js'
+import { chacha20poly1305 } from '@noble/ciphers/chacha.js'
+import { expect } from 'aegir/chai'
+import { suiteFromName } from '../../src/noise.ts'
+import { bytes, concat, flipBit, fromHex, patterned, text } from '../fixtures/bytes.ts'
+import { parties, protocolName, shakeHands } from '../fixtures/parties.ts'
+import { spyOn } from '../fixtures/spy-suite.ts'
+import type { TransportState } from '../../src/noise.ts'
+
+const MAX = 2n ** 64n - 1n
+
+async function transports (name = protocolName('NN')): Promise<{ a: TransportState, b: TransportState, key: Uint8Array }> {
+  const spy = spyOn(await suiteFromName(name))
+  const sides = await parties(spy.suite)
+  await shakeHands(sides)
+
+  return { a: sides[0].split(), b: sides[1].split(), key: spy.copies.at(-2)?.slice(0, 32) as Uint8Array }
+}
+
+describe('TransportState', () => {
+  for (const [cipher, aead, littleEndian] of [['ChaChaPoly', chacha20poly1305, true], ['AESGCM', gcm, false]] as const) {
+    const name = `Noise_NN_25519_${cipher}_SHA512`
+
+    function nonceOf (n: bigint): Uint8Array {
+      const counter = fromHex(n.toString(16).padStart(16, '0'))
+
+      return concat([new Uint8Array(4), littleEndian ? counter.reverse() : counter])
+    }
+
+    it(`${cipher} counts past 2^32 and 2^53, and stops at the maximum`, async () => {
+      const { a, b, key } = await transports(name)
+
+      for (const start of [2n ** 32n - 1n, 2n ** 53n - 1n, MAX - 3n]) {
+        b.decrypt(a.encrypt(bytes('x'), { nonce: start }), { nonce: start })
+
+        for (const n of [start + 1n, start + 2n]) {
+          const message = a.encrypt(bytes('x'))
+
+          expect(message).to.deep.equal(aead(key, nonceOf(n)).encrypt(bytes('x')))
+          expect(text(b.decrypt(message))).to.equal('x')
+        }
+      }
+
+      expect([a.sendNonce, b.receiveNonce]).to.deep.equal([MAX, MAX])
+      expect(() => a.encrypt(bytes('x'))).to.throw().with.property('name', 'NonceExhaustedError')
+      expect(() => b.decrypt(aead(key, nonceOf(MAX)).encrypt(bytes('x')))).to.throw().with.property('name', 'NonceExhaustedError')
+    })
+
+    it(`${cipher} rekeys as section 4.2 says, and keeps the nonce`, async () => {
+      const { a, b, key } = await transports(name)
+      const next = aead(key, nonceOf(MAX)).encrypt(new Uint8Array(32)).slice(0, 32)
+
+      b.decrypt(a.encrypt(bytes('old')))
+      a.rekeySend()
+      const message = a.encrypt(bytes('new'))
+
+      expect(message).to.deep.equal(aead(next, nonceOf(1n)).encrypt(bytes('new')))
+      expect(() => b.decrypt(message)).to.throw(/decryption failed/)
+      b.rekeyReceive()
+      expect(text(b.decrypt(message))).to.equal('new')
+    })
+  }
+
+  it('does not advance on a failed decryption', async () => {
+    const { a, b } = await transports()
+    const message = a.encrypt(bytes('x'))
+
+    expect(() => b.decrypt(flipBit(message, 0))).to.throw().with.property('name', 'DecryptionError')
+    expect(() => b.decrypt(message, { nonce: 7n })).to.throw().with.property('name', 'DecryptionError')
+    expect(() => b.decrypt(message, { ad: bytes('ad') })).to.throw().with.property('name', 'DecryptionError')
+    expect(() => b.decrypt(message.subarray(2))).to.throw().with.property('name', 'MalformedMessageError')
+    expect(text(b.decrypt(message))).to.equal('x')
+    expect(() => b.decrypt(message)).to.throw().with.property('name', 'DecryptionError')
+  })
+
+  it('reads lost and reordered messages by their nonces, and never lets a sender go back', async () => {
+    const { a, b } = await transports()
+    const sent = ['0', '1', '2'].map(word => ({ nonce: a.sendNonce, message: a.encrypt(bytes(word)) }))
+
+    expect([sent[2], sent[0]].map(({ nonce, message }) => text(b.decrypt(message, { nonce })))).to.deep.equal(['2', '0'])
+
+    for (const nonce of [2n, -1n, MAX + 1n, 5]) {
+      expect(() => a.encrypt(bytes('x'), { nonce } as any)).to.throw().with.property('name', 'InvalidUsageError')
+    }
+
+    expect(a.sendNonce).to.equal(3n)
+  })
+
+  it('takes from 0 to 65,519 bytes', async () => {
+    const { a, b } = await transports()
+
+    expect(() => a.encrypt(patterned(65_520))).to.throw(/at most 65519/)
+    expect(() => a.encrypt(bytes('x'), { out: new Uint8Array(16) })).to.throw(/out must be 17 bytes/)
+    expect(b.decrypt(a.encrypt(new Uint8Array(0)))).to.have.lengthOf(0)
+    expect(b.decrypt(a.encrypt(patterned(65_519)))).to.equalBytes(patterned(65_519))
+  })
+
+  it('lets only the initiator of a one-way pattern send', async () => {
+    const { a, b } = await transports(protocolName('pqN'))
+
+    expect(() => b.encrypt(bytes('x'))).to.throw(/one-way/)
+    expect(() => a.decrypt(patterned(16))).to.throw(/one-way/)
+  })
+
+  it('can\'t be used once destroyed', async () => {
+    const { a } = await transports()
+    a.destroy()
+
+    expect(() => a.encrypt(bytes('x'))).to.throw(/destroyed/)
+    expect(() => a.rekeySend()).to.throw(/destroyed/)
+  })
+})
