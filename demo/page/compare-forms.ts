@@ -1,0 +1,86 @@
+import { listPatterns, suiteFromName } from 'libp2p-noise-hfs/noise'
+import { createRunner } from './handshake-runner.ts'
+import type { Run } from './handshake-runner.ts'
+import type { PatternNames, Suite } from 'libp2p-noise-hfs/noise'
+
+/** `pattern` is a classical base name, and `modifier` may be empty. */
+export type Choice = Record<'pattern' | 'modifier' | 'dh' | 'kem' | 'cipher' | 'hash', string>
+
+export type Family = keyof PatternNames
+
+export interface RanForm {
+  family: Family
+  suite: Suite
+  run(): Promise<Run>
+  /** It warms the code up, so its time is not counted. */
+  first: Run
+  times: number[]
+}
+
+export interface MissingForm {
+  family: Family
+  reason: string
+}
+
+export type Form = RanForm | MissingForm
+
+const FAMILIES: Family[] = ['classical', 'postQuantum', 'hybrid']
+const MIN_ROUNDS = 3
+const MAX_ROUNDS = 25
+const BUDGET_MS = 300
+
+/** The names that a classical pattern has in each family, where it has one. */
+export function namesOf (pattern: string): Partial<Record<Family, string>> {
+  const known = listPatterns()
+  const names = { classical: pattern, postQuantum: `pq${pattern}`, hybrid: `${pattern}hfs` }
+
+  return Object.fromEntries(FAMILIES.filter(family => known[family].includes(names[family])).map(family => [family, names[family]]))
+}
+
+/** Runs a pattern's three forms in turn, so that a busy moment slows them alike. */
+export async function compareForms (choice: Choice, signal: AbortSignal): Promise<Form[]> {
+  const forms = await Promise.all(FAMILIES.map(async family => prepare(family, choice)))
+  const deadline = performance.now() + BUDGET_MS
+
+  for (let round = 0; round < MIN_ROUNDS || (round < MAX_ROUNDS && performance.now() < deadline); round++) {
+    // Lets the page paint and take input.
+    await new Promise(resolve => setTimeout(resolve))
+    signal.throwIfAborted()
+
+    for (const form of forms.filter(form => 'run' in form)) {
+      form.times.push((await form.run()).time)
+    }
+  }
+
+  return forms
+}
+
+async function prepare (family: Family, { pattern, modifier, dh, kem, cipher, hash }: Choice): Promise<Form> {
+  const base = namesOf(pattern)[family]
+
+  if (base == null) {
+    return {
+      family,
+      reason: family === 'hybrid'
+        ? `${pattern} is one-way. The hybrid needs a reply to carry the KEM’s ciphertext.`
+        : `PQNoise defines no counterpart of ${pattern}. It covers N and the twelve fundamental patterns.`
+    }
+  }
+
+  if (modifier === 'fallback' && family !== 'classical') {
+    return { family, reason: 'Fallback is defined for classical patterns only.' }
+  }
+
+  const name = [base, modifier].filter(Boolean).join(family === 'hybrid' ? '+' : '')
+  const keys = { classical: dh, postQuantum: kem, hybrid: `${dh}+${kem}` }[family]
+
+  try {
+    const suite = await suiteFromName(`Noise_${name}_${keys}_${cipher}_${hash}`)
+    const run = await createRunner(suite)
+
+    return { family, suite, run, first: await run(), times: [] }
+  } catch (err) {
+    // The heading names the suite's family, and the reason names the pattern.
+    return { family, reason: `The engine refuses it: ${(err as Error).message.replace(/^"Noise_\S+": /, '')}.` }
+  }
+}

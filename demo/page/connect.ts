@@ -1,0 +1,138 @@
+import { describeProviders } from 'libp2p-noise-hfs/crypto'
+import { parseAddress } from './address.ts'
+import { dial } from './dial.ts'
+import { byId, element, fact } from './dom.ts'
+import { formatTime } from './units.ts'
+import { verdictOn, whyNoEcho } from './verdict.ts'
+import type { Attempt } from './dial.ts'
+import type { Verdict } from './verdict.ts'
+import type { Multiaddr } from '@multiformats/multiaddr'
+
+/** The multiaddrs of the peers that the demo started. */
+export type DemoAddresses = Record<'hybrid' | 'classical' | 'relay', string>
+
+const STOPS: Record<string, string[]> = {
+  hybrid: ['Hybrid listener'],
+  classical: ['Classical listener'],
+  relay: ['Relay', 'Hybrid listener'],
+  '': ['Your peer']
+}
+
+const IDLE: Verdict = { tone: 'idle', title: 'Ready to dial', explanation: 'The page offers the hybrid handshake first, and /noise if the peer declines it. Press Connect to see what they agree on.' }
+const BUSY: Verdict = { tone: 'busy', title: 'Connecting…', explanation: 'The page is opening a WebSocket and running the handshake.' }
+const FACTS = ['Remote peer', 'Protocol', 'Post-quantum', 'Handshake', 'Echo']
+
+export function setUpConnect (addresses: DemoAddresses): void {
+  const form = byId<HTMLFormElement>('connect-form')
+  const field = byId<HTMLTextAreaElement>('address')
+  const peers = [...form.querySelectorAll<HTMLInputElement>('[name=peer]')]
+  const addressOf = (peer: HTMLInputElement): string => addresses[peer.value as keyof DemoAddresses]
+  let current = new AbortController()
+
+  /** An outcome belongs to one address, so it goes when that changes. */
+  function reset (): void {
+    current.abort()
+    current = new AbortController()
+
+    for (const peer of peers) {
+      peer.checked = addressOf(peer) === field.value.trim()
+    }
+
+    showAddressError('')
+    showRoute(STOPS[peers.find(peer => peer.checked)?.value ?? ''])
+    showOutcome(IDLE)
+  }
+
+  for (const peer of peers) {
+    peer.addEventListener('change', () => {
+      field.value = addressOf(peer)
+      reset()
+    })
+  }
+
+  field.addEventListener('input', reset)
+
+  // It is a textarea only so that a long address wraps.
+  field.addEventListener('keydown', event => {
+    if (event.key === 'Enter' && !event.isComposing) {
+      event.preventDefault()
+      form.requestSubmit()
+    }
+  })
+
+  form.addEventListener('submit', event => {
+    event.preventDefault()
+    reset()
+
+    try {
+      void connect(parseAddress(field.value), byId<HTMLInputElement>('message').value, current.signal)
+    } catch (err) {
+      showAddressError((err as Error).message)
+      field.focus()
+    }
+  })
+
+  field.value = addresses.hybrid
+  reset()
+  void showProviders()
+}
+
+async function connect (address: Multiaddr, message: string, cancel: AbortSignal): Promise<void> {
+  showOutcome(BUSY)
+
+  const [verdict, facts] = await dial(address, message, cancel).then(
+    (attempt): [Verdict, HTMLElement[]] => [verdictOn(attempt), factsOf(attempt)],
+    (err: Error): [Verdict, HTMLElement[]] => [{ tone: 'failed', title: 'The page could not start its node', explanation: err.message }, []]
+  )
+
+  if (!cancel.aborted) {
+    showOutcome(verdict, facts)
+
+    // On a phone the outcome is below the form.
+    byId('verdict').scrollIntoView({ block: 'nearest' })
+  }
+}
+
+function factsOf (attempt: Attempt): HTMLElement[] {
+  const { offers, protocol, remotePeer, handshakeTime, echo, error, reached } = attempt
+  const declined = protocol == null ? [] : offers.slice(0, offers.indexOf(protocol))
+  const negotiation = protocol == null
+    ? []
+    : [...declined.map(id => fact('Declined', element('code', 'declined', id))), fact('Protocol', element('code', '', protocol))]
+
+  if (remotePeer == null) {
+    return reached ? [...negotiation, fact('Error', element('code', 'error', `${error?.name}: ${error?.message}`))] : []
+  }
+
+  return [
+    fact('Remote peer', element('code', '', remotePeer)),
+    ...negotiation,
+    fact('Post-quantum', element('b', 'answer', declined.length === 0 ? 'Yes' : 'No')),
+    fact('Handshake', formatTime(handshakeTime as number)),
+    fact('Echo', echo == null || echo === '' ? element('span', 'muted', echo == null ? whyNoEcho(attempt) : 'Empty') : element('bdi', 'echo', echo))
+  ]
+}
+
+function showOutcome ({ tone, title, explanation }: Verdict, facts = FACTS.map(term => fact(term, element('span', 'muted', '–')))): void {
+  byId('outcome').dataset.tone = tone
+  byId('verdict').replaceChildren(element('h3', '', title), element('p', '', explanation))
+  byId('facts').replaceChildren(...facts)
+}
+
+function showRoute (stops: string[]): void {
+  byId('route').replaceChildren(
+    element('span', 'stop', 'This browser'),
+    ...stops.flatMap((stop, index) => [element('span', 'wire'), element('span', index < stops.length - 1 ? 'stop relay' : 'stop', stop)])
+  )
+}
+
+function showAddressError (message: string): void {
+  byId('address-error').textContent = message
+  byId('address').setAttribute('aria-invalid', String(message !== ''))
+}
+
+async function showProviders (): Promise<void> {
+  const report = await describeProviders().catch((err: Error) => ({ Error: err.message }))
+
+  byId('providers').replaceChildren(...Object.entries(report).map(([primitive, provider]) => fact(primitive, provider)))
+}
