@@ -1,6 +1,7 @@
 import { suiteFromName } from '../crypto/suite-from-name.ts'
 import { InvalidConfigError } from '../noise/errors.ts'
-import { peerOf, requiredKeys } from '../noise/pattern.ts'
+import { patternFromName } from '../noise/pattern-names.ts'
+import { hasKemKeys, hasToken, peerOf, requiredKeys } from '../noise/pattern.ts'
 import type { ProviderOptions } from '../crypto/select.ts'
 import type { RequiredKeys, Role } from '../noise/pattern.ts'
 import type { Suite } from '../noise/suite.ts'
@@ -35,6 +36,18 @@ export async function loadProtocol (name: string, { attempt, providers }: Protoc
   const [base] = suite.pattern.name.split('fallback')
 
   return { suite, attempt: await suiteFromName(withPattern(name, attempt ?? (base === 'XX' ? 'IK' : base)), { providers }) }
+}
+
+/** Gives a bare pattern name the algorithms of the libp2p encrypters. */
+export function fullName (name: string): string {
+  if (name.includes('_')) {
+    return name
+  }
+
+  const pattern = patternFromName(name)
+  const dhKeys = hasToken(pattern, 'e1') ? '25519+MLKEM768' : '25519'
+
+  return `Noise_${name}_${hasKemKeys(pattern) ? 'MLKEM768' : dhKeys}_ChaChaPoly_SHA256`
 }
 
 export function withPattern (protocolName: string, pattern: string): string {

@@ -43,6 +43,21 @@ export function fieldName (party: Role, field: InputField): string {
   return `${party.slice(0, 4)}_${field}`
 }
 
+/** The entries of a parsed file, which are not yet checked. */
+export function vectorsOf (json: unknown): unknown[] {
+  if (Array.isArray(json)) {
+    throw new VectorFormatError('the list must be inside an object: write { "vectors": [...] }')
+  }
+
+  const vectors = list(object(json, 'a vector file', ['vectors']).vectors, '"vectors"')
+
+  if (vectors.length === 0) {
+    throw new VectorFormatError('"vectors" is empty, so there is nothing to verify')
+  }
+
+  return vectors
+}
+
 /** Checks and decodes one entry of a file's `vectors`. An unknown field is refused, since it may be a misspelled check. */
 export function decodeVector (json: unknown): Vector {
   const inputFields = ROLES.flatMap(party => [...SINGLE_FIELDS, ...LIST_FIELDS].map(field => fieldName(party, field)))

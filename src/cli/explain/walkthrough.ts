@@ -1,0 +1,115 @@
+import { equalBytes } from '@noble/ciphers/utils.js'
+import { bytesToHex, randomBytes } from '@noble/hashes/utils.js'
+import { EMPTY } from '../../noise/bytes.ts'
+import { formatPattern } from '../../noise/notation.ts'
+import { peerOf } from '../../noise/pattern.ts'
+import { Conversation } from '../conversation.ts'
+import { handshakeLength, hasStaleKey, keysNeeded } from '../protocol.ts'
+import { stepsOf } from './steps.ts'
+import type { Steps } from './steps.ts'
+import type { Role } from '../../noise/pattern.ts'
+import type { TraceEvent } from '../../noise/trace.ts'
+import type { Party } from '../conversation.ts'
+import type { Protocol } from '../protocol.ts'
+
+/** One handshake as it ran. `explain --json` prints it, so its fields are public. */
+export interface Walkthrough {
+  protocol: string
+
+  /** The lines of the arrow notation. */
+  pattern: string[]
+
+  /** With a fallback pattern, the protocol of the first message. */
+  fallbackFrom?: string
+
+  /** By algorithm. */
+  providers: Record<string, string | undefined>
+  messages: WalkedMessage[]
+  totals: Cost & Record<Role, Cost>
+  handshakeHash: string
+}
+
+export interface WalkedMessage extends Steps {
+  sender: Role
+  bytes: number
+  milliseconds: Record<Role, number>
+}
+
+/** The bytes sent and the time spent. */
+export interface Cost {
+  bytes: number
+  milliseconds: number
+}
+
+/** Runs a handshake with fresh keys and empty payloads, and records what each party traced. */
+export async function walkThrough (protocol: Protocol): Promise<Walkthrough> {
+  const { suite, attempt } = protocol
+  const events: Record<Role, TraceEvent[]> = { initiator: [], responder: [] }
+  const conversation = await freshConversation(protocol, events)
+  const messages: WalkedMessage[] = []
+
+  while (messages.length < handshakeLength(protocol)) {
+    const { sender } = conversation
+    const start = performance.now()
+    const message = await conversation.write(EMPTY)
+    const written = performance.now()
+    await conversation.read(message)
+    const times = { [sender]: rounded(written - start), [peerOf(sender)]: rounded(performance.now() - written) }
+
+    messages.push({
+      sender,
+      bytes: message.length,
+      milliseconds: { initiator: times.initiator, responder: times.responder },
+      ...stepsOf(sender, events)
+    })
+  }
+
+  const hash = conversation.handshakeHash('initiator')
+
+  if (hash == null || !equalBytes(hash, conversation.handshakeHash('responder') ?? EMPTY)) {
+    throw new Error(`the two sides of ${suite.name} ended with different handshake hashes`)
+  }
+
+  return {
+    protocol: suite.name,
+    pattern: formatPattern(suite.pattern).split('\n'),
+    fallbackFrom: attempt?.name,
+    providers: Object.fromEntries([suite.dh, suite.kem, suite.cipher, suite.hash].filter(part => part != null).map(part => [part.name, part.provider])),
+    messages,
+    totals: totalsOf(messages),
+    handshakeHash: bytesToHex(hash)
+  }
+}
+
+async function freshConversation (protocol: Protocol, events: Record<Role, TraceEvent[]>): Promise<Conversation> {
+  const { keyAlgorithm } = protocol.suite
+  const pairs = { initiator: await keyAlgorithm.generateKeyPair(), responder: await keyAlgorithm.generateKeyPair() }
+  const stale = await keyAlgorithm.generateKeyPair()
+  const psks = Array.from({ length: keysNeeded(protocol, 'initiator').psks }, () => randomBytes(32))
+
+  const party = (role: Role): Party => ({
+    ...protocol,
+    psks,
+    staticKeyPair: pairs[role],
+    remoteStaticKey: (hasStaleKey(protocol, role) ? stale : pairs[peerOf(role)]).publicKey,
+    trace: event => { events[role].push(event) }
+  })
+
+  return new Conversation(party('initiator'), party('responder'))
+}
+
+function totalsOf (messages: WalkedMessage[]): Walkthrough['totals'] {
+  const costOf = (role: Role): Cost => ({
+    bytes: messages.reduce((sum, { sender, bytes }) => sum + (sender === role ? bytes : 0), 0),
+    milliseconds: rounded(messages.reduce((sum, { milliseconds }) => sum + milliseconds[role], 0))
+  })
+
+  const initiator = costOf('initiator')
+  const responder = costOf('responder')
+
+  return { bytes: initiator.bytes + responder.bytes, milliseconds: rounded(initiator.milliseconds + responder.milliseconds), initiator, responder }
+}
+
+function rounded (milliseconds: number): number {
+  return Math.round(milliseconds * 1000) / 1000
+}

@@ -1,0 +1,39 @@
+import { styleText } from 'node:util'
+
+/** The streams of a command. Each print ends its line. */
+export interface Terminal {
+  colour: boolean
+  input(): AsyncIterable<Uint8Array>
+  print(text: string): void
+  printError(text: string): void
+}
+
+export type Style = 'bold' | 'dim' | 'red' | 'green' | 'yellow' | 'cyan'
+
+/** FORCE_COLOR comes before NO_COLOR, as it does in Node. */
+export function wantsColour (isTTY: boolean | undefined, env: Record<string, string | undefined>): boolean {
+  const { FORCE_COLOR: force = '', NO_COLOR: never = '', TERM: term } = env
+
+  if (force !== '') {
+    return force !== '0' && force !== 'false'
+  }
+
+  return isTTY === true && never === '' && term !== 'dumb'
+}
+
+export function paint ({ colour }: Terminal, style: Style | undefined, text: string): string {
+  return colour && style != null ? styleText(style, text, { validateStream: false }) : text
+}
+
+export function complain (terminal: Terminal, message: string): void {
+  terminal.printError(`noise-hfs: ${printable(message)}`)
+}
+
+/** Text from a file or an argument must not break its line, hide in it or steer the terminal. */
+export function printable (text: string): string {
+  return text.replace(/[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu, character => `\\u{${character.codePointAt(0)?.toString(16)}}`)
+}
+
+export function messageOf (err: unknown): string {
+  return err instanceof Error ? err.message : String(err)
+}

@@ -1,0 +1,82 @@
+import { readFile } from 'node:fs/promises'
+import { buffer } from 'node:stream/consumers'
+import { getSystemErrorMap } from 'node:util'
+import { reasonOf } from '../../noise/errors.ts'
+import { EXIT_MISTAKE, EXIT_NOT_PASSED, EXIT_OK } from '../command.ts'
+import { complain, messageOf, paint, printable } from '../terminal.ts'
+import { parseVectorFile } from './file.ts'
+import { VectorMismatchError, replayVector } from './replay.ts'
+import type { Command } from '../command.ts'
+import type { Terminal } from '../terminal.ts'
+
+export const verify: Command = {
+  name: 'vectors verify',
+  operands: 'FILE...',
+  options: [],
+  summary: 'Replays test vectors, and compares every message and the handshake hash.',
+  details: `A FILE is in the format of cacophony, of noise-c or of "vectors generate", and
+"-" is standard input. Each vector that differs or can't be run gets a line.
+
+The exit code is 0 if every vector passed, 1 if one did not, and 2 if a file
+can't be read as vectors.`,
+
+  async run (files, _, terminal) {
+    let unreadable = false
+    let total = 0
+    let passed = 0
+
+    for (const file of files) {
+      const label = file === '-' ? 'standard input' : file
+      let vectors
+
+      try {
+        vectors = parseVectorFile(await (file === '-' ? buffer(terminal.input()) : readFile(file)))
+      } catch (err) {
+        // Node's own message repeats the path and names the system call.
+        complain(terminal, `${label}: ${getSystemErrorMap().get((err as NodeJS.ErrnoException).errno ?? 0)?.[1] ?? messageOf(err)}`)
+        unreadable = true
+        continue
+      }
+
+      total += vectors.length
+      passed += await verifyAll(printable(label), vectors, terminal)
+    }
+
+    if (passed < total) {
+      complain(terminal, `${total - passed} of ${total} vectors did not pass`)
+    }
+
+    if (unreadable) {
+      return EXIT_MISTAKE
+    }
+
+    return passed < total ? EXIT_NOT_PASSED : EXIT_OK
+  }
+}
+
+/** Reports on one file, and returns how many of its vectors passed. */
+async function verifyAll (label: string, vectors: unknown[], terminal: Terminal): Promise<number> {
+  const counts = { passed: 0, failed: 0, 'not run': 0 }
+
+  for (const [index, vector] of vectors.entries()) {
+    try {
+      await replayVector(vector)
+      counts.passed++
+    } catch (err) {
+      const outcome = err instanceof VectorMismatchError ? 'failed' : 'not run'
+      counts[outcome]++
+      terminal.print(`${paint(terminal, 'red', outcome.toUpperCase())} ${label}, vector ${index + 1}${printable(`${nameOf(vector)}: ${reasonOf(err)}`)}`)
+    }
+  }
+
+  const summary = Object.entries(counts).filter(([outcome, count]) => count > 0 || outcome === 'passed').map(([outcome, count]) => `${count} ${outcome}`)
+  terminal.print(`${label}: ${paint(terminal, counts.passed === vectors.length ? 'green' : 'red', summary.join(', '))}`)
+
+  return counts.passed
+}
+
+function nameOf (vector: unknown): string {
+  const { name, protocol_name: protocolName = name } = (vector ?? {}) as Record<string, unknown>
+
+  return typeof protocolName === 'string' ? `, ${protocolName.slice(0, 255)}` : ''
+}
