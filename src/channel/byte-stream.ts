@@ -1,0 +1,17 @@
+/** What a channel needs of the stream beneath it. There is at most one read and one write at a time. */
+export interface ByteStream {
+  /** The next chunk, whose type is unchecked, or `undefined` at the end. */
+  read(): Promise<unknown>
+
+  /** Resolves when the stream is ready for more. */
+  write(chunk: Uint8Array): Promise<void>
+
+  /** Ends the writing side after what was written. */
+  end(): void
+
+  /** Lets go of a stream that has ended both ways. */
+  release(): void
+
+  /** Tears the stream down and lets go of it. It resolves promptly, and never rejects. */
+  destroy(reason: Error): Promise<void>
+}

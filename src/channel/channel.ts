@@ -1,0 +1,185 @@
+import { EMPTY, describeBytes, isBytes } from '../noise/bytes.ts'
+import { MAX_MESSAGE_LENGTH, MAX_PLAINTEXT_LENGTH, TAG_LENGTH } from '../noise/cipher-state.ts'
+import { AbortError, InvalidUsageError, NoiseError, UnexpectedEndError, inContext, reasonOf } from '../noise/errors.ts'
+import { PREFIX_LENGTH, writePrefix } from '../noise/frame-reader.ts'
+import type { Session } from './handshake.ts'
+import type { Expected, Wire } from './wire.ts'
+import type { TransportState } from '../noise/transport-state.ts'
+
+const TRANSPORT_FRAME: Expected = {
+  least: TAG_LENGTH,
+  most: MAX_MESSAGE_LENGTH,
+  ifMissing: "before the peer's end frame, so data may be missing"
+}
+
+/** An encrypted byte stream in both directions. A failure in either ends both. */
+export interface Channel {
+  /** The name of the protocol that was chosen. */
+  readonly protocol: string
+
+  /** The peer's static key, which it has proved that it holds, if the pattern gives it one. */
+  readonly remoteStaticKey: Uint8Array | undefined
+
+  /** The same at both ends and unique to this channel, for channel binding. */
+  readonly handshakeHash: Uint8Array
+
+  /** What the peer writes. It ends cleanly only if all of that has arrived. Cancelling it aborts the channel. */
+  readonly readable: ReadableStream<Uint8Array>
+
+  /** What goes to the peer. Closing it ends this direction alone, and aborting it aborts the channel. */
+  readonly writable: WritableStream<Uint8Array>
+
+  /**
+   * Resolves when both directions and the stream beneath have ended, and rejects
+   * with what broke the channel. It is safe to ignore.
+   */
+  readonly closed: Promise<void>
+
+  /** Wipes the keys and destroys the stream beneath, at once. Data in flight is lost, and the peer gets an error. */
+  abort(reason?: unknown): void
+}
+
+export function abortError (what: string, cause: unknown): Error {
+  return cause == null ? new AbortError(`${what} was aborted`) : new AbortError(`${what} was aborted (${reasonOf(cause)})`, { cause })
+}
+
+export class SecureChannel implements Channel {
+  readonly protocol: string
+  readonly remoteStaticKey: Uint8Array | undefined
+  readonly handshakeHash: Uint8Array
+  readonly readable: ReadableStream<Uint8Array>
+  readonly writable: WritableStream<Uint8Array>
+  readonly closed: Promise<void>
+
+  readonly #wire: Wire
+  readonly #transport: TransportState
+  readonly #context: string
+  readonly #closed = Promise.withResolvers<void>()
+  readonly #endSent = Promise.withResolvers<void>()
+  #incoming!: ReadableStreamDefaultController<Uint8Array>
+  #outgoing!: WritableStreamDefaultController
+  #ending = false
+  #finished = false
+  #failure: Error | undefined
+
+  constructor (wire: Wire, session: Session) {
+    this.#wire = wire
+    this.#transport = session.transport
+    this.#context = `${session.protocol} ${session.role}`
+    this.protocol = session.protocol
+    this.remoteStaticKey = session.remoteStaticKey
+    this.handshakeHash = session.handshakeHash
+    this.closed = this.#closed.promise
+    this.closed.catch(() => {})
+
+    // Reading one frame ahead notices an end with nobody reading. Reading more would
+    // let a bad frame discard the good ones before it, since an error empties the queue.
+    this.readable = new ReadableStream<Uint8Array>({
+      start: controller => { this.#incoming = controller },
+      pull: async () => this.#orFail(this.#receive()),
+      cancel: reason => { this.#fail(abortError('reading', reason)) }
+    }, { highWaterMark: 1 })
+
+    this.writable = new WritableStream<Uint8Array>({
+      start: controller => {
+        this.#outgoing = controller
+        // `abort` below waits for the write in progress, which a stalled peer never takes.
+        controller.signal?.addEventListener('abort', () => { this.#fail(abortError('writing', controller.signal.reason)) })
+      },
+      write: async chunk => this.#orFail(this.#write(chunk)),
+      close: async () => this.#orFail(this.#sendEnd()),
+      abort: reason => { this.#fail(abortError('writing', reason)) }
+    })
+  }
+
+  abort (reason?: unknown): void {
+    this.#fail(abortError('the channel', reason))
+  }
+
+  async #receive (): Promise<void> {
+    const plaintext = this.#transport.decrypt(await this.#wire.read(TRANSPORT_FRAME))
+
+    if (plaintext.length > 0) {
+      this.#incoming.enqueue(plaintext)
+    } else {
+      this.#incoming.close()
+      this.#finish().catch(err => this.#fail(err))
+    }
+  }
+
+  async #write (chunk: Uint8Array): Promise<void> {
+    if (!isBytes(chunk)) {
+      throw new InvalidUsageError(`a channel carries bytes, and was given a chunk that is ${describeBytes(chunk)}`)
+    }
+
+    for (let offset = 0; offset < chunk.length; offset += MAX_PLAINTEXT_LENGTH) {
+      await this.#send(chunk.subarray(offset, offset + MAX_PLAINTEXT_LENGTH))
+    }
+  }
+
+  async #send (plaintext: Uint8Array): Promise<void> {
+    const framed = writePrefix(new Uint8Array(PREFIX_LENGTH + plaintext.length + TAG_LENGTH))
+
+    this.#transport.encrypt(plaintext, { out: framed.subarray(PREFIX_LENGTH) })
+    await this.#wire.write(framed)
+  }
+
+  async #sendEnd (): Promise<void> {
+    this.#ending = true
+    await this.#send(EMPTY)
+    this.#endSent.resolve()
+  }
+
+  /**
+   * Runs from the peer's end frame on. The stream beneath stays open until both end
+   * frames have passed, since many streams, Node's sockets included, don't half-close.
+   */
+  async #finish (): Promise<void> {
+    await Promise.all([
+      this.#endSent.promise.then(() => {
+        this.#transport.destroy()
+        this.#wire.throwIfDestroyed()
+        this.#wire.end()
+      }),
+      this.#wire.readEnd().then(() => {
+        if (!this.#ending) {
+          throw new UnexpectedEndError('the connection ended before this end had finished writing')
+        }
+      })
+    ])
+
+    this.#wire.throwIfDestroyed()
+    this.#finished = true
+    this.#wire.release()
+    this.#closed.resolve()
+  }
+
+  async #orFail (step: Promise<void>): Promise<void> {
+    try {
+      await step
+    } catch (err) {
+      throw this.#fail(err as Error)
+    }
+  }
+
+  /** Returns the first failure, which is the one that every caller sees. */
+  #fail (err: Error): Error {
+    if (this.#failure != null || this.#finished) {
+      return this.#failure ?? err
+    }
+
+    const failure = this.#failure = err instanceof NoiseError ? inContext(err, this.#context) : err
+
+    this.#transport.destroy()
+    this.#incoming.error(failure)
+
+    // A stream that is being aborted errors by itself, and Node asserts that nothing else has.
+    if (!this.#outgoing.signal?.aborted) {
+      this.#outgoing.error(failure)
+    }
+
+    void this.#wire.destroy(failure).then(() => { this.#closed.reject(failure) })
+
+    return failure
+  }
+}

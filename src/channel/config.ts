@@ -1,0 +1,112 @@
+import { describeBytes, isBytes } from '../noise/bytes.ts'
+import { InvalidConfigError, NoiseError, inContext } from '../noise/errors.ts'
+import { HandshakeKeys } from '../noise/handshake-keys.ts'
+import { ROLES, hasToken, isOneWay, peerOf, requiredKeys, senderOf } from '../noise/pattern.ts'
+import { checkSuite } from '../noise/suite.ts'
+import type { HandshakeKeysInit } from '../noise/handshake-keys.ts'
+import type { Pattern, Role, Token } from '../noise/pattern.ts'
+import type { Awaitable } from '../noise/primitives.ts'
+import type { Suite } from '../noise/suite.ts'
+
+/** A protocol that this end speaks, with the keys that its pattern takes and no others. */
+export interface ChannelProtocol extends HandshakeKeysInit {
+  /** Any interactive pattern, with its algorithms. */
+  suite: Suite
+
+  /**
+   * Says whether to trust the static key that the peer sends. Anything but `true`
+   * refuses it. It must be given if the pattern has the peer send one, and only then.
+   *
+   * It runs as soon as the key arrives, which may be before the peer has proved
+   * that it holds it. Record the key as seen only once the channel is open.
+   */
+  verifyRemoteKey?(remoteStaticKey: Uint8Array): Awaitable<boolean>
+}
+
+/** How one end sets up a channel. */
+export interface ChannelInit {
+  /** What this end speaks. The initiator's first that the responder has is chosen. */
+  protocols: readonly ChannelProtocol[]
+
+  /**
+   * Bytes that both ends must give alike, or the handshake fails. They are not sent.
+   *
+   * @default empty
+   */
+  prologue?: Uint8Array
+
+  /** Aborts the handshake, which has no time limit of its own. It has no effect on an open channel. */
+  signal?: AbortSignal
+}
+
+/** Checks every protocol, so that a mistake shows whichever of them the peer picks. */
+export function checkInit (init: ChannelInit, role: Role): void {
+  if (!Array.isArray(init?.protocols) || init.protocols.length === 0) {
+    throw new InvalidConfigError('protocols must be an array of at least one { suite } with its keys')
+  }
+
+  if (init.prologue != null && !isBytes(init.prologue)) {
+    throw new InvalidConfigError(`prologue is ${describeBytes(init.prologue)}`)
+  }
+
+  if (init.signal != null && typeof init.signal.addEventListener !== 'function') {
+    throw new InvalidConfigError('signal is not an AbortSignal')
+  }
+
+  // Ignoring one of these would leave the caller believing in a check that never runs.
+  const misplaced = ['verifyRemoteKey', 'remoteStaticKey', 'staticKeyPair', 'psks'].find(name => name in init)
+
+  if (misplaced != null) {
+    throw new InvalidConfigError(`${misplaced} belongs in an entry of protocols, beside its suite`)
+  }
+
+  const names = new Set<string>()
+
+  for (const protocol of init.protocols) {
+    checkSuite(protocol?.suite)
+
+    if (names.has(protocol.suite.name)) {
+      throw new InvalidConfigError(`protocols has ${protocol.suite.name} twice`)
+    }
+
+    names.add(protocol.suite.name)
+
+    try {
+      checkPattern(protocol.suite.pattern)
+      checkKeys(protocol, role)
+    } catch (err) {
+      throw err instanceof NoiseError ? inContext(err, `${protocol.suite.name} ${role}`) : err
+    }
+  }
+}
+
+function checkPattern (pattern: Pattern): void {
+  if (isOneWay(pattern) || ROLES.some(role => pattern.preMessages[role].includes('e'))) {
+    throw new InvalidConfigError('a channel needs an interactive pattern, not a one-way or fallback one')
+  }
+
+  // A custom pattern can be valid and still let a side name a key that it doesn't hold.
+  for (const role of ROLES) {
+    const proved = hasToken(pattern, role === 'initiator' ? 'se' : 'es') || sends(pattern, peerOf(role), 'skem')
+
+    if (requiredKeys(pattern, role).staticKeyPair && !proved) {
+      throw new InvalidConfigError(`the pattern never has the ${role} prove that it holds its static key`)
+    }
+  }
+}
+
+function checkKeys (protocol: ChannelProtocol, role: Role): void {
+  new HandshakeKeys(protocol.suite, role, protocol).destroy()
+
+  if (sends(protocol.suite.pattern, peerOf(role), 's')) {
+    if (typeof protocol.verifyRemoteKey !== 'function') {
+      throw new InvalidConfigError('verifyRemoteKey is missing: the peer sends its static key in this pattern, and a function must say whether to trust it')
+    }
+  } else if (protocol.verifyRemoteKey != null) {
+    throw new InvalidConfigError('verifyRemoteKey is surplus: the peer sends no static key in this pattern, so it would never run')
+  }
+}
+
+function sends (pattern: Pattern, role: Role, token: Token): boolean {
+  return pattern.messages.some((message, index) => senderOf(index) === role && message.includes(token))
+}

@@ -1,0 +1,38 @@
+/**
+ * @packageDocumentation
+ *
+ * Secure channels for any interactive Noise pattern, over Node streams and Web
+ * streams, without libp2p.
+ *
+ * @example
+ *
+ * ```ts
+ * import { createConnection } from 'node:net'
+ * import { pipeline } from 'node:stream/promises'
+ * import { connect } from 'libp2p-noise-hfs/channel'
+ * import { suiteFromName } from 'libp2p-noise-hfs/noise'
+ *
+ * declare const serverKey: Uint8Array
+ *
+ * const suite = await suiteFromName('Noise_NKhfs_25519+MLKEM768_ChaChaPoly_SHA256')
+ * const channel = await connect(createConnection(9000, '127.0.0.1'), {
+ *   protocols: [{ suite, remoteStaticKey: serverKey }],
+ *   signal: AbortSignal.timeout(10_000)
+ * })
+ *
+ * await Promise.all([
+ *   pipeline(process.stdin, channel.writable),
+ *   pipeline(channel.readable, process.stdout)
+ * ])
+ * ```
+ */
+
+export {
+  AbortError, AuthenticationError, DecryptionError, InvalidConfigError, InvalidUsageError, MalformedMessageError,
+  NegotiationError, NoiseError, NonceExhaustedError, PeerError, ProviderError, UnexpectedEndError
+} from '../noise/errors.ts'
+export { accept, connect } from './open.ts'
+export type { Channel } from './channel.ts'
+export type { ChannelInit, ChannelProtocol } from './config.ts'
+export type { NodeDuplex } from './node-stream.ts'
+export type { WebDuplex } from './web-stream.ts'

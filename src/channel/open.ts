@@ -1,0 +1,89 @@
+import { EMPTY, concat } from '../noise/bytes.ts'
+import { InvalidUsageError, NoiseError, inContext } from '../noise/errors.ts'
+import { SecureChannel, abortError } from './channel.ts'
+import { checkInit } from './config.ts'
+import { shakeHands } from './handshake.ts'
+import { answerOffer, offerProtocols } from './negotiation.ts'
+import { NodeStream, isNodeDuplex } from './node-stream.ts'
+import { fromWebDuplex, isWebDuplex } from './web-stream.ts'
+import { Wire } from './wire.ts'
+import type { ByteStream } from './byte-stream.ts'
+import type { Channel } from './channel.ts'
+import type { ChannelInit } from './config.ts'
+import type { NodeDuplex } from './node-stream.ts'
+import type { WebDuplex } from './web-stream.ts'
+import type { Role } from '../noise/pattern.ts'
+
+/**
+ * Opens a channel as the initiator, to a peer that calls `accept`. It resolves once
+ * the peer has proved its keys. It takes over `stream`, and destroys it on any failure.
+ */
+export async function connect (stream: NodeDuplex | WebDuplex, init: ChannelInit): Promise<Channel> {
+  return open(stream, init, 'initiator')
+}
+
+/**
+ * Opens a channel as the responder, to a peer that calls `connect`. It resolves once
+ * the peer has proved its keys. It takes over `stream`, and destroys it on any failure.
+ */
+export async function accept (stream: NodeDuplex | WebDuplex, init: ChannelInit): Promise<Channel> {
+  return open(stream, init, 'responder')
+}
+
+async function open (stream: NodeDuplex | WebDuplex, init: ChannelInit, role: Role): Promise<Channel> {
+  const wire = new Wire(byteStreamOf(stream))
+
+  try {
+    checkInit(init, role)
+  } catch (err) {
+    await wire.destroy(err as Error)
+    throw err
+  }
+
+  const { protocols, prologue, signal } = init
+  const onAbort = (): void => { void wire.destroy(abortError('the handshake', signal?.reason)) }
+  let context = `Noise channel ${role}, negotiation`
+
+  signal?.addEventListener('abort', onAbort)
+
+  if (signal?.aborted === true) {
+    onAbort()
+  }
+
+  try {
+    const { protocol, transcript } = await (role === 'initiator' ? offerProtocols : answerOffer)(wire, protocols)
+    const session = await shakeHands(wire, protocol, {
+      role,
+      // The transcript's frames carry their lengths, so no two inputs give the same bytes.
+      prologue: concat(transcript, prologue ?? EMPTY),
+      onStep: step => { context = `${protocol.suite.name} ${role}, ${step}` }
+    })
+
+    // The signal can fire between the last step and here.
+    if (signal?.aborted === true) {
+      session.transport.destroy()
+      wire.throwIfDestroyed()
+    }
+
+    return new SecureChannel(wire, session)
+  } catch (err) {
+    const failure = err instanceof NoiseError ? inContext(err, context) : err as Error
+
+    await wire.destroy(failure)
+    throw failure
+  } finally {
+    signal?.removeEventListener('abort', onAbort)
+  }
+}
+
+function byteStreamOf (stream: unknown): ByteStream {
+  if (isWebDuplex(stream)) {
+    return fromWebDuplex(stream)
+  }
+
+  if (isNodeDuplex(stream)) {
+    return new NodeStream(stream)
+  }
+
+  throw new InvalidUsageError('a channel runs over a Node Duplex stream, or over { readable, writable } Web streams, and this is neither')
+}

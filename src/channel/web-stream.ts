@@ -1,0 +1,50 @@
+import { InvalidUsageError } from '../noise/errors.ts'
+import type { ByteStream } from './byte-stream.ts'
+
+/** The two directions of a connection, as Web streams of bytes. */
+export interface WebDuplex {
+  /** What the peer sends. */
+  readonly readable: ReadableStream<Uint8Array>
+
+  /** What goes to the peer. */
+  readonly writable: WritableStream<Uint8Array>
+}
+
+export function isWebDuplex (stream: unknown): stream is WebDuplex {
+  const { readable, writable } = (stream ?? {}) as Partial<WebDuplex>
+
+  return typeof readable?.getReader === 'function' && typeof writable?.getWriter === 'function'
+}
+
+export function fromWebDuplex ({ readable, writable }: WebDuplex): ByteStream {
+  if (readable.locked || writable.locked) {
+    throw new InvalidUsageError('a channel needs the stream to itself, and this one is locked to another reader or writer')
+  }
+
+  const reader = readable.getReader()
+  const writer = writable.getWriter()
+
+  function release (): void {
+    reader.releaseLock()
+    writer.releaseLock()
+  }
+
+  return {
+    async read () {
+      const { done, value } = await reader.read()
+
+      return done ? undefined : value ?? null
+    },
+    write: async chunk => writer.write(chunk),
+    end () {
+      // Where one close ends both directions, as in a WebSocket, the peer may have been first.
+      writer.close().catch(() => {})
+    },
+    release,
+    async destroy (reason) {
+      // Not awaited: an abort waits for the write in progress, which a stalled peer never takes.
+      void Promise.allSettled([writer.abort(reason), reader.cancel(reason)])
+      release()
+    }
+  }
+}
