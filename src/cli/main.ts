@@ -3,7 +3,7 @@ import { parseArgs } from 'node:util'
 import { EXIT_MISTAKE, EXIT_OK } from './command.ts'
 import { explain } from './explain/explain.ts'
 import { list } from './list.ts'
-import { complain, messageOf } from './terminal.ts'
+import { complain } from './terminal.ts'
 import { generate } from './vectors/generate.ts'
 import { verify } from './vectors/verify.ts'
 import type { Command, CommandOptions } from './command.ts'
@@ -25,7 +25,7 @@ export async function main (args: string[], terminal: Terminal): Promise<number>
   try {
     return await dispatch(args, terminal)
   } catch (err) {
-    complain(terminal, messageOf(err))
+    complain(terminal, err instanceof Error ? err.message : String(err))
 
     return EXIT_MISTAKE
   }

@@ -33,7 +33,3 @@ export function complain (terminal: Terminal, message: string): void {
 export function printable (text: string): string {
   return text.replace(/[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu, character => `\\u{${character.codePointAt(0)?.toString(16)}}`)
 }
-
-export function messageOf (err: unknown): string {
-  return err instanceof Error ? err.message : String(err)
-}

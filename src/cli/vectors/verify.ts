@@ -3,7 +3,7 @@ import { buffer } from 'node:stream/consumers'
 import { getSystemErrorMap } from 'node:util'
 import { reasonOf } from '../../noise/errors.ts'
 import { EXIT_MISTAKE, EXIT_NOT_PASSED, EXIT_OK } from '../command.ts'
-import { complain, messageOf, paint, printable } from '../terminal.ts'
+import { complain, paint, printable } from '../terminal.ts'
 import { parseVectorFile } from './file.ts'
 import { VectorMismatchError, replayVector } from './replay.ts'
 import type { Command } from '../command.ts'
@@ -32,8 +32,7 @@ can't be read as vectors.`,
       try {
         vectors = parseVectorFile(await (file === '-' ? buffer(terminal.input()) : readFile(file)))
       } catch (err) {
-        // Node's own message repeats the path and names the system call.
-        complain(terminal, `${label}: ${getSystemErrorMap().get((err as NodeJS.ErrnoException).errno ?? 0)?.[1] ?? messageOf(err)}`)
+        complain(terminal, `${label}: ${whyUnreadable(err as NodeJS.ErrnoException)}`)
         unreadable = true
         continue
       }
@@ -73,6 +72,15 @@ async function verifyAll (label: string, vectors: unknown[], terminal: Terminal)
   terminal.print(`${label}: ${paint(terminal, counts.passed === vectors.length ? 'green' : 'red', summary.join(', '))}`)
 
   return counts.passed
+}
+
+/** Node's own message repeats the path and names the system call. */
+function whyUnreadable (err: NodeJS.ErrnoException): string {
+  if (err.code === 'EISDIR') {
+    return 'this is a directory: name the files in it'
+  }
+
+  return getSystemErrorMap().get(err.errno ?? 0)?.[1] ?? err.message
 }
 
 function nameOf (vector: unknown): string {
