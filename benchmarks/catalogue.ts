@@ -21,7 +21,22 @@ export const BENCHMARKS: Benchmark[] = [
   { name: 'headline', title: 'Handshake and messages against stock', settings: BOTH, load: async () => (await import('./suite/headline.ts')).headline },
   { name: 'handshake', title: 'The headline\'s handshakes', settings: BOTH, partial: true, load: async () => (await import('./suite/headline.ts')).handshakesAlone },
   { name: 'messages', title: 'The headline\'s messages', settings: BOTH, partial: true, load: async () => (await import('./suite/headline.ts')).messagesAlone },
-  { name: 'coalesced', title: 'Messages that arrive together', settings: BOTH, load: async () => (await import('./suite/headline.ts')).coalesced }
+  { name: 'coalesced', title: 'Messages that arrive together', settings: BOTH, load: async () => (await import('./suite/headline.ts')).coalesced },
+  { name: 'memory', title: 'Idle memory', load: async () => (await import('./suite/memory.ts')).memory },
+  { name: 'cold-start', title: 'Import and first handshake', settings: BOTH, load: async () => (await import('./suite/cold-start.ts')).coldStart },
+  { name: 'event-loop', title: 'Event-loop delay, 99th percentile', load: async () => (await import('./suite/event-loop.ts')).eventLoop },
+  { name: 'scaling', title: 'Flatness under ten times the load', load: async () => (await import('./suite/scaling.ts')).scaling },
+  { name: 'patterns', title: 'Handshake time by pattern', load: async () => (await import('./suite/patterns.ts')).patterns },
+  { name: 'cpu', title: 'CPU time beside wall time', load: async () => (await import('./suite/patterns.ts')).cpu },
+  { name: 'primitives', title: 'Public-key operations by provider', load: async () => (await import('./suite/primitives.ts')).primitives },
+  { name: 'sizes', title: 'Key and ciphertext sizes', load: async () => (await import('./suite/primitives.ts')).sizes },
+  { name: 'wire', title: 'Bytes on the wire', load: async () => (await import('./suite/patterns.ts')).wire },
+  { name: 'tcp', title: 'Handshake time over loopback TCP', load: async () => (await import('./suite/tcp.ts')).latency },
+  { name: 'clients', title: 'Handshakes a second over loopback TCP', load: async () => (await import('./suite/tcp.ts')).rate },
+  { name: 'nodes', title: 'Whole libp2p nodes', load: async () => (await import('./suite/nodes.ts')).nodes },
+  { name: 'breakdown', title: 'Where a hybrid handshake spends its time', load: async () => (await import('./suite/breakdown.ts')).breakdown },
+  { name: 'ciphers', title: 'Cipher providers by size', settings: BOTH, load: async () => (await import('./suite/ciphers.ts')).ciphers },
+  { name: 'rust', title: 'Against the Rust peer', load: async () => (await import('./suite/rust.ts')).rust }
 ]
 
 export function findBenchmark (name: string): Benchmark {

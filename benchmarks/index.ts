@@ -12,6 +12,9 @@ import type { Result } from './report/result.ts'
 
 const WORKER = path.join(import.meta.dirname, 'worker.ts')
 
+// The comparison of providers tries Node's WebCrypto, which warns of every newer algorithm.
+const FLAGS = ['--expose-gc', '--disable-warning=ExperimentalWarning']
+
 const machine = inspectMachine()
 
 // Exiting in good order also ends the benchmark that is running.
@@ -56,7 +59,7 @@ async function runOnNode ({ benchmarks, quick }: Options): Promise<Result[]> {
     try {
       for (const setting of settings) {
         progress(`${index + 1}/${benchmarks.length} ${name}: ${SETTING_NAMES[setting]}`)
-        own.push(await askChild(WORKER, { name, setting, quick }, ['--expose-gc', ...setting === 'no-addons' ? ['--no-addons'] : []]))
+        own.push(await askChild(WORKER, { name, setting, quick }, setting === 'no-addons' ? [...FLAGS, '--no-addons'] : FLAGS))
       }
 
       console.log(`\n## ${title}\n\n${formatResults(own)}\n`)

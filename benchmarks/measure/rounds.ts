@@ -97,7 +97,7 @@ export async function sleep (milliseconds: number): Promise<void> {
  * Returns the count that fills a batch for each contender. They warm up in turns,
  * because they share libp2p's code and the compiler must see it used by all of them.
  */
-async function warmUp (batches: Batch[], { warmUpMs, batchMs }: Schedule): Promise<number[]> {
+export async function warmUp (batches: Batch[], { warmUpMs, batchMs }: Schedule): Promise<number[]> {
   const passMs = warmUpMs / WARM_UP_PASSES
   const passes = await alternate(batches.map(batch => async () => {
     let operations = 0

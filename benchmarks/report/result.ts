@@ -33,7 +33,6 @@ export interface Comparison {
 export type Cell = string | Figure | Comparison
 
 export interface Table {
-  caption?: string
   columns: string[]
   rows: Cell[][]
 }

@@ -7,7 +7,7 @@ export function formatResults (results: Result[]): string {
   return results.flatMap(({ setting, skipped, tables }) => [
     ...results.length > 1 ? [`**${SETTING_NAMES[setting]}**`] : [],
     ...skipped == null ? [] : [`Skipped: ${skipped}.`],
-    ...tables.flatMap(table => [...table.caption == null ? [] : [table.caption], formatTable(table)])
+    ...tables.map(formatTable)
   ]).join('\n\n')
 }
 
@@ -75,6 +75,7 @@ function formatFigure ({ unit, median, spread: [low, high] }: Figure): string {
 
   const value = {
     ms: Math.abs(median) < 1 ? `${formatNumber(median * 1000)} µs` : `${formatNumber(median)} ms`,
+    µs: `${formatNumber(median)} µs`,
     bytes: `${formatNumber(median / 1000)} kB`,
     'per second': `${formatNumber(median)}/s`,
     'MB/s': `${formatNumber(median)} MB/s`

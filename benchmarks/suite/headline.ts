@@ -31,6 +31,7 @@ const TARGETS: Record<Setting, { hybrid: number, classical?: number, messages: n
 
 const HANDSHAKES: Schedule = { rounds: 30, warmUpMs: 2000, batchMs: 60 }
 const MESSAGES: Schedule = { rounds: 30, warmUpMs: 400, batchMs: 35 }
+const COALESCED: Schedule = { ...MESSAGES, rounds: 12 }
 
 export async function headline (options: RunOptions): Promise<Findings> {
   const [hybrid, classical] = await handshakeRows(options)
@@ -57,7 +58,7 @@ export async function messagesAlone (options: RunOptions): Promise<Findings> {
 
 /** Stock pays for every delivery, so it does best when many frames arrive together. */
 export async function coalesced (options: RunOptions): Promise<Findings> {
-  return tabulate((await messageRows(options, [], { chunkSize: 65_536 })).map(row => ({ ...row, what: `${row.what}, coalesced` })))
+  return tabulate((await messageRows(options, [], COALESCED, { chunkSize: 65_536 })).map(row => ({ ...row, what: `${row.what}, coalesced` })))
 }
 
 async function handshakeRows ({ setting, quick }: RunOptions): Promise<Row[]> {
@@ -71,12 +72,12 @@ async function handshakeRows ({ setting, quick }: RunOptions): Promise<Row[]> {
   ]
 }
 
-async function messageRows ({ quick }: RunOptions, targets: number[], init?: PipeInit): Promise<Row[]> {
+async function messageRows ({ quick }: RunOptions, targets: number[], schedule = MESSAGES, init?: PipeInit): Promise<Row[]> {
   const connections = await Promise.all([stockNoise(), noiseHFS()].map(async factory => new Peers(factory).connect(pipe(init))))
   const rows: Row[] = []
 
   for (const [i, size] of SIZES.entries()) {
-    const [stock, ours] = await wallTimes(connections.map(ends => messages(ends, size)), quick ? QUICK : MESSAGES)
+    const [stock, ours] = await wallTimes(connections.map(ends => messages(ends, size)), quick ? QUICK : schedule)
 
     rows.push({ what: `${formatSize(size)} messages`, stock, ours, target: targets[i] })
   }

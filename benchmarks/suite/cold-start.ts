@@ -1,0 +1,36 @@
+import path from 'node:path'
+import { askChild } from '../measure/child.ts'
+import { figure, ratio } from '../measure/figure.ts'
+import { alternate } from '../measure/rounds.ts'
+import { judged } from '../report/result.ts'
+import type { ColdStart } from './cold-start-child.ts'
+import type { Cell, Findings, RunOptions } from '../report/result.ts'
+
+const CHILD = path.join(import.meta.dirname, 'cold-start-child.ts')
+
+/** Import and first handshake, each time in a new process. */
+export async function coldStart ({ quick }: RunOptions): Promise<Findings> {
+  const contenders = ['stock', 'ours'].map(which => async () => askChild<ColdStart>(CHILD, which, process.execArgv))
+
+  // This brings the files into the system's cache.
+  await alternate(contenders, quick ? 0 : 1)
+  const samples = await alternate(contenders, quick ? 1 : 14)
+
+  function row (label: string, pick: (sample: ColdStart) => number, target?: number): Cell[] {
+    const [stock, ours] = samples.map(rounds => figure('ms', rounds.map(pick)))
+    const times = ratio(ours, stock)
+
+    return [label, stock, ours, ...target == null ? [times, '', ''] : judged({ what: 'Time to import and handshake once', against: 'stock', ratio: times, sense: 'as much', target })]
+  }
+
+  return {
+    tables: [{
+      columns: ['Cold start', 'Stock', 'noiseHFS()', 'Times as much', 'Target', 'Result'],
+      rows: [
+        row('Import', ({ importMs }) => importMs),
+        row('First handshake', ({ handshakeMs }) => handshakeMs),
+        row('Both', ({ importMs, handshakeMs }) => importMs + handshakeMs, 1.5)
+      ]
+    }]
+  }
+}

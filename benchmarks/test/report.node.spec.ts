@@ -1,0 +1,65 @@
+import { readFileSync } from 'node:fs'
+import { expect } from 'aegir/chai'
+import { figure } from '../measure/figure.ts'
+import { parseOptions } from '../options.ts'
+import { PAGE, replaceSections } from '../report/files.ts'
+import { judged } from '../report/result.ts'
+import { formatShortfalls } from '../report/text.ts'
+import type { Comparison, Result } from '../report/result.ts'
+
+function comparison (times: number, sense: Comparison['sense'], target?: number): Comparison {
+  return { what: 'X', against: 'stock', ratio: figure('times', [times]), sense, target }
+}
+
+function shortfalls (cell: Comparison, more: Partial<Result> = {}): string {
+  return formatShortfalls([{ benchmark: 'b', setting: 'default', runtime: '', providers: {}, tables: [{ columns: ['c'], rows: [[cell]] }], ...more }])
+}
+
+describe('verdicts', () => {
+  it('judges by the unrounded median, in the right direction', () => {
+    const results = [comparison(2.5, 'as fast', 2.5), comparison(2.499, 'as fast', 2.5), comparison(1.5, 'as much', 1.5), comparison(1.501, 'as much', 1.5)]
+
+    expect(results.map(result => judged(result)[2])).to.deep.equal(['met', 'missed', 'met', 'missed'])
+  })
+
+  it('lists a missed target', () => {
+    expect(shortfalls(comparison(2, 'as fast', 2.5))).to.equal('- Target missed: X (Default install), 2.00 times as fast as stock. The target is at least 2.5.')
+  })
+
+  it('lists a loss, whether or not a target allows it', () => {
+    for (const loss of [comparison(0.97, 'as fast', 0.95), comparison(0.97, 'as fast'), comparison(1.2, 'as much', 1.5)]) {
+      expect(shortfalls(loss)).to.match(/^- Behind: X/)
+    }
+  })
+
+  it('lists what was skipped', () => {
+    expect(shortfalls(comparison(2, 'as fast'), { skipped: 'cargo is not installed' })).to.equal('- Not measured: `b`, since cargo is not installed.')
+  })
+
+  it('lists neither a win nor a loss to ourselves', () => {
+    expect(shortfalls(comparison(3, 'as fast', 2.5))).to.match(/^No target is missed/)
+    expect(shortfalls({ ...comparison(1.1, 'as much', 1.25), internal: true })).to.match(/^No target is missed/)
+  })
+})
+
+describe('docs/performance.md', () => {
+  it('is changed only between the markers', () => {
+    const page = 'a\n<!-- begin x -->\nold\n<!-- end x -->\nb'
+
+    expect(replaceSections(page, new Map([['x', '$& new']]))).to.equal('a\n<!-- begin x -->\n\n$& new\n\n<!-- end x -->\nb')
+    expect(() => replaceSections(page, new Map([['y', '']]))).to.throw('<!-- begin y -->')
+  })
+
+  it('has a section for every benchmark, and no other', () => {
+    const sections = [...readFileSync(PAGE, 'utf8').matchAll(/<!-- begin (\S+) -->/g)].map(match => match[1])
+    const benchmarks = parseOptions(['--all']).benchmarks.map(({ name }) => name)
+
+    expect(sections).to.have.members([...benchmarks, 'browser', 'node-machine', 'node-shortfalls', 'browser-machine', 'browser-shortfalls'])
+  })
+
+  it('is written only from a whole run', () => {
+    for (const args of [[], ['--all', '--quick'], ['--only', 'memory']]) {
+      expect(() => parseOptions([...args, '--write-docs'])).to.throw('needs a whole run')
+    }
+  })
+})
