@@ -1,6 +1,6 @@
 import { describeBytes, isBytes } from '../noise/bytes.ts'
+import { checkKeys } from '../noise/check-keys.ts'
 import { InvalidConfigError, NoiseError, inContext } from '../noise/errors.ts'
-import { HandshakeKeys } from '../noise/handshake-keys.ts'
 import { ROLES, hasToken, isOneWay, peerOf, requiredKeys, senderOf } from '../noise/pattern.ts'
 import { checkSuite } from '../noise/suite.ts'
 import type { HandshakeKeysInit } from '../noise/handshake-keys.ts'
@@ -73,7 +73,8 @@ export function checkInit (init: ChannelInit, role: Role): void {
 
     try {
       checkPattern(protocol.suite.pattern)
-      checkKeys(protocol, role)
+      checkKeys(protocol.suite, role, protocol)
+      checkVerifier(protocol, role)
     } catch (err) {
       throw err instanceof NoiseError ? inContext(err, `${protocol.suite.name} ${role}`) : err
     }
@@ -95,9 +96,7 @@ function checkPattern (pattern: Pattern): void {
   }
 }
 
-function checkKeys (protocol: ChannelProtocol, role: Role): void {
-  new HandshakeKeys(protocol.suite, role, protocol).destroy()
-
+function checkVerifier (protocol: ChannelProtocol, role: Role): void {
   if (sends(protocol.suite.pattern, peerOf(role), 's')) {
     if (typeof protocol.verifyRemoteKey !== 'function') {
       throw new InvalidConfigError('verifyRemoteKey is missing: the peer sends its static key in this pattern, and a function must say whether to trust it')

@@ -1,0 +1,191 @@
+import { getEventListeners, once } from 'node:events'
+import { createConnection, createServer } from 'node:net'
+import { Duplex, PassThrough, Readable, Writable, duplexPair } from 'node:stream'
+import { buffer } from 'node:stream/consumers'
+import { pipeline } from 'node:stream/promises'
+import { expect } from 'aegir/chai'
+import { accept, connect } from '../../src/channel/index.ts'
+import { failureOf, tick, until } from '../fixtures/async.ts'
+import { bytes, patterned } from '../fixtures/bytes.ts'
+import { failuresOf, open, protocolsFor, receive, send, start } from './link.ts'
+import { describeProperties } from './properties.ts'
+import type { AddressInfo, Socket } from 'node:net'
+
+describeProperties('Node streams', ({ readable, writable }) => {
+  const reader = readable.getReader()
+  const writer = writable.getWriter()
+
+  return new Duplex({
+    allowHalfOpen: false,
+    read () {
+      const pull = async (): Promise<unknown> => reader.read().then(async ({ value }) => value?.length === 0 ? pull() : this.push(value ?? null))
+
+      pull().catch(err => this.destroy(err))
+    },
+    write (chunk, _encoding, callback) { writer.write(chunk).then(() => { callback() }, callback) },
+    final (callback) { writer.close().then(() => { callback() }, callback) },
+    destroy (err, callback) {
+      writer.abort().catch(() => {})
+      callback(err)
+    }
+  })
+})
+
+describe('channel over Node streams', () => {
+  const sockets: Socket[] = []
+
+  async function tcpPair (): Promise<Socket[]> {
+    const server = createServer().listen(0, '127.0.0.1')
+    await once(server, 'listening')
+
+    const client = createConnection((server.address() as AddressInfo).port, '127.0.0.1')
+    const [[accepted]] = await Promise.all([once(server, 'connection'), once(client, 'connect')])
+    server.close()
+    sockets.push(client, accepted)
+
+    return [client, accepted]
+  }
+
+  function joinedPair (): Duplex[] {
+    const [up, down] = [new PassThrough(), new PassThrough()]
+
+    return [Duplex.from({ readable: down, writable: up }), Duplex.from({ readable: up, writable: down })]
+  }
+
+  function listenersOn (stream: Duplex): number[] {
+    return ['data', 'readable', 'end', 'error', 'close', 'drain', 'finish'].map(event => stream.listenerCount(event))
+  }
+
+  afterEach(() => { sockets.splice(0).forEach(socket => socket.destroy()) })
+
+  for (const [name, pair] of [['TCP', tcpPair], ['duplexPair', duplexPair], ['Duplex.from', joinedPair]] as Array<[string, () => any]>) {
+    it(`echoes through pipeline() over ${name}, and leaves the streams closed`, async () => {
+      const ends: Duplex[] = await pair()
+      const [a, b] = await open(ends, 'XXhfs')
+      const data = patterned(1_000_000)
+      const [echoed] = await Promise.all([buffer(a.readable), pipeline(Readable.from([data]), a.writable), pipeline(b.readable, b.writable), a.closed, b.closed])
+
+      expect(echoed.equals(data)).to.be.true()
+      await until(() => ends.every(end => end.closed))
+      await tick()
+
+      // Streams add listeners of their own as they end.
+      const unused: Duplex[] = await pair()
+      unused.forEach(end => end.end().resume())
+      await until(() => unused.every(end => end.closed))
+      await tick()
+
+      expect(ends.map(listenersOn)).to.deep.equal(unused.map(listenersOn))
+    })
+
+    it(`replies after the request has ended, over ${name}`, async () => {
+      const [a, b] = await open(await pair())
+
+      await Promise.all([send(a, bytes('request')), receive(b)])
+      await tick()
+
+      const [reply] = await Promise.all([receive(a), send(b, bytes('reply')), a.closed, b.closed])
+      expect(reply).to.deep.equal({ data: bytes('reply') })
+    })
+
+    it(`leaves no listener on ${name} when the signal fires`, async () => {
+      const [end, other] = await pair()
+      other.on('error', () => {})
+      const before = listenersOn(end)
+      const controller = new AbortController()
+      const failure = failureOf(connect(end, { protocols: [(await protocolsFor('XX'))[0]], signal: controller.signal }))
+
+      await tick()
+      controller.abort()
+
+      expect((await failure).name).to.equal('AbortError')
+      expect(end.destroyed).to.be.true()
+      expect(listenersOn(end)).to.deep.equal(before)
+      expect(getEventListeners(controller.signal, 'abort')).to.be.empty()
+    })
+  }
+
+  it('leaves no listener on a signal that outlives twenty handshakes, good and bad', async () => {
+    const { signal } = new AbortController()
+    const protocols = await protocolsFor('NN')
+
+    for (let i = 0; i < 20; i++) {
+      const outcomes = await Promise.allSettled(start(await tcpPair(), protocols, { signal }, { signal, prologue: new Uint8Array(i % 2) }))
+
+      expect(outcomes[0].status).to.equal(i % 2 === 0 ? 'fulfilled' : 'rejected')
+    }
+
+    expect(getEventListeners(signal, 'abort')).to.be.empty()
+  })
+
+  it('tells both ends over TCP that they both dialled, or share no protocol', async () => {
+    const [[nn], [, xx]] = await Promise.all(['NN', 'XX'].map(protocolsFor))
+    const dialled = await failuresOf((await tcpPair()).map(async end => connect(end, { protocols: [nn] })))
+    const refused = await failuresOf(start(await tcpPair(), [nn, xx]))
+
+    expect([...dialled, ...refused].map(err => err.name)).to.deep.equal(Array(4).fill('NegotiationError'))
+  })
+
+  it('reports a socket that is closed or reset as an error, at both ends', async () => {
+    for (const cut of ['end', 'destroy', 'resetAndDestroy'] as const) {
+      const ends = await tcpPair()
+      const channels = await open(ends)
+      ends[0][cut]()
+
+      for (const channel of channels) {
+        expect((await receive(channel)).error.name).to.equal('UnexpectedEndError')
+      }
+    }
+  })
+
+  it('rejects for a stream that is dead already, fails late, never closes or gives text', async () => {
+    const protocols = [(await protocolsFor('NN'))[1]]
+    const dead = new PassThrough().destroy()
+    await once(dead, 'close')
+
+    for (const [make, reason] of [
+      [() => dead, 'the connection ended'],
+      [() => new PassThrough().destroy(new Error('refused')), 'failed (refused)'],
+      [() => new PassThrough({ destroy (_err, callback) { setTimeout(callback, 1, new Error('late')) } }).end(), 'the connection ended'],
+      [() => new PassThrough({ destroy () {} }).end(), 'the connection ended'],
+      [() => new PassThrough({ encoding: 'utf8' }).end('text'), 'must carry bytes']
+    ] as Array<[() => Duplex, string]>) {
+      expect((await failureOf(accept(make(), { protocols }))).message).to.contain(reason)
+    }
+  })
+
+  it('holds a bounded amount for a reader that stalls, and then loses nothing', async () => {
+    const ends = duplexPair()
+    const [a, b] = await open(ends)
+    const writer = a.writable.getWriter()
+    let accepted = 0
+    const writing = (async () => {
+      for (; accepted < 100; accepted++) {
+        await writer.write(new Uint8Array(60_000))
+      }
+
+      await writer.close()
+    })()
+
+    await tick()
+    await tick()
+    expect(accepted).to.be.within(1, 6)
+    expect(ends[0].writableLength + ends[1].readableLength).to.be.below(4 * 65_537)
+
+    let received = 0
+    await Promise.all([writing, pipeline(b.readable, new Writable({ write (chunk, _encoding, callback) { received += chunk.length; setImmediate(callback) } }))])
+    expect(received).to.equal(6_000_000)
+  })
+
+  it('becomes a Duplex that half-closes', async () => {
+    const channels = await open(await tcpPair())
+    const [a, b] = channels.map(channel => Duplex.fromWeb(channel, { allowHalfOpen: true }))
+
+    a.write('ping ')
+    a.end('pong')
+    b.pipe(b)
+
+    expect(String(await buffer(a))).to.equal('ping pong')
+    await Promise.all(channels.map(async channel => channel.closed))
+  })
+})
