@@ -7,7 +7,7 @@ import { loadSha256 } from '../crypto/sha256.ts'
 import { X25519, loadX25519 } from '../crypto/x25519.ts'
 import { InvalidConfigError, ProviderError, providerError } from '../noise/errors.ts'
 import { XX, XX_HFS } from '../noise/pattern.ts'
-import { createSuite } from '../noise/suite.ts'
+import { assembleSuite } from '../noise/suite.ts'
 import { fromClassicalCrypto, isClassicalCrypto } from './classical-crypto.ts'
 import type { ClassicalCrypto } from './classical-crypto.ts'
 import type { Verifier } from '../crypto/parameters.ts'
@@ -57,7 +57,7 @@ export function parseCryptoOption (option: CryptoInit | ClassicalCrypto = {}): C
 export async function standardSuite (hybrid: boolean, crypto: CryptoInit): Promise<Suite> {
   const kem = hybrid ? await loadKem(crypto) : undefined
 
-  return createSuite({
+  return assembleSuite({
     pattern: hybrid ? XX_HFS : XX,
     dh: crypto.dh == null ? await loadX25519(crypto) : withStandardChecks(crypto.dh),
     kem,

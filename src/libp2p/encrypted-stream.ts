@@ -1,115 +1,104 @@
-import { StreamAbortEvent, StreamBufferError, StreamMessageEvent, StreamStateError } from '@libp2p/interface'
-import { AbstractMessageStream, StreamClosedError } from '@libp2p/utils'
+import { StreamBufferError, StreamCloseEvent, StreamResetError, StreamStateError } from '@libp2p/interface'
+import { raceSignal } from 'race-signal'
 import { UnexpectedEndError, inContext } from '../noise/errors.ts'
+import { BufferedStream } from './buffered-stream.ts'
 import { sealFrames } from './seal-frames.ts'
 import type { FrameConsumer, FramedStream } from './framed-stream.ts'
 import type { Counters } from './metrics.ts'
 import type { TransportState } from '../noise/transport-state.ts'
-import type { AbortOptions, StreamCloseEvent } from '@libp2p/interface'
-import type { SendResult } from '@libp2p/utils'
+import type { AbortOptions, Logger, MessageStream, MessageStreamDirection, MessageStreamStatus, MessageStreamTimeline, MessageStreamWriteStatus } from '@libp2p/interface'
 import type { Uint8ArrayList } from 'uint8arraylist'
 
-// Tiny frames cost far more memory than their bytes, so their number is bounded too.
-const MAX_HELD_FRAMES = 4096
-
 /**
- * The decrypted connection. Reading is libp2p's. Writing is not: libp2p closes the
- * raw stream without telling us, so plaintext is never queued here. It is encrypted
- * at once, and the raw stream queues the ciphertext.
+ * The decrypted connection. libp2p closes the raw stream without telling us, so plaintext
+ * is never queued here: it is encrypted at once, and the raw stream queues the ciphertext.
  */
-export class EncryptedStream extends AbstractMessageStream implements FrameConsumer {
+export class EncryptedStream extends BufferedStream implements MessageStream, FrameConsumer {
+  status: MessageStreamStatus = 'open'
+  writeStatus: MessageStreamWriteStatus = 'writable'
+  remoteWriteStatus: MessageStreamWriteStatus = 'writable'
+  readonly timeline: MessageStreamTimeline = { open: Date.now() }
+  log: Logger
+  direction: MessageStreamDirection
+  inactivityTimeout: number
+  maxReadBufferLength: number
+  maxWriteBufferLength: number | undefined
+  writableNeedsDrain: boolean
+
   readonly #framed: FramedStream
   readonly #transport: TransportState
   readonly #protocol: string
   readonly #counters: Counters | undefined
-  /** False while what came with the handshake waits for a reader. */
-  #started: boolean
+  /** Whether the caller has shown that it has this stream. */
+  #started = false
+  #startTimer: ReturnType<typeof setTimeout> | undefined
   #reading = false
-  #heldFrames = 0
   #failure: Error | undefined
-  /** Set only once somebody listens, since `idle` fires for every write. */
-  #forwardIdle: (() => void) | undefined
+  #drained: PromiseWithResolvers<void> | undefined
 
   constructor (framed: FramedStream, transport: TransportState, protocol: string, counters?: Counters) {
+    super()
+
     const { raw } = framed
 
     // The muxer takes its role from the direction.
-    super({ log: raw.log, direction: raw.direction, inactivityTimeout: raw.inactivityTimeout, maxReadBufferLength: raw.maxReadBufferLength })
-
+    this.direction = raw.direction
+    this.log = raw.log
+    this.inactivityTimeout = raw.inactivityTimeout
+    this.maxReadBufferLength = raw.maxReadBufferLength
+    this.writableNeedsDrain = raw.writableNeedsDrain
     this.#framed = framed
     this.#transport = transport
     this.#protocol = protocol
     this.#counters = counters
-    this.writableNeedsDrain = raw.writableNeedsDrain
     framed.consumer = this
 
-    // The caller has no listeners yet, and would miss a close or an error that is already here.
-    this.#started = !framed.ending && framed.frames.queuedBytes === 0
-
-    if (this.#started) {
-      framed.setPaused(false)
+    if (framed.ending || framed.frames.queuedBytes > 0) {
+      this.onInput()
     } else {
-      setTimeout(() => { this.#start() }, 0)
+      framed.setPaused(false)
     }
   }
 
-  override get writeBufferLength (): number {
+  get writeBufferLength (): number {
     return this.#framed.raw.writeBufferLength
   }
 
-  override send (data: Uint8Array | Uint8ArrayList): boolean {
+  send (data: Uint8Array | Uint8ArrayList): boolean {
     if (this.writeStatus !== 'writable' || this.#framed.closure != null) {
-      throw new StreamStateError(`Cannot write to a stream that is ${this.writeStatus === 'closing' ? 'closing' : 'closed'}`)
+      throw new StreamStateError('Cannot write to a stream that is closing or closed')
     }
 
-    if (data.byteLength === 0) {
-      return !this.writableNeedsDrain
+    this.#started = true
+
+    if (data.byteLength > 0) {
+      let frames
+
+      try {
+        frames = sealFrames(this.#transport, data, this.#counters?.encryptedPackets)
+      } catch (err) {
+        throw this.#fail(err as Error)
+      }
+
+      // If this throws, the raw stream takes no more, so the spent nonces leave no gap.
+      const canSendMore = this.#framed.raw.send(frames)
+      this.writableNeedsDrain ||= !canSendMore
     }
-
-    let frames
-
-    try {
-      frames = sealFrames(this.#transport, data, this.#counters?.encryptedPackets)
-    } catch (err) {
-      throw this.#fail(err as Error)
-    }
-
-    // If this throws, the raw stream takes no more, so the spent nonces leave no gap.
-    const canSendMore = this.#framed.raw.send(frames)
-    this.writableNeedsDrain ||= !canSendMore
 
     if (this.maxWriteBufferLength != null && this.writeBufferLength > this.maxWriteBufferLength) {
       this.abort(new StreamBufferError(`Write buffer length of ${this.writeBufferLength} exceeded limit of ${this.maxWriteBufferLength}`))
     }
 
-    return !this.writableNeedsDrain
+    return !this.writableNeedsDrain && this.status === 'open'
   }
 
-  override async onDrain (options?: AbortOptions): Promise<void> {
-    options?.signal?.throwIfAborted()
-
-    if (!this.writableNeedsDrain) {
-      return
+  async onDrain (options?: AbortOptions): Promise<void> {
+    if (this.writableNeedsDrain && this.status === 'open') {
+      await raceSignal((this.#drained ??= Promise.withResolvers()).promise, options?.signal)
     }
 
-    if (this.#isOver()) {
-      throw this.#failure ?? new StreamClosedError()
-    }
-
-    const { promise, resolve, reject } = Promise.withResolvers<unknown>()
-    const onClose = (event: StreamCloseEvent): void => { reject(event.error ?? new StreamClosedError()) }
-    const onAbort = (): void => { reject(options?.signal?.reason) }
-
-    this.addEventListener('drain', resolve)
-    this.addEventListener('close', onClose)
-    options?.signal?.addEventListener('abort', onAbort)
-
-    try {
-      await promise
-    } finally {
-      this.removeEventListener('drain', resolve)
-      this.removeEventListener('close', onClose)
-      options?.signal?.removeEventListener('abort', onAbort)
+    if (this.status !== 'open' && (this.writableNeedsDrain || this.#failure != null)) {
+      throw this.#failure ?? new StreamStateError('The stream closed before it drained')
     }
   }
 
@@ -120,45 +109,38 @@ export class EncryptedStream extends AbstractMessageStream implements FrameConsu
     }
 
     await this.#framed.raw.close(options)
+    this.onDemand()
+  }
 
-    if (this.#framed.closure != null) {
-      this.#start()
+  abort (err: Error): void {
+    const unread = this.readBufferLength > 0
+    this.discard()
+
+    if (this.status === 'open') {
+      this.#finish('aborted', err ?? new StreamStateError('The stream was aborted'))
+    } else if (unread) {
+      this.endInput(err)
     }
   }
 
-  /**
-   * Drops what is unread, and whatever comes later. Having this also makes libp2p's
-   * `byteStream` read out a closed stream's buffer, where it would otherwise skip it.
-   */
-  async closeRead (): Promise<void> {
-    this.readBuffer.consume(this.readBuffer.byteLength)
-    this.readStatus = 'closed'
-    this.maybeDispatchEnd()
-    this.onInput()
-  }
+  override addEventListener (...args: any[]): void {
+    super.addEventListener(...args)
 
-  override addEventListener (...args: Parameters<AbstractMessageStream['addEventListener']> | any[]): void {
-    super.addEventListener(...args as Parameters<AbstractMessageStream['addEventListener']>)
-
-    if (args[0] === 'message') {
-      // After the base class has handed out what it holds.
-      queueMicrotask(() => { this.#start() })
-    } else if (args[0] === 'idle') {
-      this.#framed.raw.addEventListener('idle', this.#forwardIdle ??= () => { this.safeDispatchEvent('idle') })
-    }
-  }
-
-  override async * [Symbol.asyncIterator] (): AsyncGenerator<Uint8Array | Uint8ArrayList> {
-    yield * super[Symbol.asyncIterator]()
-
-    if (this.#failure != null) {
-      throw this.#failure
+    if (args[0] === 'idle') {
+      this.#framed.watchIdle()
     }
   }
 
   onInput (): void {
+    // Our caller gets this stream a few microtasks after it is made, and would miss a close or an error before that.
+    if (!this.#started && this.listenerCount('message') === 0) {
+      this.#startTimer ??= setTimeout(() => { this.onDemand() }, 0)
+
+      return
+    }
+
     // A listener may pause, resume, send or abort from inside the loop.
-    if (this.#reading || !this.#started || this.#isOver()) {
+    if (this.#reading) {
       return
     }
 
@@ -170,75 +152,63 @@ export class EncryptedStream extends AbstractMessageStream implements FrameConsu
       this.#reading = false
     }
 
-    if (!this.#isOver()) {
+    if (this.status === 'open') {
       this.#framed.setPaused(this.#isBlocked())
     }
 
-    if (this.#framed.ended && !this.#isOver()) {
-      this.#end()
+    if (this.status === 'open' && this.#framed.ended) {
+      this.#onEnd()
     }
   }
 
-  onRawDrain (): void {
+  onRawEvent (type: 'drain' | 'idle'): void {
     const { raw } = this.#framed
 
-    // The raw stream sends its backlog in a microtask. If that fills it again, more writes would pile up without bound.
-    if (raw.writeBufferLength > 0) {
+    if (type === 'idle') {
+      this.safeDispatchEvent(type)
+    } else if (raw.writeBufferLength > 0) {
+      // The raw stream sends its backlog in a microtask. If that fills it again, more writes would pile up without bound.
       queueMicrotask(() => {
-        if (!raw.writableNeedsDrain && !this.#isOver()) {
-          this.safeDispatchEvent('drain')
+        if (!raw.writableNeedsDrain && this.status === 'open') {
+          this.#drain()
         }
       })
     } else {
-      this.safeDispatchEvent('drain')
+      this.#drain()
     }
   }
 
-  sendData (): SendResult {
-    throw new StreamStateError('Plaintext is never queued')
-  }
-
-  sendReset (err: Error): void {
-    this.#release()
-    this.#framed.abort(err)
-  }
-
-  sendPause (): void {
-    this.#framed.setPaused(true)
-  }
-
-  sendResume (): void {
-    this.onInput()
-  }
-
-  #start (): void {
+  protected onDemand (): void {
+    clearTimeout(this.#startTimer)
+    this.#startTimer = undefined
     this.#started = true
     this.onInput()
   }
 
-  #isOver (): boolean {
-    return this.status !== 'open'
+  #drain (): void {
+    this.writableNeedsDrain = false
+    this.#wakeWriters()
+    this.safeDispatchEvent('drain')
+  }
+
+  #wakeWriters (): void {
+    this.#drained?.resolve()
+    this.#drained = undefined
   }
 
   /** Frames wait undecrypted while nobody takes the plaintext. At the end all are read, so that the keys can go. */
   #isBlocked (): boolean {
-    if (this.#framed.ending) {
-      return false
-    }
-
-    return this.readStatus === 'paused' ||
-      (this.readBuffer.byteLength > 0 && (this.#heldFrames >= MAX_HELD_FRAMES || this.readBuffer.byteLength >= this.maxReadBufferLength / 2))
+    return this.saturated && !this.#framed.ending
   }
 
   #readFrames (): void {
-    while (!this.#isOver() && !this.#isBlocked() && !this.#framed.aborted) {
+    while (this.status === 'open' && !this.#framed.aborted && !this.#isBlocked()) {
       const frame = this.#framed.frames.next()
+      let plaintext
 
       if (frame == null) {
         return
       }
-
-      let plaintext
 
       try {
         plaintext = this.#transport.decrypt(frame)
@@ -250,85 +220,47 @@ export class EncryptedStream extends AbstractMessageStream implements FrameConsu
       }
 
       this.#counters?.decryptedPackets.increment()
-      this.#deliver(plaintext)
+      this.deliver(plaintext)
     }
   }
 
-  #deliver (plaintext: Uint8Array): void {
-    if (this.readBuffer.byteLength === 0) {
-      this.#heldFrames = 0
-
-      // The base class would put it through two lists first.
-      if (plaintext.length > 0 && this.readStatus === 'readable' && this.listenerCount('message') > 0) {
-        this.dispatchEvent(new StreamMessageEvent(plaintext))
-
-        return
-      }
-    }
-
-    if (this.#framed.ending) {
-      // What remains was bounded by the raw stream, and refusing it now would only lose it.
-      this.maxReadBufferLength = Infinity
-    }
-
-    this.#heldFrames++
-    this.onData(plaintext)
-  }
-
-  #end (): void {
-    const { closure, frames, raw } = this.#framed
+  #onEnd (): void {
+    const { closure, aborted, frames, raw } = this.#framed
 
     if (closure?.error != null) {
-      this.#release()
-
-      if (closure.local === true) {
-        this.#report(closure.error)
-      } else {
-        this.onRemoteReset()
-      }
+      this.#finish(aborted ? 'aborted' : 'reset', aborted ? closure.error : new StreamResetError())
     } else if (frames.partialBytes > 0) {
       this.#fail(new UnexpectedEndError(`the connection ended inside a frame, after ${frames.partialBytes} of its bytes`))
-    } else if (closure == null) {
-      this.onRemoteCloseWrite()
-    } else if (raw.writeBufferLength > 0) {
+    } else if (closure != null && raw.writeBufferLength > 0) {
       this.#fail(new UnexpectedEndError(`the connection closed with ${raw.writeBufferLength} bytes unsent`))
-    } else {
-      this.#release()
-      this.onTransportClosed()
+    } else if (closure != null) {
+      this.#finish('closed')
+    } else if (this.remoteWriteStatus !== 'closed') {
+      this.remoteWriteStatus = 'closed'
+      this.safeDispatchEvent('remoteCloseWrite')
+      this.endInput()
     }
   }
 
-  #release (): void {
-    this.#transport.destroy()
-    this.#framed.release()
-
-    if (this.#forwardIdle != null) {
-      this.#framed.raw.removeEventListener('idle', this.#forwardIdle)
-    }
-  }
-
+  /** Unlike `abort`, it leaves the plaintext that has been verified for the reader. */
   #fail (cause: Error): Error {
     const err = inContext(cause, `${this.#protocol} connection failed`)
 
     this.log.error('%e', err)
-    this.sendReset(err)
-    this.#report(err)
+    this.#finish('aborted', err)
 
     return err
   }
 
-  /** As `abort`, except that plaintext which has already been verified can still be read. */
-  #report (err: Error): void {
-    this.#failure = err
-    this.status = 'aborted'
-    this.writeStatus = this.remoteWriteStatus = this.remoteReadStatus = 'closed'
+  #finish (status: 'closed' | 'aborted' | 'reset', error?: Error): void {
+    this.status = status
+    this.writeStatus = this.remoteWriteStatus = 'closed'
     this.timeline.close = Date.now()
-
-    if (this.readBuffer.byteLength === 0) {
-      this.readStatus = 'closed'
-    }
-
-    this.maybeDispatchEnd()
-    this.dispatchEvent(new StreamAbortEvent(err))
+    this.#failure = error
+    this.#transport.destroy()
+    this.#framed.release(error)
+    this.#wakeWriters()
+    this.endInput(error)
+    this.dispatchEvent(new StreamCloseEvent(error == null ? undefined : status === 'aborted', error))
   }
 }

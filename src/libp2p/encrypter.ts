@@ -147,7 +147,7 @@ export class NoiseEncrypter implements ConnectionEncrypter<NoiseExtensions>, Sta
 
       wire.fail(err)
       handshake.destroy()
-      framed.abort(err)
+      framed.release(err)
       this.#count('handshakeErrors', 'postQuantumHandshakeErrors')
       this.#log('%e', err)
 

@@ -7,7 +7,7 @@ import type { MessageStream, StreamCloseEvent, StreamMessageEvent } from '@libp2
 export interface FrameConsumer {
   /** Bytes arrived, or the raw stream ended or closed. */
   onInput(): void
-  onRawDrain?(): void
+  onRawEvent?(type: 'drain' | 'idle'): void
 }
 
 /** How the raw stream closed. */
@@ -73,8 +73,8 @@ export class FramedStream {
           this.frames.push(chunk)
         }
       }
-    } else if (event.type === 'drain') {
-      this.consumer?.onRawDrain?.()
+    } else if (event.type === 'drain' || event.type === 'idle') {
+      this.consumer?.onRawEvent?.(event.type)
 
       return
     } else {
@@ -115,21 +115,26 @@ export class FramedStream {
     }
   }
 
-  /** Takes every listener off the raw stream, and drops what is unread. */
-  release (): void {
-    this.consumer = undefined
-    this.frames.clear()
-
-    for (const type of EVENTS) {
-      this.raw.removeEventListener(type, this)
+  /** Only on request, since it fires for every write. */
+  watchIdle (): void {
+    if (this.consumer != null) {
+      this.raw.addEventListener('idle', this)
     }
   }
 
-  abort (err: Error): void {
-    this.release()
+  /** Takes every listener off the raw stream, drops what is unread and, given an error, aborts it. */
+  release (err?: Error): void {
+    this.consumer = undefined
+    this.frames.clear()
+
+    for (const type of [...EVENTS, 'idle'] as const) {
+      this.raw.removeEventListener(type, this)
+    }
 
     try {
-      this.raw.abort(err)
+      if (err != null) {
+        this.raw.abort(err)
+      }
     } catch {
       // The first failure is the one to report.
     }

@@ -1,7 +1,8 @@
 import { EMPTY, utf8 } from '../noise/bytes.ts'
 import { TAG_LENGTH } from '../noise/cipher-state.ts'
 import { DecryptionError, MalformedMessageError, reasonOf } from '../noise/errors.ts'
-import { HandshakeState } from '../noise/handshake-state.ts'
+import { HandshakeCore } from '../noise/handshake-core.ts'
+import { HandshakeKeys } from '../noise/handshake-keys.ts'
 import { senderOf } from '../noise/pattern.ts'
 import { UnexpectedPeerError } from './errors.ts'
 import { RemoteIdentity } from './identity.ts'
@@ -36,7 +37,7 @@ export class Libp2pHandshake {
   /** The message in hand, counted from 1. */
   message = 1
   readonly #init: Libp2pHandshakeInit
-  #state: HandshakeState | undefined
+  #state: HandshakeCore | undefined
   #transport: TransportState | undefined
 
   constructor (init: Libp2pHandshakeInit) {
@@ -50,7 +51,7 @@ export class Libp2pHandshake {
     let peer: VerifiedPeer | undefined
 
     wire.throwIfFailed()
-    const state = this.#state = new HandshakeState(suite, { role, prologue: config.prologue, staticKeyPair })
+    const state = this.#state = new HandshakeCore(suite, role, new HandshakeKeys(suite, { staticKeyPair }), config.prologue)
 
     for (const [index, tokens] of messages.entries()) {
       const hasIdentity = tokens.includes('s')
@@ -83,7 +84,7 @@ export class Libp2pHandshake {
     this.#transport?.destroy()
   }
 
-  async #readMessage (state: HandshakeState, message: Uint8Array): Promise<Uint8Array> {
+  async #readMessage (state: HandshakeCore, message: Uint8Array): Promise<Uint8Array> {
     try {
       return await state.readMessage(message)
     } catch (err) {
@@ -111,7 +112,7 @@ export class Libp2pHandshake {
   }
 
   /** For the initiator, all of this comes before message 3 reveals who it is. */
-  async #verifyPeer ({ verifier }: Credentials, state: HandshakeState, bytes: Uint8Array): Promise<VerifiedPeer> {
+  async #verifyPeer ({ verifier }: Credentials, state: HandshakeCore, bytes: Uint8Array): Promise<VerifiedPeer> {
     const { role, config, binding, muxers, expectedPeer, onDowngrade } = this.#init
     const payload = decodePayload(bytes)
     const remote = new RemoteIdentity(payload.identityKey, verifier)

@@ -1,11 +1,7 @@
-import { describeBytes, isAllZero, isBytes } from './bytes.ts'
-import { InvalidConfigError, InvalidUsageError, MalformedMessageError, ProviderError, providerError } from './errors.ts'
-import { requiredKeys } from './pattern.ts'
-import type { Role } from './pattern.ts'
+import { isAllZero, isBytes } from './bytes.ts'
+import { InvalidUsageError, MalformedMessageError, ProviderError, providerError } from './errors.ts'
 import type { Awaitable, DhKeyPair, Encapsulation, Kem, KemKeyPair, KeyAlgorithm, KeyPair } from './primitives.ts'
 import type { Suite } from './suite.ts'
-
-const PSK_LENGTH = 32
 
 /** The keys that one side brings to a handshake. Each must be given if the pattern uses it, and only then. */
 export interface HandshakeKeysInit {
@@ -29,13 +25,7 @@ export class HandshakeKeys {
   readonly #psks: Uint8Array[]
   #destroyed = false
 
-  constructor (suite: Suite, role: Role, init: HandshakeKeysInit) {
-    const required = requiredKeys(suite.pattern, role)
-
-    checkStaticKeyPair(suite, required.staticKeyPair, init.staticKeyPair)
-    checkRemoteStaticKey(suite, required.remoteStaticKey, init.remoteStaticKey)
-    checkPsks(required.psks, init.psks ?? [])
-
+  constructor (suite: Suite, init: HandshakeKeysInit) {
     this.#suite = suite
     this.#psks = (init.psks ?? []).map(psk => new Uint8Array(psk))
     this.local.s = init.staticKeyPair
@@ -154,41 +144,4 @@ function checked (algorithm: KeyAlgorithm, what: string, value: unknown, length?
 
 function malformedResult (algorithm: KeyAlgorithm, what: string): Error {
   return new ProviderError(`the provider of ${algorithm.name} returned a ${what} of the wrong length`)
-}
-
-function checkStaticKeyPair ({ keyAlgorithm, dh }: Suite, required: boolean, pair: KeyPair | undefined): void {
-  if (required !== (pair != null)) {
-    throw new InvalidConfigError(pair == null ? 'staticKeyPair is missing' : 'staticKeyPair is surplus: this side has no static key in this pattern')
-  }
-
-  if (pair != null && !(isBytes(pair.publicKey, keyAlgorithm.publicKeyLength) && (dh == null ? 'decapsulate' : 'dh') in pair)) {
-    throw new InvalidConfigError(`staticKeyPair is not a ${keyAlgorithm.name} key pair`)
-  }
-}
-
-function checkRemoteStaticKey ({ keyAlgorithm }: Suite, required: boolean, key: Uint8Array | undefined): void {
-  // A surplus key would look pinned and never be compared.
-  if (required !== (key != null)) {
-    throw new InvalidConfigError(key == null ? 'remoteStaticKey is missing' : 'remoteStaticKey is surplus: this pattern takes none in advance, so check the key that the peer sends')
-  }
-
-  if (key != null && !isBytes(key, keyAlgorithm.publicKeyLength)) {
-    throw new InvalidConfigError(`remoteStaticKey must be ${keyAlgorithm.publicKeyLength} bytes, and is ${describeBytes(key)}`)
-  }
-
-  if (key != null && keyAlgorithm.isValidPublicKey?.(key) === false) {
-    throw new InvalidConfigError(`remoteStaticKey is not a valid ${keyAlgorithm.name} public key`)
-  }
-}
-
-function checkPsks (count: number, psks: readonly Uint8Array[]): void {
-  if (!Array.isArray(psks) || psks.length !== count) {
-    throw new InvalidConfigError(`psks must be an array of ${count} for this pattern${Array.isArray(psks) ? `, and has ${psks.length}` : ''}`)
-  }
-
-  for (const psk of psks) {
-    if (!isBytes(psk, PSK_LENGTH)) {
-      throw new InvalidConfigError(`a psk must be ${PSK_LENGTH} bytes, and one is ${describeBytes(psk)}`)
-    }
-  }
 }

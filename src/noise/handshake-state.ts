@@ -1,18 +1,16 @@
-import { EMPTY, concat, describeBytes, isBytes } from './bytes.ts'
-import { MAX_MESSAGE_LENGTH } from './cipher-state.ts'
-import { InvalidConfigError, InvalidUsageError, MalformedMessageError, NoiseError, inContext } from './errors.ts'
+import { EMPTY, describeBytes, isBytes } from './bytes.ts'
+import { checkKeys } from './check-keys.ts'
+import { InvalidConfigError, InvalidUsageError, NoiseError, inContext } from './errors.ts'
+import { HandshakeCore } from './handshake-core.ts'
 import { HandshakeKeys } from './handshake-keys.ts'
-import { ROLES, hasToken, isOneWay, peerOf, requiredKeys, senderOf } from './pattern.ts'
+import { ROLES, hasToken, peerOf, requiredKeys } from './pattern.ts'
 import { checkSuite } from './suite.ts'
-import { SymmetricState } from './symmetric-state.ts'
-import { TokenProcessor } from './tokens.ts'
-import { SplitKeys } from './transport-state.ts'
+import type { Payload } from './handshake-core.ts'
 import type { HandshakeKeysInit } from './handshake-keys.ts'
 import type { Role } from './pattern.ts'
-import type { Awaitable, KeyPair } from './primitives.ts'
+import type { DhKeyPair } from './primitives.ts'
 import type { Suite } from './suite.ts'
 import type { TraceEvent } from './trace.ts'
-import type { TransportState } from './transport-state.ts'
 
 /** How one side sets up a handshake. */
 export interface HandshakeInit extends HandshakeKeysInit {
@@ -27,7 +25,7 @@ export interface HandshakeInit extends HandshakeKeysInit {
   prologue?: Uint8Array
 
   /**
-   * Keeps the first message's `e` through a failure, so that `fallback` can use it.
+   * Keeps the first message's `e` through a failure, until `fallback` or `destroy`.
    *
    * @default false
    */
@@ -37,12 +35,9 @@ export interface HandshakeInit extends HandshakeKeysInit {
   trace?(event: TraceEvent): void
 }
 
-/** A payload, or a function that makes it from the handshake hash that it will be sealed under. */
-export type Payload = Uint8Array | ((hash: Uint8Array) => Awaitable<Uint8Array>)
-
 /** The first message's ephemeral key, as its sender or its receiver holds it. */
 interface HandOver {
-  e?: KeyPair
+  e?: DhKeyPair
   re?: Uint8Array
 }
 
@@ -56,136 +51,63 @@ const handOvers = /* @__PURE__ */ new WeakMap<HandshakeInit, HandOver>()
  * A call that is out of turn, overlaps another or has a bad argument changes
  * nothing. Any other failure is permanent and wipes the secrets.
  */
-export class HandshakeState {
-  /** The protocol that is running. */
-  readonly suite: Suite
-
-  /** This side's role. */
-  readonly role: Role
-
+export class HandshakeState extends HandshakeCore {
   readonly #keys: HandshakeKeys
-  readonly #symmetric: SymmetricState
-  readonly #tokens: TokenProcessor
-  readonly #prologue: Uint8Array
-  readonly #trace: HandshakeInit['trace']
-  #allowFallback: boolean
+  readonly #inherited: Pick<HandshakeInit, 'prologue' | 'trace'>
+  /** True until the first message has passed, if this side may fall back. */
+  #awaitsHandOver: boolean
   #handOver: HandOver | undefined
-  #index = 0
-  #busy = false
-  #failure: string | undefined
-  #payloadHash: Uint8Array | undefined
-  #transport: TransportState | undefined
+  #calls = 0
 
   /** Refuses a missing, surplus or ill-sized key before any message. */
   constructor (suite: Suite, init: HandshakeInit) {
     checkSuite(suite)
+    checkInit(suite, init)
 
-    try {
-      checkInit(suite, init)
-      this.#keys = new HandshakeKeys(suite, init.role, init)
-    } catch (err) {
-      throw err instanceof NoiseError ? inContext(err, `${suite.name} ${init?.role}`) : err
-    }
+    const keys = new HandshakeKeys(suite, init)
+    const prologue = new Uint8Array(init.prologue ?? EMPTY)
 
-    this.suite = suite
-    this.role = init.role
-    this.#trace = init.trace
-    this.#prologue = new Uint8Array(init.prologue ?? EMPTY)
-    this.#allowFallback = init.allowFallback === true
-    this.#keys.local.e = handOvers.get(init)?.e
-    this.#keys.remote.e = handOvers.get(init)?.re
-    this.#symmetric = new SymmetricState(suite.name, suite.cipher, suite.hash)
-    this.#tokens = new TokenProcessor(suite, this.role, this.#keys, this.#symmetric, init.trace)
+    keys.local.e = handOvers.get(init)?.e
+    keys.remote.e = handOvers.get(init)?.re
+    super(suite, init.role, keys, prologue, init.trace)
 
-    this.#symmetric.mixHash(this.#prologue)
-    this.#tokens.preMessages()
-  }
-
-  /** What to call now. `done` means `split`, and after `failed` there is at most `fallback`. */
-  get next (): 'write' | 'read' | 'done' | 'failed' {
-    if (this.#failure != null) {
-      return 'failed'
-    }
-
-    if (this.#index === this.suite.pattern.messages.length) {
-      return 'done'
-    }
-
-    return senderOf(this.#index) === this.role ? 'write' : 'read'
-  }
-
-  /** The peer's static public key, once it is known. Whether to trust it is the caller's decision. */
-  get remoteStaticKey (): Uint8Array | undefined {
-    return this.#busy || this.#failure != null ? undefined : copy(this.#keys.remote.s)
-  }
-
-  /** Once the handshake is done, a value that is the same at both ends and unique to it (11.2). */
-  get handshakeHash (): Uint8Array | undefined {
-    return this.next === 'done' ? copy(this.#symmetric.h) : undefined
-  }
-
-  /** The handshake hash that the last payload, written or read, was sealed under. */
-  get payloadHash (): Uint8Array | undefined {
-    return copy(this.#payloadHash)
+    this.#keys = keys
+    this.#inherited = { prologue, trace: init.trace }
+    this.#awaitsHandOver = init.allowFallback === true
   }
 
   /** Returns the next handshake message. Early payloads are weakly protected, or not at all (7.7). */
-  async writeMessage (payload: Payload = EMPTY): Promise<Uint8Array> {
-    this.#checkTurn('write')
+  override async writeMessage (payload?: Payload): Promise<Uint8Array> {
+    const message = await this.#track(super.writeMessage(payload))
+    const e = this.#keys.local.e as DhKeyPair | undefined
 
-    const bytes = typeof payload === 'function' ? undefined : this.#copyPayload(payload)
+    if (this.#awaitsHandOver && e != null) {
+      // The core only borrows it from now on, so that a failure doesn't wipe it.
+      this.#keys.local.e = { publicKey: e.publicKey, dh: publicKey => e.dh(publicKey), destroy () {} }
+      this.#keep({ e })
+    } else {
+      this.#keep(undefined)
+    }
 
-    return this.#run(async () => {
-      const parts: Uint8Array[] = []
-      await this.#tokens.process(this.#index, parts)
-
-      const hash = this.#symmetric.h
-      const plaintext = bytes ?? this.#copyPayload(await (payload as Exclude<Payload, Uint8Array>)(new Uint8Array(hash)))
-      const message = concat(...parts, this.#symmetric.encryptAndHash(plaintext))
-      this.#finishMessage(hash, message.length, plaintext.length)
-
-      return message
-    })
+    return message
   }
 
   /** Takes the peer's next handshake message, and returns its payload. */
-  async readMessage (message: Uint8Array): Promise<Uint8Array> {
-    this.#checkTurn('read')
+  override async readMessage (message: Uint8Array): Promise<Uint8Array> {
+    const { keyAlgorithm } = this.suite
 
-    if (!isBytes(message)) {
-      throw this.#misuse(`the message is ${describeBytes(message)}`)
+    if (!this.#awaitsHandOver || this.role === 'initiator' || !isBytes(message)) {
+      const payload = await this.#track(super.readMessage(message))
+      this.#keep(undefined)
+
+      return payload
     }
 
-    return this.#run(async () => {
-      const least = this.suite.messageLengths[this.#index]
+    // Bob can fall back from any message that starts with a valid key, even one that is too short for this pattern.
+    const re = new Uint8Array(message.subarray(0, keyAlgorithm.publicKeyLength))
+    this.#keep(re.length === keyAlgorithm.publicKeyLength && keyAlgorithm.isValidPublicKey?.(re) !== false ? { re } : undefined)
 
-      if (message.length < least || message.length > MAX_MESSAGE_LENGTH) {
-        this.#keepForFallback(message)
-        throw new MalformedMessageError(`the message has ${message.length} bytes, and must have from ${least} to ${MAX_MESSAGE_LENGTH}`)
-      }
-
-      // Keys are views of this copy, so the caller is free to reuse its buffer.
-      const rest = await this.#tokens.process(this.#index, new Uint8Array(message))
-      const hash = this.#symmetric.h
-      const payload = this.#symmetric.decryptAndHash(rest)
-      this.#finishMessage(hash, message.length, payload.length)
-
-      return new Uint8Array(payload)
-    })
-  }
-
-  /** Hands over the transport keys, once. */
-  split (): TransportState {
-    this.#checkTurn('done')
-
-    const transport = this.#transport
-    this.#transport = undefined
-
-    if (transport == null) {
-      throw this.#misuse('split() has been called already')
-    }
-
-    return transport
+    return this.#track(super.readMessage(message))
   }
 
   /**
@@ -198,10 +120,8 @@ export class HandshakeState {
   fallback (suite: Suite, init: Omit<HandshakeInit, 'role' | 'allowFallback'> = {}): HandshakeState {
     checkSuite(suite)
 
-    const handOver = this.#handOver ?? this.#firstEphemeral()
-
-    if (this.#busy || handOver == null) {
-      throw this.#misuse('fallback() needs allowFallback and a first message, and works once, before the second message is through')
+    if (this.#calls > 0 || this.#handOver == null) {
+      throw new InvalidUsageError(`${this.suite.name} ${this.role}: fallback() needs allowFallback and a first message, and works once, before the second message is through`)
     }
 
     if (!suite.pattern.preMessages.responder.includes('e') || suite.dh?.name !== this.suite.dh?.name) {
@@ -209,169 +129,65 @@ export class HandshakeState {
     }
 
     const role = peerOf(this.role)
-    const successorInit: HandshakeInit = {
-      ...init,
-      role,
-      prologue: init.prologue ?? this.#prologue,
-      trace: init.trace ?? this.#trace,
-      staticKeyPair: init.staticKeyPair ?? (requiredKeys(suite.pattern, role).staticKeyPair ? this.#keys.local.s : undefined)
-    }
+    const staticKeyPair = init.staticKeyPair ?? (requiredKeys(suite.pattern, role).staticKeyPair ? this.#keys.local.s : undefined)
+    const successorInit = { ...init, role, staticKeyPair, prologue: init.prologue ?? this.#inherited.prologue, trace: init.trace ?? this.#inherited.trace }
 
-    handOvers.set(successorInit, handOver)
+    handOvers.set(successorInit, this.#handOver)
     const successor = new HandshakeState(suite, successorInit)
 
     this.#handOver = undefined
-    this.#keys.local.e = undefined
-    this.#failure ??= 'it fell back to another'
     this.destroy()
 
     return successor
   }
 
   /** Wipes every secret that has not been handed over. A call in progress rejects. */
-  destroy (): void {
-    this.#allowFallback = false
-    this.#handOver?.e?.destroy()
-    this.#handOver = undefined
-    this.#fail('it was destroyed')
+  override destroy (): void {
+    this.#keep(undefined)
+    super.destroy()
   }
 
-  async #run (step: () => Promise<Uint8Array>): Promise<Uint8Array> {
-    const index = this.#index
-    this.#busy = true
+  #keep (handOver: HandOver | undefined): void {
+    this.#handOver?.e?.destroy()
+    this.#handOver = handOver
+    this.#awaitsHandOver = false
+  }
+
+  async #track (call: Promise<Uint8Array>): Promise<Uint8Array> {
+    this.#calls++
 
     try {
-      return await step()
-    } catch (err) {
-      const failure = this.#failure == null ? err : new InvalidUsageError('the handshake was destroyed')
-
-      this.#handOver ??= this.#firstEphemeral()
-
-      if (this.#handOver?.e != null) {
-        this.#keys.local.e = undefined
-      }
-
-      this.#fail(`message ${index + 1} failed`)
-
-      // What a payload function or a trace listener threw stays as it is.
-      throw failure instanceof NoiseError ? inContext(failure, this.#context(index)) : failure
+      return await call
     } finally {
-      this.#busy = false
+      this.#calls--
     }
-  }
-
-  #finishMessage (payloadHash: Uint8Array, length: number, payloadLength: number): void {
-    this.#tokens.traceMessage(length, payloadLength)
-
-    if (this.#failure != null) {
-      throw new InvalidUsageError('the handshake was destroyed')
-    }
-
-    if (this.#index === this.suite.pattern.messages.length - 1) {
-      const [first, second] = this.#symmetric.split()
-      const reply = isOneWay(this.suite.pattern) ? undefined : second
-
-      if (reply == null) {
-        second.destroy()
-      }
-
-      this.#transport = this.role === 'initiator' ? new SplitKeys(first, reply) : new SplitKeys(reply, first)
-      this.#keys.destroy()
-      this.#symmetric.destroy()
-    }
-
-    this.#payloadHash = payloadHash
-    this.#index++
-  }
-
-  /** Bob can fall back from a message that is too short for this pattern, if it has an `e`. */
-  #keepForFallback (message: Uint8Array): void {
-    const { publicKeyLength } = this.suite.keyAlgorithm
-
-    if (this.#allowFallback && this.#index === 0 && message.length >= publicKeyLength) {
-      this.#keys.accept('e', new Uint8Array(message.subarray(0, publicKeyLength)))
-    }
-  }
-
-  #firstEphemeral (): HandOver | undefined {
-    const { local, remote } = this.#keys
-
-    if (!this.#allowFallback || this.#index > 1) {
-      return undefined
-    }
-
-    if (this.role === 'initiator') {
-      return this.#index === 1 && local.e != null ? { e: local.e } : undefined
-    }
-
-    return remote.e == null ? undefined : { re: remote.e }
-  }
-
-  #fail (reason: string): void {
-    // A finished handshake keeps answering for its hash and the peer's key.
-    if (this.next !== 'done' || this.#transport != null) {
-      this.#failure ??= reason
-    }
-
-    this.#keys.destroy()
-    this.#symmetric.destroy()
-    this.#transport?.destroy()
-    this.#transport = undefined
-  }
-
-  #checkTurn (wanted: 'write' | 'read' | 'done'): void {
-    if (this.#failure != null) {
-      throw this.#misuse(`the handshake can't go on: ${this.#failure}`)
-    }
-
-    if (this.#busy) {
-      throw this.#misuse('the last call has not finished: await it first')
-    }
-
-    if (this.next !== wanted) {
-      throw this.#misuse(`the next call must be ${this.next === 'done' ? 'split' : `${this.next}Message`}()`)
-    }
-  }
-
-  #copyPayload (payload: Uint8Array): Uint8Array {
-    const most = MAX_MESSAGE_LENGTH - this.suite.messageLengths[this.#index]
-
-    if (!isBytes(payload) || payload.length > most) {
-      throw this.#misuse(`the payload must be at most ${most} bytes, and is ${describeBytes(payload)}`)
-    }
-
-    return new Uint8Array(payload)
-  }
-
-  #misuse (reason: string): Error {
-    return inContext(new InvalidUsageError(reason), this.#context(this.#index))
-  }
-
-  #context (index: number): string {
-    return `${this.suite.name} ${this.role}${index < this.suite.pattern.messages.length ? `, message ${index + 1}` : ''}`
   }
 }
 
-function checkInit ({ pattern, kem }: Suite, init: HandshakeInit): void {
-  if (!ROLES.includes(init?.role)) {
-    throw new InvalidConfigError('role must be "initiator" or "responder"')
+function checkInit (suite: Suite, init: HandshakeInit): void {
+  const { pattern, kem } = suite
+
+  try {
+    if (!ROLES.includes(init?.role)) {
+      throw new InvalidConfigError('role must be "initiator" or "responder"')
+    }
+
+    if (init.prologue != null && !isBytes(init.prologue)) {
+      throw new InvalidConfigError(`prologue is ${describeBytes(init.prologue)}`)
+    }
+
+    if (pattern.preMessages.initiator.includes('e') || (pattern.preMessages.responder.includes('e') && !handOvers.has(init))) {
+      throw new InvalidConfigError('an "e" in a pre-message can come only from fallback() on an earlier handshake')
+    }
+
+    const first = pattern.messages[0].find(token => token !== 'psk')
+
+    if (init.allowFallback === true && (kem != null || first !== 'e' || !hasToken(pattern, 'ee') || handOvers.has(init))) {
+      throw new InvalidConfigError('allowFallback needs a classical interactive pattern that starts with "e"')
+    }
+
+    checkKeys(suite, init.role, init)
+  } catch (err) {
+    throw err instanceof NoiseError ? inContext(err, `${suite.name} ${init?.role}`) : err
   }
-
-  if (init.prologue != null && !isBytes(init.prologue)) {
-    throw new InvalidConfigError(`prologue is ${describeBytes(init.prologue)}`)
-  }
-
-  if (pattern.preMessages.initiator.includes('e') || (pattern.preMessages.responder.includes('e') && !handOvers.has(init))) {
-    throw new InvalidConfigError('an "e" in a pre-message can come only from fallback() on an earlier handshake')
-  }
-
-  const first = pattern.messages[0].find(token => token !== 'psk')
-
-  if (init.allowFallback === true && (kem != null || first !== 'e' || !hasToken(pattern, 'ee') || handOvers.has(init))) {
-    throw new InvalidConfigError('allowFallback needs a classical interactive pattern that starts with "e"')
-  }
-}
-
-function copy (bytes: Uint8Array | undefined): Uint8Array | undefined {
-  return bytes == null ? undefined : new Uint8Array(bytes)
 }

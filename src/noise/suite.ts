@@ -40,27 +40,31 @@ const checkedSuites = /* @__PURE__ */ new WeakSet<Suite>()
 /** Makes a suite from parts, after checking the pattern and that the algorithms fit it. */
 export function createSuite (parts: SuiteParts): Suite {
   const pattern = validatePattern(parts?.pattern)
-  const { dh, kem, cipher, hash } = parts
 
-  checkFit(pattern, dh?.name, kem?.name)
+  checkFit(pattern, parts.dh?.name, parts.kem?.name)
   checkPrimitives(parts)
 
-  const name = `Noise_${pattern.name}_${[dh?.name, kem?.name].filter(Boolean).join('+')}_${cipher.name}_${hash.name}`
-  const keyAlgorithm = (dh ?? kem) as KeyAlgorithm
-  const messageLengths = Object.freeze(measureMessages(pattern, keyAlgorithm, kem as Kem))
+  const suite = assembleSuite({ ...parts, pattern })
 
-  if (name.length > 255) {
-    throw new InvalidConfigError(`a protocol name has at most 255 bytes (8), and ${name} has ${name.length}`)
+  if (suite.name.length > 255) {
+    throw new InvalidConfigError(`a protocol name has at most 255 bytes (8), and ${suite.name} has ${suite.name.length}`)
   }
 
-  if (messageLengths.some(length => length > MAX_MESSAGE_LENGTH)) {
-    throw new InvalidConfigError(`the keys of ${name} don't fit in messages of ${MAX_MESSAGE_LENGTH} bytes`)
+  if (suite.messageLengths.some(length => length > MAX_MESSAGE_LENGTH)) {
+    throw new InvalidConfigError(`the keys of ${suite.name} don't fit in messages of ${MAX_MESSAGE_LENGTH} bytes`)
   }
 
-  const suite = Object.freeze({ name, pattern, dh, kem, cipher, hash, keyAlgorithm, messageLengths })
   checkedSuites.add(suite)
 
   return suite
+}
+
+/** For parts that are known to fit. The encrypter's are, so its bundle does without the checks. */
+export function assembleSuite ({ pattern, dh, kem, cipher, hash }: SuiteParts): Suite {
+  const name = `Noise_${pattern.name}_${[dh?.name, kem?.name].filter(Boolean).join('+')}_${cipher.name}_${hash.name}`
+  const keyAlgorithm = (dh ?? kem) as KeyAlgorithm
+
+  return Object.freeze({ name, pattern, dh, kem, cipher, hash, keyAlgorithm, messageLengths: Object.freeze(measureMessages(pattern, keyAlgorithm, kem as Kem)) })
 }
 
 export function checkSuite (suite: Suite): void {

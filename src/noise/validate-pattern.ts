@@ -90,8 +90,9 @@ class Rules {
     const mixed = this.#mixed
     const encapsulated = sent.has('ekem') || sent.has('skem') || sent.has('ekem1')
 
-    if (mixed.has('psk')) {
-      this.#require(sent.has('e') || encapsulated, `the ${sender} encrypts ${what} after a psk, before its own "e", "ekem" or "skem" (9.3)`)
+    // With a psk anywhere in the pattern, the peer's "e" alone makes a key (9.2).
+    if (mixed.has('psk') || (mixed.size === 0 && hasToken(this.#pattern, 'psk') && this.#sent[peerOf(sender)].has('e'))) {
+      this.#require(sent.has('e') || encapsulated, `the ${sender} encrypts ${what} under a psk pattern's key, before its own "e", "ekem" or "skem" (9.3)`)
     } else if (hasKemKeys(this.#pattern) && mixed.size > 0) {
       this.#require(encapsulated || this.#sent[peerOf(sender)].has('ekem'), `the ${sender} encrypts ${what} under a key that has none of its own randomness (7.3, rule 4)`)
     }

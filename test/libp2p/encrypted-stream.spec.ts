@@ -131,6 +131,7 @@ for (const [name, factory] of ENCRYPTERS) {
             const closes: unknown[] = []
 
             reader.addEventListener('close', event => closes.push(event.error?.name))
+            await tick()
             readerRaw.onData(concat([first, ...input(rest, first)]))
             readerRaw.onTransportClosed()
 
@@ -248,6 +249,32 @@ for (const [name, factory] of ENCRYPTERS) {
           expect((await readAll(reader, size * count)).data).to.equalBytes(patterned(size * count))
         })
       }
+
+      it('pauses the transport while a loop over it is slow, and leaves the rest to the next reader', async () => {
+        const iterator = reader[Symbol.asyncIterator]()
+        const first = iterator.next()
+
+        for (let i = 0; i < 100; i++) {
+          writer.send(patterned(65_519, i * 65_519))
+        }
+
+        const { value } = await first
+        await tick()
+        expect([reader.readBufferLength, readerRaw.transportPaused]).to.deep.equal([33 * 65_519, true])
+
+        await iterator.return?.()
+        expect(concat([value, (await readAll(reader, 99 * 65_519)).data])).to.equalBytes(patterned(100 * 65_519))
+      })
+
+      it('hands out what is pushed back first, even after the close', async () => {
+        writer.send(bytes('b'))
+        await writer.close()
+        await tick()
+        reader.unshift(bytes('a'))
+        reader.push(bytes('c'))
+
+        expect(await readAll(reader)).to.deep.equal({ data: bytes('abc') })
+      })
 
       it('delivers nothing after an abort from inside a listener, and resets the peer', async () => {
         for (const target of [() => reader, () => readerRaw]) {

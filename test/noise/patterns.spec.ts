@@ -143,8 +143,9 @@ describe('patterns', () => {
     ['-> s\n<- s\n...\n-> e, ss', /after "ss" without "es"/],
     ['<- s\n...\n-> e, es\n<- e', /responder encrypts .* after "es" without "ee"/],
     ['-> s\n<- s\n...\n-> e, es, ss\n<- e, ee', /after "ss" without "se"/],
-    ['-> psk, s, e\n<- e, ee', /after a psk.*9\.3/],
-    ['-> psk, e\n<-', /responder encrypts .* after a psk/],
+    ['-> psk, s, e\n<- e, ee', /under a psk pattern.*9\.3/],
+    ['-> e\n<- s, psk, e', /responder encrypts "s" .* under a psk pattern/],
+    ['-> psk, e\n<-', /responder encrypts .* under a psk pattern/],
     ['<- s\n...\n-> skem\n<-', /none of its own randomness/],
     ['-> e, e1\n<- e, ee', /gets no "ekem1"/],
     ['-> e\n<- e, ee, ekem', /can't stand with DH/],
@@ -162,7 +163,7 @@ describe('patterns', () => {
         try {
           return patternFromName(name) == null
         } catch (err: any) {
-          return expect(err.message).to.match(/after a psk/)
+          return expect(err.message).to.match(/under a psk pattern/)
         }
       })
 

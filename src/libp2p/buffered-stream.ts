@@ -1,0 +1,187 @@
+import { StreamMessageEvent, TypedEventEmitter } from '@libp2p/interface'
+import { Uint8ArrayList } from 'uint8arraylist'
+import type { MessageStreamEvents, MessageStreamReadStatus } from '@libp2p/interface'
+
+type Chunk = Uint8Array | Uint8ArrayList
+
+// Tiny chunks cost far more memory than their bytes, so their number is bounded too.
+const MAX_HELD_CHUNKS = 4096
+
+/**
+ * The reading half of a `MessageStream`. libp2p's `AbstractMessageStream` won't do: its
+ * iterator buffers without bound, and on an error it drops data that has been verified.
+ */
+export abstract class BufferedStream extends TypedEventEmitter<MessageStreamEvents> {
+  readableEnded = false
+  abstract maxReadBufferLength: number
+  /** What no reader has taken. */
+  #held: Uint8ArrayList | undefined
+  #heldChunks = 0
+  #paused = false
+  #discarding = false
+  #inputEnded = false
+  #error: Error | undefined
+  /** Iterators that listen, but whose loop is still at work on the last chunk. */
+  #busyIterators = 0
+
+  get readBufferLength (): number {
+    return this.#held?.byteLength ?? 0
+  }
+
+  get readStatus (): MessageStreamReadStatus {
+    if (this.#isDone()) {
+      return 'closed'
+    }
+
+    return this.#paused ? 'paused' : 'readable'
+  }
+
+  pause (): void {
+    this.#paused = true
+    this.onDemand()
+  }
+
+  resume (): void {
+    this.#paused = false
+    this.#flush()
+  }
+
+  push (data: Chunk): void {
+    this.#hold(data, 'append')
+    this.#flushSoon()
+  }
+
+  unshift (data: Chunk): void {
+    this.#hold(data, 'prepend')
+    this.#flushSoon()
+  }
+
+  /**
+   * Drops what is unread, and whatever comes later. Having this also makes libp2p's
+   * `byteStream` read out a closed stream's buffer, which it would otherwise skip.
+   */
+  async closeRead (): Promise<void> {
+    this.discard()
+    this.endInput()
+    this.onDemand()
+  }
+
+  override addEventListener (...args: any[]): void {
+    super.addEventListener(args[0], args[1], args[2])
+
+    if (args[0] === 'message' || args[0] === 'end' || args[0] === 'close') {
+      this.#flushSoon()
+    }
+  }
+
+  async * [Symbol.asyncIterator] (): AsyncGenerator<Chunk> {
+    const chunks: Chunk[] = []
+    let wake: (() => void) | undefined
+
+    const onEvent = (event: Event): void => {
+      if (event.type === 'message' && chunks.push((event as StreamMessageEvent).data) === 1) {
+        this.#busyIterators++
+      }
+
+      wake?.()
+    }
+
+    this.addEventListener('message', onEvent)
+    this.addEventListener('end', onEvent)
+
+    try {
+      while (chunks.length > 0 || !this.#isDone()) {
+        if (chunks.length === 0) {
+          await new Promise<void>(resolve => { wake = resolve })
+          continue
+        }
+
+        yield chunks[0]
+        chunks.shift()
+
+        if (chunks.length === 0) {
+          this.#busyIterators--
+          this.#flush()
+        }
+      }
+    } finally {
+      this.#busyIterators -= Math.sign(chunks.length)
+      this.removeEventListener('message', onEvent)
+      this.removeEventListener('end', onEvent)
+    }
+
+    if (this.#error != null) {
+      throw this.#error
+    }
+  }
+
+  /** Whether to stop producing for now. */
+  protected get saturated (): boolean {
+    return !this.#discarding && (this.#paused || this.#heldChunks >= MAX_HELD_CHUNKS || this.readBufferLength > this.maxReadBufferLength / 2)
+  }
+
+  /** A reader has come, or `saturated` may have changed. */
+  protected abstract onDemand (): void
+
+  protected deliver (data: Uint8Array): void {
+    if (data.length > 0 && this.#held == null && this.#hasReader()) {
+      this.dispatchEvent(new StreamMessageEvent(data))
+    } else {
+      this.#hold(data, 'append')
+      this.#handOut()
+    }
+  }
+
+  /** Nothing more will be delivered. An iterator throws `error` once it has read what is held. */
+  protected endInput (error?: Error): void {
+    this.#inputEnded = true
+    this.#error ??= error
+    this.#handOut()
+  }
+
+  protected discard (): void {
+    this.#discarding = true
+    this.#held = undefined
+  }
+
+  #hasReader (): boolean {
+    return !this.#paused && !this.#discarding && this.listenerCount('message') > this.#busyIterators
+  }
+
+  #isDone (): boolean {
+    return this.#inputEnded && this.#held == null
+  }
+
+  #hold (data: Chunk, where: 'append' | 'prepend'): void {
+    if (data.byteLength > 0 && !this.#discarding) {
+      this.#held ??= new Uint8ArrayList()
+      this.#held[where](data)
+      this.#heldChunks++
+    }
+  }
+
+  #handOut (): void {
+    const held = this.#held
+
+    if (held != null && this.#hasReader()) {
+      this.#held = undefined
+      this.#heldChunks = 0
+      this.dispatchEvent(new StreamMessageEvent(held))
+    }
+
+    if (this.#isDone() && !this.readableEnded) {
+      this.readableEnded = true
+      this.safeDispatchEvent('end')
+    }
+  }
+
+  #flush (): void {
+    this.#handOut()
+    this.onDemand()
+  }
+
+  /** Not at once, since a listener is often added by a constructor that has not finished. */
+  #flushSoon (): void {
+    queueMicrotask(() => { this.#flush() })
+  }
+}
