@@ -1,4 +1,4 @@
-import { listPatterns, suiteFromName } from 'libp2p-noise-hfs/noise'
+import { InvalidConfigError, listPatterns, patternFromName, suiteFromName } from 'libp2p-noise-hfs/noise'
 import { createRunner } from './handshake-runner.ts'
 import type { Run } from './handshake-runner.ts'
 import type { PatternNames, Suite } from 'libp2p-noise-hfs/noise'
@@ -25,7 +25,7 @@ export interface MissingForm {
 export type Form = RanForm | MissingForm
 
 const FAMILIES: Family[] = ['classical', 'postQuantum', 'hybrid']
-const MIN_ROUNDS = 3
+const MIN_ROUNDS = 5
 const MAX_ROUNDS = 25
 const BUDGET_MS = 300
 
@@ -37,9 +37,18 @@ export function namesOf (pattern: string): Partial<Record<Family, string>> {
   return Object.fromEntries(FAMILIES.filter(family => known[family].includes(names[family])).map(family => [family, names[family]]))
 }
 
+/** The modifiers that any of a classical pattern's forms takes. */
+export function modifiersOf (pattern: string): string[] {
+  const { messages } = patternFromName(pattern)
+  const most = Math.max(...Object.values(namesOf(pattern)).map(name => patternFromName(name).messages.length))
+  const canFallBack = messages.length > 1 && ['e', 'e,s'].includes(messages[0].join())
+
+  return [...Array.from({ length: most + 1 }, (_, position) => `psk${position}`), ...(canFallBack ? ['fallback'] : [])]
+}
+
 /** Runs a pattern's three forms in turn, so that a busy moment slows them alike. */
 export async function compareForms (choice: Choice, signal: AbortSignal): Promise<Form[]> {
-  const forms = await Promise.all(FAMILIES.map(async family => prepare(family, choice)))
+  const forms = await prepareForms(choice)
   const deadline = performance.now() + BUDGET_MS
 
   for (let round = 0; round < MIN_ROUNDS || (round < MAX_ROUNDS && performance.now() < deadline); round++) {
@@ -53,6 +62,11 @@ export async function compareForms (choice: Choice, signal: AbortSignal): Promis
   }
 
   return forms
+}
+
+/** Runs each form once. */
+export async function prepareForms (choice: Choice): Promise<Form[]> {
+  return Promise.all(FAMILIES.map(async family => prepare(family, choice)))
 }
 
 async function prepare (family: Family, { pattern, modifier, dh, kem, cipher, hash }: Choice): Promise<Form> {
@@ -80,7 +94,11 @@ async function prepare (family: Family, { pattern, modifier, dh, kem, cipher, ha
 
     return { family, suite, run, first: await run(), times: [] }
   } catch (err) {
-    // The heading names the suite's family, and the reason names the pattern.
-    return { family, reason: `The engine refuses it: ${(err as Error).message.replace(/^"Noise_\S+": /, '')}.` }
+    if (!(err instanceof InvalidConfigError)) {
+      throw err
+    }
+
+    // The reason names the pattern, so the protocol name before it adds nothing.
+    return { family, reason: `The engine refuses it: ${err.message.replace(/^"Noise_\S+": /, '')}.` }
   }
 }

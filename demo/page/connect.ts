@@ -98,17 +98,17 @@ function factsOf (attempt: Attempt): HTMLElement[] {
   const declined = protocol == null ? [] : offers.slice(0, offers.indexOf(protocol))
   const negotiation = protocol == null
     ? []
-    : [...declined.map(id => fact('Declined', element('code', 'declined', id))), fact('Protocol', element('code', '', protocol))]
+    : [...declined.map(id => fact('Declined', element('code', 'muted', id))), fact('Protocol', element('code', '', protocol))]
 
   if (remotePeer == null) {
-    return reached ? [...negotiation, fact('Error', element('code', 'error', `${error?.name}: ${error?.message}`))] : []
+    return reached ? [...negotiation, fact('Error', element('code', '', `${error?.name}: ${error?.message}`))] : []
   }
 
   return [
     fact('Remote peer', element('code', '', remotePeer)),
     ...negotiation,
     fact('Post-quantum', element('b', 'answer', declined.length === 0 ? 'Yes' : 'No')),
-    fact('Handshake', formatTime(handshakeTime as number)),
+    fact('Handshake', formatTime(handshakeTime as number), element('span', 'muted', ' (round trip included; the first few are slower)')),
     fact('Echo', echo == null || echo === '' ? element('span', 'muted', echo == null ? whyNoEcho(attempt) : 'Empty') : element('bdi', 'echo', echo))
   ]
 }

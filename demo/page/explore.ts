@@ -1,6 +1,6 @@
 import { listAlgorithms } from 'libp2p-noise-hfs/crypto'
-import { listPatterns, patternFromName } from 'libp2p-noise-hfs/noise'
-import { compareForms, namesOf } from './compare-forms.ts'
+import { listPatterns } from 'libp2p-noise-hfs/noise'
+import { compareForms, modifiersOf, namesOf } from './compare-forms.ts'
 import { drawDiagram } from './diagram.ts'
 import { byId, element, fact } from './dom.ts'
 import { formatBytes, formatTime } from './units.ts'
@@ -58,12 +58,10 @@ function offerPatterns (): void {
   }
 }
 
-/** Offers the modifiers that the classical pattern takes, and keeps the choice if it is among them. */
+/** Keeps the choice if the pattern takes it. */
 function offerModifiers (): void {
   const chosen = select('modifier').value
-  const { messages } = patternFromName(select('pattern').value)
-  const canFallBack = messages.length > 1 && ['e', 'e,s'].includes(messages[0].join())
-  const modifiers = ['psk0', ...messages.map((_, index) => `psk${index + 1}`), ...(canFallBack ? ['fallback'] : [])]
+  const modifiers = modifiersOf(select('pattern').value)
 
   select('modifier').replaceChildren(new Option('none', ''), ...modifiers.map(name => new Option(name, name, false, name === chosen)))
 }
@@ -97,7 +95,7 @@ function show (forms: Form[]): void {
 
   byId('explore-status').textContent = ran.length === 0
     ? 'None of the three forms can run.'
-    : `Ran ${ran.map(({ suite }) => suite.pattern.name).join(', ')} with empty payloads. Times are medians of ${ran[0].times.length} runs, for both sides together.`
+    : `Ran ${ran.map(({ suite }) => suite.pattern.name).join(', ')} with empty payloads. Each time is the best of ${ran[0].times.length} runs, for both sides together.`
 }
 
 function summary (form: Form, all: RanForm[]): HTMLElement {
@@ -108,7 +106,7 @@ function summary (form: Form, all: RanForm[]): HTMLElement {
   }
 
   const measure = (term: string, valueOf: (form: RanForm) => number, format: (value: number) => string): HTMLElement => {
-    const bar = element('meter', '')
+    const bar = element('progress', '')
 
     bar.setAttribute('value', String(valueOf(form) / (Math.max(...all.map(valueOf)) || 1)))
     bar.setAttribute('aria-hidden', 'true')
@@ -118,7 +116,7 @@ function summary (form: Form, all: RanForm[]): HTMLElement {
 
   return element('div', `summary ${form.suite.kem == null ? 'classical' : 'post-quantum'}`,
     heading(form.suite.pattern.name),
-    element('dl', '', measure('Size', sizeOf, formatBytes), measure('Time', medianTime, formatTime))
+    element('dl', '', measure('Size', sizeOf, formatBytes), measure('Time', bestTime, formatTime))
   )
 }
 
@@ -131,6 +129,7 @@ function sizeOf ({ first }: RanForm): number {
   return first.events.reduce((sum, event) => sum + (event.type === 'message' ? event.length : 0), 0)
 }
 
-function medianTime ({ times }: RanForm): number {
-  return times.toSorted((a, b) => a - b)[times.length >> 1]
+/** Other work on the machine only ever adds time, so the least is the steadiest figure. */
+function bestTime ({ times }: RanForm): number {
+  return Math.min(...times)
 }
