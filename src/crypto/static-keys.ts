@@ -47,7 +47,7 @@ export async function importStaticKey (suite: Suite, text: string): Promise<KeyP
   }
 
   if (algorithm !== wanted) {
-    throw new InvalidConfigError(`${suite.name} needs a ${wanted} key, and this one is for ${/^[\w/]{1,24}$/.test(String(algorithm)) ? algorithm : 'something else'}`)
+    throw new InvalidConfigError(`${suite.name} needs a ${wanted} key, and this one is for ${typeof algorithm === 'string' && /^[\w/]{1,24}$/.test(algorithm) ? algorithm : 'something else'}`)
   }
 
   if (typeof secretKey !== 'string' || secretKey.length !== 2 * length || /[^0-9a-f]/i.test(secretKey)) {
@@ -56,7 +56,7 @@ export async function importStaticKey (suite: Suite, text: string): Promise<KeyP
 
   const keyPair = await fromSecretKey(suite, hexToBytes(secretKey))
 
-  if (String(publicKey).toLowerCase() !== bytesToHex(keyPair.publicKey)) {
+  if (typeof publicKey !== 'string' || publicKey.toLowerCase() !== bytesToHex(keyPair.publicKey)) {
     keyPair.destroy()
     throw new InvalidConfigError('the key is damaged: publicKey does not belong to secretKey')
   }

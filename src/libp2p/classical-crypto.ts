@@ -11,6 +11,15 @@ export interface ByteSequence {
   subarray(): Uint8Array
 }
 
+/** An X25519 key pair as bytes. */
+export interface RawKeyPair {
+  /** 32 bytes. */
+  publicKey: Uint8Array
+
+  /** 32 bytes. */
+  privateKey: Uint8Array
+}
+
 /** The `ICryptoInterface` of `@libp2p/noise` and `@chainsafe/libp2p-noise`, such as their `pureJsCrypto`. */
 export interface ClassicalCrypto {
   /** SHA-256. */
@@ -20,10 +29,10 @@ export interface ClassicalCrypto {
   getHKDF(chainingKey: Uint8Array, inputKeyMaterial: Uint8Array): [Uint8Array, Uint8Array, Uint8Array]
 
   /** A random X25519 key pair. */
-  generateX25519KeyPair(): { publicKey: Uint8Array, privateKey: Uint8Array }
+  generateX25519KeyPair(): RawKeyPair
 
   /** The X25519 key pair of a private key. */
-  generateX25519KeyPairFromSeed(seed: Uint8Array): { publicKey: Uint8Array, privateKey: Uint8Array }
+  generateX25519KeyPairFromSeed(seed: Uint8Array): RawKeyPair
 
   /** X25519. */
   generateX25519SharedKey(privateKey: Uint8Array, publicKey: Uint8Array): Uint8Array
@@ -54,7 +63,7 @@ export function fromClassicalCrypto (crypto: ClassicalCrypto): { dh: Dh, cipher:
   }
 
   const nonceOf = (nonce: bigint): Uint8Array => encodeNonce(nonce, true).slice()
-  const pair = (keys: { publicKey: Uint8Array, privateKey: Uint8Array }): DhKeyPair => new DhHandle(
+  const pair = (keys: RawKeyPair): DhKeyPair => new DhHandle(
     keys.publicKey,
     new Uint8Array(keys.privateKey),
     (privateKey, publicKey) => new Uint8Array(crypto.generateX25519SharedKey(privateKey, publicKey).subarray(0, 32))

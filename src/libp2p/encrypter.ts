@@ -42,7 +42,10 @@ export class NoiseEncrypter implements ConnectionEncrypter<NoiseExtensions>, Sta
   /** The multistream-select id. */
   readonly protocol: string
 
+  /** Names this component in libp2p's messages. */
   readonly [Symbol.toStringTag] = 'libp2p-noise-hfs'
+
+  /** What other components can depend on, as with the classical package. */
   readonly [serviceCapabilities]: string[] = ['@libp2p/connection-encryption', '@libp2p/noise']
 
   readonly #components: NoiseComponents
@@ -52,6 +55,7 @@ export class NoiseEncrypter implements ConnectionEncrypter<NoiseExtensions>, Sta
   #loading: Promise<Credentials> | undefined
   #credentials: Credentials | undefined
 
+  /** @internal */
   constructor (components: NoiseComponents, init: NoiseInit | undefined, hybrid: boolean) {
     this.#components = components
     this.#config = parseInit(hybrid, init ?? {})
@@ -210,6 +214,7 @@ export class NoiseEncrypter implements ConnectionEncrypter<NoiseExtensions>, Sta
 
 /** The hybrid post-quantum connection encrypter. `noiseHFS()` makes one for a node. */
 export class NoiseHFS extends NoiseEncrypter {
+  /** Checks `init`, and throws an `InvalidConfigError` if it is wrong. */
   constructor (components: NoiseComponents, init?: NoiseInit) {
     super(components, init, true)
   }

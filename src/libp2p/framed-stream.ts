@@ -1,6 +1,7 @@
 import { allocUnsafe } from 'uint8arrays/alloc'
 import { isBytes } from '../noise/bytes.ts'
 import { FrameReader } from '../noise/frame-reader.ts'
+import { abortStream } from './abort-stream.ts'
 import type { MessageStream, StreamCloseEvent, StreamMessageEvent } from '@libp2p/interface'
 
 /** Whoever is using the raw stream: the handshake, and then the encrypted stream. */
@@ -131,12 +132,8 @@ export class FramedStream {
       this.raw.removeEventListener(type, this)
     }
 
-    try {
-      if (err != null) {
-        this.raw.abort(err)
-      }
-    } catch {
-      // The first failure is the one to report.
+    if (err != null) {
+      abortStream(this.raw, err)
     }
   }
 }

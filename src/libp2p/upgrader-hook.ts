@@ -2,6 +2,7 @@
 // told the protocol, and `connection:open` comes after streams can run. So this file,
 // and no other, reaches into the upgrader. test/libp2p/policy.node.spec.ts pins it.
 import { InvalidConfigError } from '../noise/errors.ts'
+import { abortStream } from './abort-stream.ts'
 import { markGuard } from './node-encrypters.ts'
 import type { AbortOptions, ConnectionEncrypter, MessageStream, MultiaddrConnection, PeerId, SecureConnectionOptions, SecuredConnection, Upgrader } from '@libp2p/interface'
 
@@ -70,7 +71,7 @@ async function orAbort (connection: MessageStream, admission: Promise<void>): Pr
   try {
     await admission
   } catch (err) {
-    connection.abort(err as Error)
+    abortStream(connection, err as Error)
     throw err
   }
 }

@@ -3,6 +3,9 @@
  * which extends libp2p's class of that name. `name` and `code` are stable.
  */
 export abstract class NoiseError extends Error {
+  /** The name of the class. */
+  declare readonly name: string
+
   /** Identifies the kind of failure. */
   abstract readonly code: string
 }
@@ -87,7 +90,12 @@ export function inContext <T extends Error> (err: T, context: string): T {
 
 /** What went wrong, without the context that `inContext` added. */
 export function reasonOf (err: unknown): string {
-  return err instanceof Error ? reasons.get(err) ?? err.message : String(err)
+  if (err instanceof Error) {
+    return reasons.get(err) ?? err.message
+  }
+
+  // Anything can be thrown, and turning an object into a string can throw too.
+  return typeof err === 'object' ? 'no reason was given' : String(err)
 }
 
 /**

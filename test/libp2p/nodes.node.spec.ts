@@ -9,8 +9,9 @@ import { tcp } from '@libp2p/tcp'
 import { webSockets } from '@libp2p/websockets'
 import { yamux } from '@libp2p/yamux'
 import { expect } from 'aegir/chai'
-import { noise, noiseHFS } from '../../src/index.ts'
+import { noise, noiseHFS, postQuantumPolicy } from '../../src/index.ts'
 import { failureOf, until } from '../fixtures/async.ts'
+import { bytes } from '../fixtures/bytes.ts'
 import { HYBRID, link, startNode, stopAll } from '../fixtures/nodes.ts'
 import { ENCRYPTERS, createPeer } from '../fixtures/peers.ts'
 
@@ -113,6 +114,20 @@ describe('real nodes', () => {
 
     expect(await failureOf(dialer.dial(listener.getMultiaddrs()))).to.have.property('message').that.includes(`${HYBRID} handshake failed as initiator at message 2: decryption failed`)
     await until(() => listener.counts.libp2p_noise_post_quantum_handshake_error_total === 1)
+  })
+
+  it('close a WebSocket whose handshake failed or was refused', async () => {
+    const options = { addresses: { listen: ['/ip4/127.0.0.1/tcp/0/ws'] }, transports: [webSockets()] }
+
+    for (const services of [{}, { policy: postQuantumPolicy({ require: 'always' }) }]) {
+      const listener = await startNode(ours(), { ...options, services })
+      const socket = new WebSocket(`ws://127.0.0.1:${String(listener.getMultiaddrs()[0]).split('/')[4]}`)
+
+      socket.onopen = () => { socket.send(bytes('\x13/multistream/1.0.0\n\x07/noise\n\x00\x03abc')) }
+      await until(() => socket.readyState === WebSocket.CLOSED)
+
+      expect(listener.counts['policy' in services ? 'libp2p_noise_policy_refusals_total' : 'libp2p_noise_xxhandshake_error_total']).to.equal(1)
+    }
   })
 
   it('connect again after a restart', async () => {
