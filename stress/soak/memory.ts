@@ -1,0 +1,24 @@
+import { setTimeout } from 'node:timers/promises'
+
+export interface Memory {
+  /** The JavaScript heap and the buffers outside it, in MB. */
+  live: number
+  /** The resident set, in MB. It includes what the allocators keep for reuse. */
+  resident: number
+}
+
+/** The memory in use after collection. Buffers are freed a little after their owners, so it takes a few rounds. */
+export async function measureMemory (): Promise<Memory> {
+  if (globalThis.gc == null) {
+    throw new Error('the soak needs node --expose-gc, which npm run soak passes')
+  }
+
+  for (let round = 0; round < 3; round++) {
+    globalThis.gc()
+    await setTimeout(20)
+  }
+
+  const { heapUsed, external, rss } = process.memoryUsage()
+
+  return { live: (heapUsed + external) / 1e6, resident: rss / 1e6 }
+}
