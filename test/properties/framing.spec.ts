@@ -1,0 +1,92 @@
+import { expect } from 'aegir/chai'
+import * as fc from 'fast-check'
+import { Uint8ArrayList } from 'uint8arraylist'
+import { equals } from 'uint8arrays/equals'
+import { sealFrames } from '../../src/libp2p/seal-frames.ts'
+import { FrameReader } from '../../src/noise/frame-reader.ts'
+import { HandshakeState, suiteFromName } from '../../src/noise.ts'
+import { concat, framed, patterned } from '../fixtures/bytes.ts'
+import { check } from './check.ts'
+
+const MAX_PLAINTEXT = 65_519
+const SOURCE = patterned(6 * 65_536 * 2)
+
+/** Cuts `bytes` into pieces of the given sizes, over and over. */
+function cut (bytes: Uint8Array, sizes: number[]): Uint8Array[] {
+  const chunks = []
+
+  for (let offset = 0, i = 0; offset < bytes.length; offset += chunks[i++].length) {
+    // Past a few thousand pieces, more would only take time.
+    chunks.push(bytes.subarray(offset, i > 3000 ? undefined : offset + sizes[i % sizes.length]))
+  }
+
+  return chunks
+}
+
+describe('FrameReader', () => {
+  const length = fc.oneof({ weight: 12, arbitrary: fc.nat(300) }, { weight: 1, arbitrary: fc.constantFrom(0, 255, 256, 32_768, 65_535) })
+  const sizes = fc.array(fc.oneof(fc.nat(3), fc.nat(700)), { minLength: 1 }).filter(sizes => sizes.some(size => size > 0))
+
+  it('returns the whole messages, and accounts for every other byte, however it is fed and read', async () => {
+    await check(300, fc.tuple(fc.array(length), sizes, fc.nat(400), fc.constantFrom(1, 2, 5, 2500)), ([lengths, sizes, missing, readEvery]) => {
+      const messages = lengths.map((length, i) => SOURCE.subarray(i, i + length))
+      const whole = concat(messages.map(framed))
+      const input = whole.slice(0, Math.max(0, whole.length - missing))
+      const reader = new FrameReader(length => new Uint8Array(length).fill(0xaa))
+      const read: Uint8Array[] = []
+      const chunks = cut(input, sizes)
+      let unread = 0
+
+      for (const [i, chunk] of chunks.entries()) {
+        reader.push(chunk)
+        unread += chunk.length
+
+        if (i % readEvery === 0 || i === chunks.length - 1) {
+          for (let message; (message = reader.next()) != null; unread -= 2 + message.length) {
+            read.push(message)
+          }
+        }
+
+        if (reader.queuedBytes + reader.partialBytes !== unread) {
+          expect.fail(`after chunk ${i}, ${unread} bytes are unread`)
+        }
+      }
+
+      expect(read.every((message, i) => equals(message, messages[i]))).to.be.true()
+      expect(reader.queuedChunks).to.equal(0)
+      expect(reader.partialBytes).to.be.below(2 + (lengths[read.length] ?? 0))
+      expect(reader.announcedLength).to.equal(unread >= 2 ? lengths[read.length] : undefined)
+      expect(equals(input, whole.subarray(0, input.length)), 'the input is unchanged').to.be.true()
+    })
+  })
+})
+
+describe('sealFrames', () => {
+  const nearFull = fc.integer({ min: MAX_PLAINTEXT - 2, max: MAX_PLAINTEXT + 2 })
+  const chunkLengths = fc.array(fc.oneof(fc.nat(3), fc.nat(70_000), nearFull, fc.constant(2 * MAX_PLAINTEXT)), { minLength: 1, maxLength: 5 })
+
+  it('makes the fewest frames, each one buffer, whatever the chunks of a write', async () => {
+    const suite = await suiteFromName('Noise_NN_25519_ChaChaPoly_SHA256')
+    const alice = new HandshakeState(suite, { role: 'initiator' })
+    const bob = new HandshakeState(suite, { role: 'responder' })
+
+    await bob.readMessage(await alice.writeMessage())
+    await alice.readMessage(await bob.writeMessage())
+
+    const [sender, receiver] = [alice.split(), bob.split()]
+
+    await check(100, fc.tuple(chunkLengths, fc.boolean()), ([lengths, asList]) => {
+      const total = lengths.reduce((sum, length) => sum + length)
+      fc.pre(total > 0)
+
+      const data = SOURCE.slice(0, total)
+      const sealed = sealFrames(sender, asList ? new Uint8ArrayList(...cut(data, lengths)) : data)
+      const frames = sealed instanceof Uint8Array ? [sealed] : [...sealed]
+
+      expect(frames).to.have.lengthOf(Math.ceil(total / MAX_PLAINTEXT))
+      expect(frames.map(frame => frame[0] * 256 + frame[1])).to.deep.equal(frames.map(frame => frame.length - 2))
+      expect(equals(concat(frames.map(frame => receiver.decrypt(frame.subarray(2)))), data)).to.be.true()
+      expect(equals(data, SOURCE.subarray(0, total)), 'the input is unchanged').to.be.true()
+    })
+  })
+})
