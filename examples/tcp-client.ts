@@ -3,8 +3,9 @@
 //   node examples/tcp-client.ts PORT XXhfs|pqXX|XX FINGERPRINT
 /* eslint-disable no-console */
 import { createConnection } from 'node:net'
+import { Duplex } from 'node:stream'
 import { pipeline } from 'node:stream/promises'
-import { connect } from 'libp2p-noise-hfs/channel'
+import { connect, duplexOptions } from 'libp2p-noise-hfs/channel'
 import { generateStaticKey, suiteFromName } from 'libp2p-noise-hfs/noise'
 import { HOST, PROLOGUE, PROTOCOLS, fingerprint } from './tcp-shared.ts'
 
@@ -25,11 +26,7 @@ async function main ([port, pattern, serverFingerprint]: string[]): Promise<void
 
   console.error(`Connected with ${channel.protocol}`)
 
-  await Promise.all([
-    pipeline(process.stdin, channel.writable),
-    pipeline(channel.readable, process.stdout),
-    channel.closed
-  ])
+  await pipeline(process.stdin, new Duplex(duplexOptions(channel)), process.stdout)
 }
 
 main(process.argv.slice(2)).catch((err: Error) => {

@@ -8,8 +8,9 @@
  *
  * ```ts
  * import { createConnection } from 'node:net'
+ * import { Duplex } from 'node:stream'
  * import { pipeline } from 'node:stream/promises'
- * import { connect } from 'libp2p-noise-hfs/channel'
+ * import { connect, duplexOptions } from 'libp2p-noise-hfs/channel'
  * import { suiteFromName } from 'libp2p-noise-hfs/noise'
  *
  * declare const serverKey: Uint8Array
@@ -20,10 +21,7 @@
  *   signal: AbortSignal.timeout(10_000)
  * })
  *
- * await Promise.all([
- *   pipeline(process.stdin, channel.writable),
- *   pipeline(channel.readable, process.stdout)
- * ])
+ * await pipeline(process.stdin, new Duplex(duplexOptions(channel)), process.stdout)
  * ```
  */
 
@@ -31,8 +29,10 @@ export {
   AbortError, AuthenticationError, DecryptionError, InvalidConfigError, InvalidUsageError, MalformedMessageError,
   NegotiationError, NoiseError, NonceExhaustedError, PeerError, ProviderError, UnexpectedEndError
 } from '../noise/errors.ts'
+export { duplexOptions } from './duplex-options.ts'
 export { accept, connect } from './open.ts'
 export type { Channel } from './channel.ts'
 export type { ChannelInit, ChannelProtocol } from './config.ts'
+export type { DuplexOptions } from './duplex-options.ts'
 export type { NodeDuplex } from './node-stream.ts'
 export type { WebDuplex } from './web-stream.ts'

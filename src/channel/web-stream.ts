@@ -1,13 +1,25 @@
 import { InvalidUsageError } from '../noise/errors.ts'
 import type { ByteStream } from './byte-stream.ts'
 
+// Only the methods in use are named, since the DOM's types and Node's for Web streams don't match each other.
+
 /** The two directions of a connection, as Web streams of bytes. */
 export interface WebDuplex {
-  /** What the peer sends. */
-  readonly readable: ReadableStream<Uint8Array>
+  /** A `ReadableStream` of what the peer sends. */
+  readonly readable: {
+    readonly locked: boolean
+    getReader(): {
+      read(): Promise<{ done: boolean, value?: unknown }>
+      cancel(reason: unknown): Promise<void>
+      releaseLock(): void
+    }
+  }
 
-  /** What goes to the peer. */
-  readonly writable: WritableStream<Uint8Array>
+  /** A `WritableStream` to the peer. */
+  readonly writable: {
+    readonly locked: boolean
+    getWriter(): Pick<WritableStreamDefaultWriter<Uint8Array>, 'write' | 'close' | 'abort' | 'releaseLock'>
+  }
 }
 
 export function isWebDuplex (stream: unknown): stream is WebDuplex {

@@ -1,3 +1,4 @@
+/* eslint-disable no-loop-func -- the tests read what a hook has set up */
 import { expect } from 'aegir/chai'
 import { failureOf, tick } from '../fixtures/async.ts'
 import { bytes, concat, flipBit, framed, patterned, text } from '../fixtures/bytes.ts'
@@ -128,7 +129,11 @@ describe('open channel', () => {
     expect(same((await receive(b)).data, patterned(FULL))).to.be.true()
   })
 
-  for (const way of ['abort()', 'writable.abort()', 'readable.cancel()']) {
+  for (const [way, stop] of Object.entries<(reason: Error, writer: WritableStreamDefaultWriter) => unknown>({
+    'abort()': reason => a.abort(reason),
+    'writable.abort()': async (reason, writer) => writer.abort(reason),
+    'readable.cancel()': async reason => a.readable.cancel(reason)
+  })) {
     it(`stops at ${way} even with a write stalled`, async () => {
       const reason = new Error('enough')
       const writer = a.writable.getWriter()
@@ -136,7 +141,7 @@ describe('open channel', () => {
       const failures = failuresOf([writer.write(new Uint8Array(5 * FULL)), a.closed])
       await tick()
 
-      await (way === 'abort()' ? a.abort(reason) : way === 'writable.abort()' ? writer.abort(reason).catch(() => {}) : a.readable.cancel(reason))
+      await stop(reason, writer)
 
       for (const err of await failures) {
         expect(err).to.include({ name: 'AbortError', cause: reason })

@@ -1,3 +1,4 @@
+/* eslint-disable no-loop-func -- the tests read what a hook has set up */
 import { execFile, spawn } from 'node:child_process'
 import { fileURLToPath } from 'node:url'
 import { expect } from 'aegir/chai'

@@ -1,3 +1,4 @@
+/* eslint-disable no-loop-func -- the tests read what a hook has set up */
 import { expect } from 'aegir/chai'
 import * as fc from 'fast-check'
 import { PeerError, accept, connect } from '../../src/channel/index.ts'

@@ -4,11 +4,12 @@ import { Duplex, PassThrough, Readable, Writable, duplexPair } from 'node:stream
 import { buffer } from 'node:stream/consumers'
 import { pipeline } from 'node:stream/promises'
 import { expect } from 'aegir/chai'
-import { accept, connect } from '../../src/channel/index.ts'
+import { accept, connect, duplexOptions } from '../../src/channel/index.ts'
 import { failureOf, tick, until } from '../fixtures/async.ts'
 import { bytes, patterned } from '../fixtures/bytes.ts'
 import { failuresOf, open, protocolsFor, receive, send, start } from './link.ts'
 import { describeProperties } from './properties.ts'
+import type { Channel } from '../../src/channel/index.ts'
 import type { AddressInfo, Socket } from 'node:net'
 
 describeProperties('Node streams', ({ readable, writable }) => {
@@ -52,6 +53,10 @@ describe('channel over Node streams', () => {
     return [Duplex.from({ readable: down, writable: up }), Duplex.from({ readable: up, writable: down })]
   }
 
+  function asDuplex (channel: Channel): Duplex {
+    return new Duplex(duplexOptions(channel))
+  }
+
   function listenersOn (stream: Duplex): number[] {
     return ['data', 'readable', 'end', 'error', 'close', 'drain', 'finish'].map(event => stream.listenerCount(event))
   }
@@ -76,6 +81,18 @@ describe('channel over Node streams', () => {
       await tick()
 
       expect(ends.map(listenersOn)).to.deep.equal(unused.map(listenersOn))
+    })
+
+    it(`becomes a Duplex that half-closes and ends cleanly, over ${name}`, async () => {
+      const channels = await open(await pair())
+      const [a, b] = channels.map(asDuplex)
+      const data = patterned(500_000)
+
+      a.end(data)
+      b.pipe(b)
+
+      expect((await buffer(a)).equals(data)).to.be.true()
+      await Promise.all(channels.map(async channel => channel.closed))
     })
 
     it(`replies after the request has ended, over ${name}`, async () => {
@@ -177,15 +194,26 @@ describe('channel over Node streams', () => {
     expect(received).to.equal(6_000_000)
   })
 
-  it('becomes a Duplex that half-closes', async () => {
-    const channels = await open(await tcpPair())
-    const [a, b] = channels.map(channel => Duplex.fromWeb(channel, { allowHalfOpen: true }))
+  it('becomes a Duplex that fails an idle pipeline, and aborts the channel when destroyed', async () => {
+    const [a, b] = (await open(await tcpPair())).map(asDuplex)
+    const failure = failureOf(pipeline(new PassThrough(), b))
 
-    a.write('ping ')
-    a.end('pong')
-    b.pipe(b)
+    a.destroy()
 
-    expect(String(await buffer(a))).to.equal('ping pong')
-    await Promise.all(channels.map(async channel => channel.closed))
+    expect((await failure).name).to.equal('UnexpectedEndError')
+  })
+
+  it('becomes a Duplex that reports a failure with writes queued', async () => {
+    const [a, b] = await open(duplexPair())
+    const duplex = asDuplex(a)
+
+    duplex.cork()
+    Array.from({ length: 20 }, () => duplex.write(new Uint8Array(60_000)))
+    duplex.uncork()
+    await tick()
+    a.abort()
+    b.abort()
+
+    expect((await once(duplex, 'error'))[0].code).to.equal('ERR_NOISE_ABORTED')
   })
 })

@@ -81,7 +81,7 @@ export function describeProperties (title: string, wrap: (end: WebDuplex) => unk
           connecting.then(async channel => send(channel, ...data)).catch(() => {})
         ])
 
-        expect(same(received.data, patterned(cut >= 225 ? 40 : cut >= 187 ? 20 : 0)), `data at ${cut}`).to.be.true()
+        expect(same(received.data, patterned(20 * [187, 225].filter(frameEnd => cut >= frameEnd).length)), `data at ${cut}`).to.be.true()
         expect(received.error?.name, `error at ${cut}`).to.equal(cut < 243 ? 'UnexpectedEndError' : undefined)
       }
     })
