@@ -1,7 +1,7 @@
 import { ED25519_TORSION_SUBGROUP, ed25519 } from '@noble/curves/ed25519.js'
-import { bytesToNumberLE } from '@noble/curves/utils.js'
 import { hexToBytes } from '@noble/hashes/utils.js'
 import { providerError } from '../noise/errors.ts'
+import { P, compare255, encode } from './curve-encoding.ts'
 import { nodeEd25519, sodiumEd25519 } from './providers/native.ts'
 import { nobleEd25519 } from './providers/noble.ts'
 import { webEd25519 } from './providers/webcrypto.ts'
@@ -10,8 +10,11 @@ import { fixedBytes } from './self-tests.ts'
 import type { Verifier } from './parameters.ts'
 import type { ProviderOptions } from './select.ts'
 
-const SIGN_BIT = 2n ** 255n
-let smallOrderYs: bigint[] | undefined
+const PRIME = encode(P)
+const ORDER = encode(ed25519.Point.Fn.ORDER)
+
+// Each y comes with both signs of x, or with x = 0, so the encodings without the sign bit are all the y's.
+const SMALL_ORDER = ED25519_TORSION_SUBGROUP.map(hex => hexToBytes(hex)).filter(y => y[31] < 128)
 
 const load = firstWorking('Ed25519', [
   ['sodium-native', sodiumEd25519],
@@ -38,7 +41,7 @@ export function uniform (verifier: Verifier): Verifier {
     provider: verifier.provider,
     async verify (publicKey, message, signature) {
       if (publicKey.length !== 32 || signature.length !== 64 || !isSoundPoint(publicKey) || !isSoundPoint(signature.subarray(0, 32)) ||
-        bytesToNumberLE(signature.subarray(32)) >= ed25519.Point.Fn.ORDER) {
+        signature[63] >= 128 || compare255(signature.subarray(32), ORDER) >= 0) {
         return false
       }
 
@@ -59,11 +62,7 @@ export function uniform (verifier: Verifier): Verifier {
 
 /** Canonical, and not of small order. */
 function isSoundPoint (encoded: Uint8Array): boolean {
-  smallOrderYs ??= ED25519_TORSION_SUBGROUP.map(hex => bytesToNumberLE(hexToBytes(hex)) % SIGN_BIT)
-
-  const y = bytesToNumberLE(encoded) % SIGN_BIT
-
-  return y < ed25519.Point.Fp.ORDER && !smallOrderYs.includes(y)
+  return compare255(encoded, PRIME) < 0 && SMALL_ORDER.every(y => compare255(encoded, y) !== 0)
 }
 
 export async function selfTest (verifier: Verifier): Promise<boolean> {

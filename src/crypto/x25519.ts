@@ -1,5 +1,5 @@
 import { x25519 } from '@noble/curves/ed25519.js'
-import { bytesToNumberLE } from '@noble/curves/utils.js'
+import { P, compare255, encode } from './curve-encoding.ts'
 import { nodeDh, sodiumX25519 } from './providers/native.ts'
 import { nobleDh } from './providers/noble.ts'
 import { webDh } from './providers/webcrypto.ts'
@@ -7,17 +7,17 @@ import { firstWorking } from './select.ts'
 import { testDh } from './self-tests.ts'
 import type { DhParameters } from './parameters.ts'
 
-const P = 2n ** 255n - 19n
-const TOP_BIT = 2n ** 255n
-
-// The u-coordinates of order 1, 2, 4 and 8, on the curve and its twist.
+// The u-coordinates of order 1, 2, 4 and 8, on the curve and its twist. RFC 7748
+// reduces values past the prime, so two of them have a second encoding.
 const LOW_ORDER = [
   0n,
   1n,
   P - 1n,
+  P,
+  P + 1n,
   325606250916557431795983626356110631294008115727848805560023387167927233504n,
   39382357235489614581723060781553021112529911719440698176882885853963445705823n
-]
+].map(encode)
 
 export const X25519: DhParameters = {
   name: '25519',
@@ -26,9 +26,7 @@ export const X25519: DhParameters = {
   secretKeyLength: 32,
   basePoint: 9,
   pkcs8Prefix: '302e020100300506032b656e04220420',
-
-  // RFC 7748, 5: the top bit is ignored, and values past the prime are reduced.
-  isValidPublicKey: publicKey => !LOW_ORDER.includes(bytesToNumberLE(publicKey) % TOP_BIT % P)
+  isValidPublicKey: publicKey => LOW_ORDER.every(u => compare255(publicKey, u) !== 0)
 }
 
 export const loadX25519 = firstWorking(X25519.name, [

@@ -35,6 +35,8 @@ export function isAllZero (bytes: Uint8Array): boolean {
   return bits === 0
 }
 
+let encoder: TextEncoder | undefined
+
 export function utf8 (text: string): Uint8Array {
-  return new TextEncoder().encode(text)
+  return (encoder ??= new TextEncoder()).encode(text)
 }

@@ -3,6 +3,10 @@ import { CipherState, TAG_LENGTH } from './cipher-state.ts'
 import { InvalidUsageError, ProviderError, providerError } from './errors.ts'
 import type { Cipher, Hash } from './primitives.ts'
 
+// Allocating a hash's input costs more than hashing it. This fits any built-in key.
+const SCRATCH_LENGTH = 2048
+let scratch: Uint8Array | undefined
+
 /** The chaining key and the handshake hash (5.2). */
 export class SymmetricState {
   readonly #cipher: Cipher
@@ -30,10 +34,17 @@ export class SymmetricState {
   }
 
   mixHash (data: Uint8Array): void {
-    const input = concat(this.#h, data)
+    const length = this.#h.length + data.length
+    const input = length <= SCRATCH_LENGTH ? (scratch ??= new Uint8Array(SCRATCH_LENGTH)).subarray(0, length) : new Uint8Array(length)
 
-    this.#h = this.#digest(input)
-    input.fill(0)
+    input.set(this.#h)
+    input.set(data, this.#h.length)
+
+    try {
+      this.#h = this.#digest(input)
+    } finally {
+      input.fill(0)
+    }
   }
 
   mixKey (inputKeyMaterial: Uint8Array): void {
@@ -79,7 +90,7 @@ export class SymmetricState {
   }
 
   split (): CipherState[] {
-    return this.#hkdf(EMPTY, 2).map(key => new CipherState(this.#cipher, key))
+    return this.#hkdf(EMPTY, 2).slice(0, 2).map(key => new CipherState(this.#cipher, key))
   }
 
   destroy (): void {
@@ -115,7 +126,11 @@ export class SymmetricState {
     try {
       const outputs = this.#hash.hkdf(this.#chainingKey(), inputKeyMaterial, count)
 
-      return Array.from({ length: count }, (_, i) => this.#checked(outputs[i]))
+      for (let i = 0; i < count; i++) {
+        this.#checked(outputs[i])
+      }
+
+      return outputs
     } catch (err) {
       throw providerError(this.#hash.name, err)
     }

@@ -112,6 +112,8 @@ export function nodeCipher ({ name, littleEndian }: CipherParameters, nodeName: 
 
 export function nodeHash (name: string, nodeName: string, hashLength: number): Hash {
   const crypto = nodeCrypto()
+  const input = new Uint8Array(hashLength + 1)
+  const counter = input.subarray(hashLength)
 
   return {
     name,
@@ -121,12 +123,11 @@ export function nodeHash (name: string, nodeName: string, hashLength: number): H
     // Noise, section 4.3. `hkdfSync` makes a key object first, and is slower than its three HMACs.
     hkdf (chainingKey, inputKeyMaterial, count) {
       const tempKey = crypto.createHmac(nodeName, chainingKey).update(inputKeyMaterial).digest()
-      const input = new Uint8Array(hashLength + 1)
       const outputs: Uint8Array[] = []
 
       for (let i = 1; i <= count; i++) {
-        input[hashLength] = i
-        const output = crypto.createHmac(nodeName, tempKey).update(i === 1 ? input.subarray(hashLength) : input).digest()
+        counter[0] = i
+        const output = crypto.createHmac(nodeName, tempKey).update(i === 1 ? counter : input).digest()
         input.set(output)
         outputs.push(view(output))
       }
