@@ -1,0 +1,119 @@
+// npm run test:browser [-- chromium|firefox]
+//
+// In each browser: the portable specs, then an application that dials Node under a strict policy.
+import assert from 'node:assert/strict'
+import { readFileSync } from 'node:fs'
+import path from 'node:path'
+import { setTimeout } from 'node:timers/promises'
+import { appFiles, portableSpecs, specFiles } from './browsers/bundles.ts'
+import { INSECURE_HOST, chromium, firefox } from './browsers/drivers.ts'
+import { serve } from './browsers/server.ts'
+import { documented } from './runtimes/documented.ts'
+import { startListener } from './runtimes/listener.ts'
+import { Tally, chosen } from './runtimes/tally.ts'
+import type { Driver } from './browsers/drivers.ts'
+import type { AppReport, Job } from './browsers/page/app.ts'
+import type { SpecReport } from './browsers/page/specs.ts'
+
+const browsers = chosen([
+  { id: 'chromium', name: 'Chromium', launch: chromium },
+  { id: 'firefox', name: 'Firefox', launch: firefox }
+])
+
+const tally = new Tally()
+const specs = portableSpecs()
+const vectors = publishedVectors()
+const [specPages, appPages] = await Promise.all([specFiles(specs), appFiles(vectors)])
+const listener = await startListener()
+const specSite = await serve({ files: specPages })
+const appSite = await serve({ files: appPages, policy: "default-src 'self'", webSocketPort: listener.webSocketPort })
+
+for (const { name, launch } of browsers) {
+  let driver: Driver | undefined
+
+  try {
+    driver = await launch()
+    await checkBrowser(name, driver)
+  } catch (err) {
+    tally.thrown(name, err)
+  } finally {
+    await driver?.close()
+  }
+}
+
+specSite.stop()
+appSite.stop()
+await listener.stop()
+tally.finish()
+
+async function checkBrowser (name: string, driver: Driver): Promise<void> {
+  for (const secure of [true, false]) {
+    for (const scope of ['page', 'worker'] as const) {
+      await tally.check(`${name} ${driver.version}, ${secure ? 'secure' : 'insecure'} ${scope}`, async () => checkApp(name, driver, secure, scope))
+    }
+  }
+
+  const { passed, skipped, failures } = await visit<SpecReport>(driver, `http://localhost:${specSite.port}/`, 600)
+
+  assert.ok(passed > 0, 'no test passed')
+  tally.pass(`${name}: ${passed} tests in ${specs.length} spec files`, passed)
+  failures.forEach(failure => tally.fail(`${name}: ${failure}`))
+
+  if (skipped.length > 0) {
+    tally.skip(`${name}: ${skipped.length} tests\n${skipped.join('\n')}`, skipped.length)
+  }
+}
+
+async function checkApp (name: string, driver: Driver, secure: boolean, scope: Job['scope']): Promise<string> {
+  const host = secure ? 'localhost' : INSECURE_HOST
+  const job: Job = { scope, target: listener.behind(host, appSite.port) }
+
+  appSite.takeRequests()
+  const { dial, webCrypto, ...seen } = await visit<AppReport>(driver, `http://${host}:${appSite.port}/#${encodeURIComponent(JSON.stringify(job))}`, 90)
+
+  listener.confirm(dial)
+  assert.deepEqual({ ...seen, requests: appSite.takeRequests() }, {
+    scope,
+    isSecureContext: secure,
+    hasSubtle: secure,
+    replayed: vectors.length,
+    violations: [],
+    touched: [],
+    requests: ['/', '/app.js', ...scope === 'worker' ? ['/app.js'] : [], 'websocket']
+  })
+
+  // WebCrypto must be used for just what it has. That differs by release, so the table binds only the one that it names.
+  const row = documented(secure ? name : `${name}, insecure context`)
+  const isDocumentedRelease = parseInt(row.version) === parseInt(driver.version)
+
+  assert.deepEqual(dial.providers, Object.fromEntries(Object.keys(row.providers).map(primitive => [primitive, webCrypto.includes(primitive) ? 'webcrypto' : 'noble'])))
+
+  if (isDocumentedRelease) {
+    assert.deepEqual(dial.providers, row.providers)
+  }
+
+  return `hybrid, echoed ${dial.echoed.join(' and ')} bytes, replayed ${vectors.length} vectors, no violation\n${Object.values(dial.providers).join(', ')}`
+}
+
+async function visit <Report> (driver: Driver, url: string, seconds: number): Promise<Report> {
+  const limit = setTimeout(seconds * 1000, undefined, { ref: false }).then(() => { throw new Error(`no result after ${seconds} s`) })
+
+  return JSON.parse(await Promise.race([driver.visit(url), limit]))
+}
+
+function publishedVectors (): unknown[] {
+  const folder = process.env.NOISE_VECTORS
+
+  if (folder == null || folder === '') {
+    tally.missing('The published XXhfs vectors: NOISE_VECTORS is not set.')
+
+    return []
+  }
+
+  const file = path.join(folder, 'xxhfs-mlkem768.json')
+  const { vectors } = JSON.parse(readFileSync(file, 'utf8'))
+
+  assert.ok(vectors?.length > 0, `${file} holds no vectors`)
+
+  return vectors
+}

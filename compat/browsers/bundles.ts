@@ -1,0 +1,41 @@
+// Builds the files of the two sites: the specs, and the application.
+import { globSync, readFileSync } from 'node:fs'
+import { createRequire } from 'node:module'
+import path from 'node:path'
+import { build } from 'esbuild'
+import { root } from '../pack.ts'
+import { htmlWith } from './server.ts'
+import type { BuildOptions } from 'esbuild'
+
+export function portableSpecs (): string[] {
+  return globSync('test/**/*.spec.ts', { cwd: root }).filter(file => !file.endsWith('.node.spec.ts')).sort()
+}
+
+export async function specFiles (specs: string[]): Promise<Record<string, string>> {
+  const contents = specs.map(file => `import ${JSON.stringify(path.join(root, file))}`).join('\n')
+
+  // aegir brings mocha, so the specs run under the same one as in Node.
+  const mocha = createRequire(import.meta.resolve('aegir')).resolve('mocha/mocha.js')
+
+  return {
+    '/': htmlWith('/mocha.js', '/run.js'),
+    '/mocha.js': readFileSync(mocha, 'utf8'),
+    '/run.js': await bundle({ entryPoints: ['compat/browsers/page/specs.ts'] }),
+
+    // package.json says that no file has side effects, and a spec has nothing else.
+    '/specs.js': await bundle({ stdin: { contents, resolveDir: root }, format: 'esm', ignoreAnnotations: true })
+  }
+}
+
+export async function appFiles (vectors: unknown[]): Promise<Record<string, string>> {
+  return {
+    '/': htmlWith('/app.js'),
+    '/app.js': await bundle({ entryPoints: ['compat/browsers/page/app.ts'], define: { VECTORS: JSON.stringify(vectors) } })
+  }
+}
+
+async function bundle (options: BuildOptions): Promise<string> {
+  const { outputFiles } = await build({ absWorkingDir: root, bundle: true, platform: 'browser', target: 'es2022', logLevel: 'silent', ...options, write: false })
+
+  return outputFiles[0].text
+}
