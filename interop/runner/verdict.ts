@@ -1,0 +1,112 @@
+// Each function lists what is wrong with a run. An empty list is a pass.
+import { valueOf } from './program.ts'
+import type { Run } from './pair.ts'
+import type { Transcript } from './program.ts'
+
+const YAMUX = '/yamux/1.0.0'
+
+export type Judge = (run: Run) => string[]
+
+interface Side {
+  role: 'dialer' | 'listener'
+  other: 'dialer' | 'listener'
+  said(word: string): string | undefined
+  otherSaid(word: string): string | undefined
+}
+
+/**
+ * The harness contract: both succeed, know each other, and read each other's greeting
+ */
+export function judgeHandshake (run: Run): string[] {
+  return judge(run, ({ role, other, said, otherSaid }) => {
+    const sent = otherSaid('SENT')
+
+    if (sent?.startsWith('hello from ') !== true) {
+      return [`the ${other} sent no greeting`]
+    }
+
+    return said('RECV') === sent ? [] : [`the ${role} read ${quote(said('RECV'))}, but the ${other} sent ${quote(sent)}`]
+  })
+}
+
+/**
+ * The whole-node contract: both succeed and know each other, and a ping crosses yamux on `security`
+ */
+export function judgeNodes (run: Run, security: string): string[] {
+  return judge(run, ({ role, said, otherSaid }) => {
+    const problems = role === 'dialer' && said('PING') == null ? ['the dialer reported no ping'] : []
+
+    for (const [word, expected] of [['SECURITY', security], ['MUXER', YAMUX]]) {
+      // Not every libp2p can tell, but one of the two must.
+      const actual = said(word) ?? otherSaid(word)
+
+      if (actual !== expected) {
+        problems.push(`the ${role}'s ${word} is ${quote(actual)}, not ${expected}`)
+      }
+    }
+
+    return problems
+  })
+}
+
+/**
+ * A negative control passes only if the ordinary judge fails it, and for the stated reason
+ */
+export function judgeControl (run: Run, reason: RegExp): string[] {
+  const problems = judgeHandshake(run)
+
+  if (problems.length === 0) {
+    return ['the run passed, and it must fail']
+  }
+
+  return problems.some(problem => reason.test(problem)) ? [] : [`it failed, but not with ${reason}: ${problems.join('; ')}`]
+}
+
+function judge ({ dialer, listener }: Run, judgeSide: (side: Side) => string[]): string[] {
+  if (dialer == null) {
+    return [describeExit('listener', listener) ?? 'the listener never printed READY']
+  }
+
+  const exits = [describeExit('dialer', dialer), describeExit('listener', listener)].filter(exit => exit != null)
+
+  // After a failure the missing lines would only bury its cause.
+  if (exits.length > 0) {
+    return exits
+  }
+
+  const ofDialer = (word: string): string | undefined => valueOf(dialer.stdout, word)
+  const ofListener = (word: string): string | undefined => valueOf(listener.stdout, word)
+  const sides: Side[] = [
+    { role: 'dialer', other: 'listener', said: ofDialer, otherSaid: ofListener },
+    { role: 'listener', other: 'dialer', said: ofListener, otherSaid: ofDialer }
+  ]
+
+  return sides.flatMap(side => [...crossCheck(side), ...judgeSide(side)])
+}
+
+function crossCheck ({ role, other, said, otherSaid }: Side): string[] {
+  const problems = said('INTEROP_OK') == null ? [`the ${role} never printed INTEROP_OK`] : []
+  const [seen, claimed] = [said('PEER'), otherSaid('LOCAL')]
+
+  if (seen == null || seen === '' || seen !== claimed) {
+    problems.push(`the ${role} saw peer ${quote(seen)}, but the ${other} says it is ${quote(claimed)}`)
+  } else if (seen === said('LOCAL')) {
+    problems.push(`the ${role} has the same id as the ${other}`)
+  }
+
+  return problems
+}
+
+function describeExit (role: string, { failure, stderr }: Transcript): string | undefined {
+  if (failure == null) {
+    return undefined
+  }
+
+  const cause = valueOf(stderr, 'ERROR')
+
+  return `the ${role} ${failure}${cause == null ? '' : `: ${cause}`}`
+}
+
+function quote (value?: string): string {
+  return value == null ? 'nothing' : `"${value}"`
+}

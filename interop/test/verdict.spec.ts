@@ -1,0 +1,78 @@
+import assert from 'node:assert/strict'
+import { describe, it } from 'node:test'
+import { judgeControl, judgeHandshake, judgeNodes } from '../runner/verdict.ts'
+import type { Run } from '../runner/pair.ts'
+
+const HANDSHAKE = {
+  dialer: ['LOCAL A', 'PEER B', 'RECV hello from B', 'SENT hello from A', 'INTEROP_OK'],
+  listener: ['LOCAL B', 'PEER A', 'SENT hello from B', 'RECV hello from A', 'INTEROP_OK']
+}
+const NODES = {
+  dialer: ['LOCAL A', 'PEER B', 'SECURITY /noise', 'MUXER /yamux/1.0.0', 'PING 1ms', 'INTEROP_OK'],
+  listener: ['LOCAL B', 'PEER A', 'INTEROP_OK']
+}
+
+function runOf (lines: typeof HANDSHAKE): Required<Run> {
+  return {
+    dialer: { argv: [], stdout: lines.dialer.join('\n'), stderr: '' },
+    listener: { argv: [], stdout: lines.listener.join('\n'), stderr: '' }
+  }
+}
+
+for (const [name, good, judge] of [
+  ['judgeHandshake', HANDSHAKE, judgeHandshake],
+  ['judgeNodes', NODES, (run: Run) => judgeNodes(run, '/noise')]
+] as const) {
+  describe(name, () => {
+    it('takes lines in any order, with CRLF, among unknown ones', () => {
+      const shuffle = (lines: string[]): string[] => ['PEERS 3', '', ...lines].reverse().map(line => `${line}\r`)
+
+      assert.deepEqual(judge(runOf({ dialer: shuffle(good.dialer), listener: shuffle(good.listener) })), [])
+    })
+
+    for (const role of ['dialer', 'listener'] as const) {
+      it(`needs the ${role} to exit with 0`, () => {
+        const run = runOf(good)
+
+        Object.assign(run[role], { failure: 'exited with 1', stderr: 'noise\nERROR the cause\n' })
+        assert.deepEqual(judge(run), [`the ${role} exited with 1: the cause`])
+      })
+
+      for (const line of good[role]) {
+        it(`needs the ${role}'s ${line}`, () => {
+          assert.notDeepEqual(judge(runOf({ ...good, [role]: good[role].filter(other => other !== line) })), [])
+        })
+
+        if (!/^(PING|INTEROP_OK)/.test(line)) {
+          it(`notices a change to the ${role}'s ${line}`, () => {
+            assert.notDeepEqual(judge(runOf({ ...good, [role]: good[role].map(other => other === line ? `${line}x` : other) })), [])
+          })
+        }
+      }
+    }
+
+    it('refuses two sides with one id', () => {
+      const same = (lines: string[]): string[] => lines.map(line => line.replace(/^(LOCAL|PEER) B/, '$1 A'))
+
+      assert.match(judge(runOf({ dialer: same(good.dialer), listener: same(good.listener) })).join(), /same id/)
+    })
+  })
+}
+
+describe('judgeControl', () => {
+  const failed = runOf(HANDSHAKE)
+
+  Object.assign(failed.dialer, { failure: 'exited with 1', stderr: 'ERROR message 2' })
+
+  it('passes a failure for the stated reason', () => {
+    assert.deepEqual(judgeControl(failed, /message 2/), [])
+  })
+
+  it('fails a failure for another reason', () => {
+    assert.match(judgeControl(failed, /message 3/).join(), /it failed, but not with/)
+  })
+
+  it('fails a run that passed', () => {
+    assert.match(judgeControl(runOf(HANDSHAKE), /./).join(), /must fail/)
+  })
+})
