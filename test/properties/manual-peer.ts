@@ -42,10 +42,16 @@ export class ManualPeer {
     return this.#transport != null
   }
 
+  /** Whether it has stopped working, for want of input or for good. A provider may take real time. */
+  get idle (): boolean {
+    return this.ready || this.#wake != null || this.#state.next === 'failed'
+  }
+
   /** Takes bytes that the encrypter wrote. */
   receive (chunk: Uint8Array): void {
     this.#input = concat([this.#input, chunk])
     this.#wake?.()
+    this.#wake = undefined
   }
 
   /** Awaits the encrypter's message if one is due, and returns its own next one, framed. It is empty after the last. */

@@ -122,12 +122,7 @@ export class Play {
   async #finish (closer: Scenario['closer']): Promise<void> {
     this.#calls = Infinity
     await this.#play([['drain'], ['microtasks', 3]])
-
-    // Message 3 has gone unless the raw stream closed first.
-    if (!this.stranded && this.raw.status === 'open') {
-      await until(() => this.peer.ready)
-    }
-
+    await until(() => this.peer.idle)
     await this.#play([['listen'], ['resume'], ['microtasks', 3], ['deliver', Infinity], ['tick']])
     this.#breach(this.stream.status === 'open' && this.stream.writableNeedsDrain, 'no drain came')
     this.#breach(this.stream.status === 'open' && this.wire.queued > 0 && this.#peerCanSend(), 'the transport stayed paused')
