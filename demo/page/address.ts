@@ -14,7 +14,7 @@ export function parseAddress (input: string): Multiaddr {
   }
 
   if (!text.startsWith('/')) {
-    throw new Error(`${text.includes('://') ? 'That is a URL, not a multiaddr' : 'That is not a multiaddr'}. One starts with a slash, as in ${SHAPE}.`)
+    throw new Error(`${text.includes('://') ? 'That is a URL, not a multiaddr' : 'That is not a multiaddr'}. A multiaddr starts with a slash, as in ${SHAPE}.`)
   }
 
   const address = explained(() => multiaddr(text), reason => `That is not a valid multiaddr (${reason}). One looks like ${SHAPE}.`)

@@ -20,6 +20,7 @@ const STOPS: Record<string, string[]> = {
 
 const IDLE: Verdict = { tone: 'idle', title: 'Ready to dial', explanation: 'The page offers the hybrid handshake first, and /noise if the peer declines it. Press Connect to see what they agree on.' }
 const BUSY: Verdict = { tone: 'busy', title: 'Connecting…', explanation: 'The page is opening a WebSocket and running the handshake.' }
+const NOT_DIALED: Verdict = { tone: 'idle', title: 'Nothing was dialed', explanation: 'The page can’t use this address. The note beneath it says why.' }
 const FACTS = ['Remote peer', 'Protocol', 'Post-quantum', 'Handshake', 'Echo']
 
 export function setUpConnect (addresses: DemoAddresses): void {
@@ -68,6 +69,7 @@ export function setUpConnect (addresses: DemoAddresses): void {
       void connect(parseAddress(field.value), byId<HTMLInputElement>('message').value, current.signal)
     } catch (err) {
       showAddressError((err as Error).message)
+      showOutcome(NOT_DIALED)
       field.focus()
     }
   })
