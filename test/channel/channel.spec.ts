@@ -121,14 +121,6 @@ describe('open channel', () => {
     })
   }
 
-  it('takes a full frame a byte at a time', async () => {
-    link.up.tamper = () => []
-    await send(a, patterned(FULL))
-    concat(link.up.frames).forEach(byte => { link.up.deliver(Uint8Array.of(byte)) })
-
-    expect(same((await receive(b)).data, patterned(FULL))).to.be.true()
-  })
-
   for (const [way, stop] of Object.entries<(reason: Error, writer: WritableStreamDefaultWriter) => unknown>({
     'abort()': reason => a.abort(reason),
     'writable.abort()': async (reason, writer) => writer.abort(reason),

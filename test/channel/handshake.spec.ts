@@ -1,10 +1,10 @@
 import { expect } from 'aegir/chai'
 import { accept, connect } from '../../src/channel/index.ts'
 import { isOneWay } from '../../src/noise/pattern.ts'
-import { createSuite, parsePattern, patternFromName } from '../../src/noise.ts'
+import { createSuite, parsePattern, patternFromName, suiteFromName } from '../../src/noise.ts'
 import { failureOf, tick, until } from '../fixtures/async.ts'
 import { bytes, flipBit, patterned, text } from '../fixtures/bytes.ts'
-import { allPatternNames, withLastPsk } from '../fixtures/parties.ts'
+import { allPatternNames, protocolName, withLastPsk } from '../fixtures/parties.ts'
 import { spyOn } from '../fixtures/spy-suite.ts'
 import { Link, failuresOf, open, protocolsFor, receive, same, send, start, suiteOf } from './link.ts'
 
@@ -186,8 +186,11 @@ describe('channel handshake', () => {
     it('either rejects or has no effect, whenever it fires', async () => {
       const seen = new Set<string>()
 
-      for (let delay = 0; !seen.has('open'); delay++) {
-        const spy = spyOn(await suiteOf('NN'))
+      // WebCrypto answers in a later task, which no count of microtasks reaches.
+      const suite = await suiteFromName(protocolName('NN'), { providers: ['noble'] })
+
+      for (let delay = 0; delay < 1000 && !seen.has('open'); delay++) {
+        const spy = spyOn(suite)
         const controller = new AbortController()
         const link = new Link()
 

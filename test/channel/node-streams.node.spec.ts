@@ -171,6 +171,21 @@ describe('channel over Node streams', () => {
     }
   })
 
+  it('takes a full frame a byte at a time', async () => {
+    const ends = [0, 1].map(side => new Duplex({
+      readableObjectMode: true,
+      read () {},
+      write (chunk: Buffer, _encoding, callback) {
+        chunk.forEach(byte => ends[1 - side].push(Uint8Array.of(byte)))
+        callback()
+      }
+    }))
+    const [a, b] = await open(ends)
+    const [received] = await Promise.all([buffer(b.readable), send(a, patterned(65_519))])
+
+    expect(received.equals(patterned(65_519))).to.be.true()
+  })
+
   it('holds a bounded amount for a reader that stalls, and then loses nothing', async () => {
     const ends = duplexPair()
     const [a, b] = await open(ends)
