@@ -18,6 +18,7 @@ export abstract class BufferedStream extends TypedEventEmitter<MessageStreamEven
   #held: Uint8ArrayList | undefined
   #heldChunks = 0
   #paused = false
+  #emitting = false
   #discarding = false
   #inputEnded = false
   #error: Error | undefined
@@ -125,11 +126,12 @@ export abstract class BufferedStream extends TypedEventEmitter<MessageStreamEven
 
   protected deliver (data: Uint8Array): void {
     if (data.length > 0 && this.#held == null && this.#hasReader()) {
-      this.dispatchEvent(new StreamMessageEvent(data))
+      this.#emit(data)
     } else {
       this.#hold(data, 'append')
-      this.#handOut()
     }
+
+    this.#handOut()
   }
 
   /** Nothing more will be delivered. An iterator throws `error` once it has read what is held. */
@@ -145,7 +147,7 @@ export abstract class BufferedStream extends TypedEventEmitter<MessageStreamEven
   }
 
   #hasReader (): boolean {
-    return !this.#paused && !this.#discarding && this.listenerCount('message') > this.#busyIterators
+    return !this.#paused && !this.#emitting && !this.#discarding && this.listenerCount('message') > this.#busyIterators
   }
 
   #isDone (): boolean {
@@ -161,23 +163,33 @@ export abstract class BufferedStream extends TypedEventEmitter<MessageStreamEven
   }
 
   #handOut (): void {
-    const held = this.#held
-
-    if (held != null && this.#hasReader()) {
+    while (this.#held != null && this.#hasReader()) {
+      const held = this.#held
       this.#held = undefined
       this.#heldChunks = 0
-      this.dispatchEvent(new StreamMessageEvent(held))
+      this.#emit(held)
     }
 
-    if (this.#isDone() && !this.readableEnded) {
+    if (this.#isDone() && !this.readableEnded && !this.#emitting) {
       this.readableEnded = true
       this.safeDispatchEvent('end')
     }
   }
 
+  #emit (data: Chunk): void {
+    this.#emitting = true
+    this.dispatchEvent(new StreamMessageEvent(data))
+    this.#emitting = false
+  }
+
   #flush (): void {
-    this.#handOut()
-    this.onDemand()
+    // A listener that resumes must not be called from inside itself, or the others would see chunks out of order.
+    if (this.#emitting) {
+      this.#flushSoon()
+    } else {
+      this.#handOut()
+      this.onDemand()
+    }
   }
 
   /** Not at once, since a listener is often added by a constructor that has not finished. */
