@@ -6,7 +6,7 @@ const MARGIN = 20
 const BAR = 16
 const BAR_GAP = 3
 const GROUP_GAP = 14
-const VALUE_ROOM = 56
+const VALUE_ROOM = 60
 
 // An SVG can't measure its text, so this is a generous width for one character.
 const CHARACTER = 7.2
@@ -16,7 +16,7 @@ const CHARACTER = 7.2
 const STYLE = `
   svg { font: 13px system-ui, -apple-system, 'Segoe UI', Helvetica, Arial, sans-serif }
   .card { fill: #fff; stroke: #d1d9e0 } text { fill: #1f2328 } .faint { fill: #59636e } .grid { stroke: #e4e8ec } .mark { stroke: #1f2328 }
-  .title { font-size: 16px; font-weight: 600 } .value { font-size: 12px }
+  .title { font-size: 16px; font-weight: 600 } .value { font-size: 12px; font-weight: 600 }
   .s0 { fill: #3d9bd6 } .s1 { fill: #e69f00 } .s2 { fill: #1fae85 } .s3 { fill: #cc79a7 }
   @media (prefers-color-scheme: dark) {
     .card { fill: #0d1117; stroke: #3d444d } text { fill: #f0f6fc } .faint { fill: #9198a1 } .grid { stroke: #262c36 } .mark { stroke: #f0f6fc }
@@ -35,15 +35,15 @@ export function chartsOf (results: Result[]): Chart[] {
 export function drawChart ({ title, axis, points }: Chart): string {
   const groups = Map.groupBy(points, ({ category }) => category)
   const series = [...new Set(points.map(({ series }) => series))]
-  const left = MARGIN + 10 + CHARACTER * Math.max(...[...groups.keys()].map(({ length }) => length))
+  const left = MARGIN + VALUE_ROOM + CHARACTER * Math.max(...[...groups.keys()].map(({ length }) => length))
   const ticks = ticksUpTo(Math.max(...points.map(reach)))
-  const x = (value: number): number => round(left + (WIDTH - MARGIN - VALUE_ROOM - left) * Math.max(0, value) / ticks[ticks.length - 1])
+  const x = (value: number): number => round(left + (WIDTH - 2 * MARGIN - left) * Math.max(0, value) / ticks[ticks.length - 1])
   const top = 76
   const bars: string[] = []
   let y = top + GROUP_GAP / 2
 
   for (const [category, members] of groups) {
-    bars.push(text(left - 10, y + (members.length * (BAR + BAR_GAP) - BAR_GAP) / 2 + 4.5, category, 'text-anchor="end"'))
+    bars.push(text(left - VALUE_ROOM, y + (members.length * (BAR + BAR_GAP) - BAR_GAP) / 2 + 4.5, category, 'text-anchor="end"'))
 
     for (const point of members) {
       bars.push(...drawBar(point, series.indexOf(point.series), x, y))
@@ -73,8 +73,7 @@ export function drawChart ({ title, axis, points }: Chart): string {
   ].join('\n')
 }
 
-function drawBar (point: Point, colour: number, x: (value: number) => number, y: number): string[] {
-  const { value, target } = point
+function drawBar ({ value, target }: Point, colour: number, x: (value: number) => number, y: number): string[] {
   const median = typeof value === 'number' ? value : value.median
   const label = typeof value === 'number' ? value.toLocaleString('en-US') : formatNumber(median)
 
@@ -82,7 +81,8 @@ function drawBar (point: Point, colour: number, x: (value: number) => number, y:
     `<rect class="s${colour}" x="${x(0)}" y="${y}" width="${round(x(median) - x(0))}" height="${BAR}" rx="2"/>`,
     ...typeof value === 'number' ? [] : [whisker(x(value.spread[0]), x(value.spread[1]), y + BAR / 2)],
     ...target == null ? [] : [targetMark(x(target), y)],
-    text(x(reach(point)) + 7, y + 12.5, label, 'class="value"')
+    // Before the bar, since at its end the number could be taken for the target's.
+    text(x(0) - 6, y + 12.5, label, 'class="value" text-anchor="end"')
   ]
 }
 

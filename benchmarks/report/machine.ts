@@ -30,7 +30,7 @@ export function inspectMachine (): Machine {
 
 export function describeMachine ({ processor, cores, memoryGiB, system, loadAverage, stockVersion, date }: Machine, results: Result[]): string {
   const runtimes = [...new Set(results.map(({ runtime }) => runtime))].join(' and ')
-  const load = loadAverage == null ? '' : ` The load average before the run was ${loadAverage.toFixed(1)}.`
+  const load = loadAverage == null ? '' : ` The load average before the run was ${loadAverage.toFixed(1)}${loadAverage < cores ? '' : ', so the machine was busy and the timings are unreliable'}.`
 
   return `Measured on ${date} with ${runtimes}, on ${processor} (${cores} cores, ${memoryGiB} GiB, ${system}), against \`@libp2p/noise\` ${stockVersion}.${load}`
 }

@@ -1,6 +1,6 @@
 import { SETTING_NAMES, describeTarget, isComparison, reaches } from './result.ts'
 import type { Cell, Result, Table } from './result.ts'
-import type { Figure } from '../measure/figure.ts'
+import type { Figure, Unit } from '../measure/figure.ts'
 
 /** One benchmark's tables, in Markdown that is padded to read well in a terminal too. */
 export function formatResults (results: Result[]): string {
@@ -73,13 +73,18 @@ function formatFigure ({ unit, median, spread: [low, high] }: Figure): string {
     return `${formatRatio(median)} (${low.toFixed(2)}–${high.toFixed(2)})`
   }
 
-  const value = {
-    ms: Math.abs(median) < 1 ? `${formatNumber(median * 1000)} µs` : `${formatNumber(median)} ms`,
-    µs: `${formatNumber(median)} µs`,
-    bytes: `${formatNumber(median / 1000)} kB`,
-    'per second': `${formatNumber(median)}/s`,
-    'MB/s': `${formatNumber(median)} MB/s`
-  }[unit]
+  const half = (high - low) / 2
 
-  return `${value} ±${Math.round(Math.abs(50 * (high - low) / median))}%`
+  // A difference can be near zero, where a percentage says nothing.
+  return `${formatAmount(median, unit)} ±${half < Math.abs(median) ? `${Math.round(100 * half / Math.abs(median))}%` : formatAmount(half, unit)}`
+}
+
+function formatAmount (value: number, unit: Exclude<Unit, 'times'>): string {
+  return {
+    ms: Math.abs(value) < 0.9995 ? `${formatNumber(value * 1000)} µs` : `${formatNumber(value)} ms`,
+    µs: `${formatNumber(value)} µs`,
+    bytes: `${formatNumber(value / 1000)} kB`,
+    'per second': `${formatNumber(value)}/s`,
+    'MB/s': `${formatNumber(value)} MB/s`
+  }[unit]
 }

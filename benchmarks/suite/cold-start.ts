@@ -14,7 +14,7 @@ export async function coldStart ({ quick }: RunOptions): Promise<Findings> {
 
   // This brings the files into the system's cache.
   await alternate(contenders, quick ? 0 : 1)
-  const samples = await alternate(contenders, quick ? 1 : 14)
+  const samples = await alternate(contenders, quick ? 1 : 12)
 
   function row (label: string, pick: (sample: ColdStart) => number, target?: number): Cell[] {
     const [stock, ours] = samples.map(rounds => figure('ms', rounds.map(pick)))

@@ -41,7 +41,7 @@ export async function headline (options: RunOptions): Promise<Findings> {
     ...tabulate(rows),
     chart: {
       name: options.setting === 'browser' ? 'browser' : 'headline',
-      title: 'Speed against classical @libp2p/noise',
+      title: `Speed against classical @libp2p/noise, ${options.setting === 'browser' ? 'in Chromium' : 'on Node'}`,
       axis: 'times as fast (more is better)',
       points: rows.map(({ what, stock, ours, target }) => ({ category: what, series: SETTING_NAMES[options.setting], value: ratio(stock, ours), target }))
     }
@@ -56,7 +56,7 @@ export async function messagesAlone (options: RunOptions): Promise<Findings> {
   return tabulate(await messageRows(options, TARGETS[options.setting].messages))
 }
 
-/** Stock pays for every delivery, so it does best when many frames arrive together. */
+/** Stock pays for every delivery, so it gains when many short frames arrive together. */
 export async function coalesced (options: RunOptions): Promise<Findings> {
   return tabulate((await messageRows(options, [], COALESCED, { chunkSize: 65_536 })).map(row => ({ ...row, what: `${row.what}, coalesced` })))
 }

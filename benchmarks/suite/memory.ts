@@ -12,7 +12,7 @@ const STAGES = ['after the handshake', 'after 1 KiB each way']
 
 /** What an idle end holds, its end of the pipe included. */
 export async function memory ({ quick }: RunOptions): Promise<Findings> {
-  const [connections, rounds] = quick ? [20, 2] : [400, 6]
+  const [connections, rounds] = quick ? [20, 2] : [250, 4]
   const [stock, ours] = [new Peers(stockNoise()), new Peers(noiseHFS())]
   const contenders = [async () => pipe(), async () => stock.connect(), async () => ours.connect()]
     .map(connect => async () => bytesPerEnd(connect, connections))

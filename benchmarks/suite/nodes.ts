@@ -95,7 +95,7 @@ export async function nodes ({ quick }: RunOptions): Promise<Findings> {
       }
     }
   } finally {
-    await Promise.all(pairs.flatMap(({ dialer, listener }) => [dialer.stop(), listener.stop()]))
+    await Promise.all(pairs.flatMap(({ dialer, listener }) => [dialer, listener]).map(async node => node.stop()))
   }
 }
 
