@@ -17,17 +17,21 @@ const windows = process.platform === 'win32'
 /** @type {Record<string, string | undefined>} */
 const TOOL_PACKAGES = { aegir: 'aegir', eslint: 'eslint', tsc: 'typescript' }
 
+const [command, ...args] = process.argv.slice(2)
+
+if (command == null) {
+  fail('Usage: node scripts/run.js aegir|eslint|tsc|npm|FILE [ARGS...]')
+}
+
 const node = runsTypeScript(process.versions.node) ? process.execPath : fetchNode()
 const env = { ...process.env }
 const pathName = Object.keys(env).find(name => name.toUpperCase() === 'PATH') ?? 'PATH'
 env[pathName] = [path.dirname(node), env[pathName]].join(path.delimiter)
 
-// npm writes this file last, so an interrupted install is made again.
-if (!existsSync(path.join(modules, '.package-lock.json'))) {
+if (!hasPackages()) {
   setUp('Installing the packages', node, [npmScript(), 'ci', '--ignore-scripts', '--include=dev'])
 }
 
-const [command, ...args] = process.argv.slice(2)
 const child = spawn(node, [scriptOf(command), ...args], { env, stdio: 'inherit' })
 
 for (const signal of /** @type {const} */ (['SIGINT', 'SIGTERM'])) {
@@ -64,6 +68,13 @@ function fetchNode () {
   }
 
   return windows ? path.join(prefix, 'node.exe') : path.join(prefix, 'bin', 'node')
+}
+
+function hasPackages () {
+  const { dependencies, devDependencies } = JSON.parse(readFileSync(path.join(root, 'package.json'), 'utf8'))
+
+  // npm writes .package-lock.json last, so an interrupted install is made again. So is one without the development packages.
+  return ['.package-lock.json', ...Object.keys({ ...dependencies, ...devDependencies })].every(name => existsSync(path.join(modules, name)))
 }
 
 function npmScript () {
