@@ -74,7 +74,17 @@ export async function npm (args: string[], options: RunOptions = {}): Promise<Ou
   // The log level is given because `npm run --silent` hands its own down, which would hide a failure's cause.
   const flags = ['--loglevel=warn', '--no-audit', '--no-fund', '--no-update-notifier']
 
-  return run(process.execPath, [script, ...flags, ...args], { timeout: 900_000, ...options })
+  return run(process.execPath, [script, ...flags, ...args], { timeout: 900_000, env: userEnvironment(), ...options })
+}
+
+/**
+ * An npm script has our own tools on its PATH, where they would stand in for one that an install left out.
+ */
+function userEnvironment (): NodeJS.ProcessEnv {
+  const name = Object.keys(process.env).find(key => key.toUpperCase() === 'PATH') ?? 'PATH'
+  const folders = (process.env[name] ?? '').split(path.delimiter).filter(folder => !folder.endsWith(path.join('node_modules', '.bin')))
+
+  return { ...process.env, [name]: [path.dirname(process.execPath), ...folders].join(path.delimiter) }
 }
 
 /**
