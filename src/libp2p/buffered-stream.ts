@@ -48,13 +48,11 @@ export abstract class BufferedStream extends TypedEventEmitter<MessageStreamEven
   }
 
   push (data: Chunk): void {
-    this.#hold(data, 'append')
-    this.#flushSoon()
+    this.#putBack(data, 'append')
   }
 
   unshift (data: Chunk): void {
-    this.#hold(data, 'prepend')
-    this.#flushSoon()
+    this.#putBack(data, 'prepend')
   }
 
   /**
@@ -129,9 +127,8 @@ export abstract class BufferedStream extends TypedEventEmitter<MessageStreamEven
       this.#emit(data)
     } else {
       this.#hold(data, 'append')
+      this.#handOut()
     }
-
-    this.#handOut()
   }
 
   /** Nothing more will be delivered. An iterator throws `error` once it has read what is held. */
@@ -162,15 +159,32 @@ export abstract class BufferedStream extends TypedEventEmitter<MessageStreamEven
     }
   }
 
+  /** By a timer, so that I/O gets a turn while a listener keeps putting back half a message. */
+  #putBack (data: Chunk, where: 'append' | 'prepend'): void {
+    this.#hold(data, where)
+    setTimeout(() => { this.#flush() }, 0)
+  }
+
   #handOut (): void {
-    while (this.#held != null && this.#hasReader()) {
-      const held = this.#held
-      this.#held = undefined
-      this.#heldChunks = 0
-      this.#emit(held)
+    const held = this.#held
+
+    // A listener must not be called from inside itself, or the others would see chunks out of order.
+    if (this.#emitting) {
+      this.#flushSoon()
+
+      return
     }
 
-    if (this.#isDone() && !this.readableEnded && !this.#emitting) {
+    if (held != null && this.#hasReader()) {
+      // The cap is lifted at the close, and libp2p's readers are slow on very long lists.
+      const data = this.#heldChunks > MAX_HELD_CHUNKS ? held.subarray() : held
+
+      this.#held = undefined
+      this.#heldChunks = 0
+      this.#emit(data)
+    }
+
+    if (this.#isDone() && !this.readableEnded) {
       this.readableEnded = true
       this.safeDispatchEvent('end')
     }
@@ -183,11 +197,9 @@ export abstract class BufferedStream extends TypedEventEmitter<MessageStreamEven
   }
 
   #flush (): void {
-    // A listener that resumes must not be called from inside itself, or the others would see chunks out of order.
-    if (this.#emitting) {
-      this.#flushSoon()
-    } else {
-      this.#handOut()
+    this.#handOut()
+
+    if (!this.#emitting) {
       this.onDemand()
     }
   }

@@ -1,6 +1,8 @@
 import { StreamBufferError, StreamCloseEvent, StreamResetError, StreamStateError } from '@libp2p/interface'
 import { raceSignal } from 'race-signal'
-import { UnexpectedEndError, inContext } from '../noise/errors.ts'
+import { isUint8ArrayList } from 'uint8arraylist'
+import { isBytes } from '../noise/bytes.ts'
+import { InvalidUsageError, UnexpectedEndError, inContext } from '../noise/errors.ts'
 import { BufferedStream } from './buffered-stream.ts'
 import { sealFrames } from './seal-frames.ts'
 import type { FrameConsumer, FramedStream } from './framed-stream.ts'
@@ -67,6 +69,10 @@ export class EncryptedStream extends BufferedStream implements MessageStream, Fr
   send (data: Uint8Array | Uint8ArrayList): boolean {
     if (this.writeStatus !== 'writable' || this.#framed.closure != null) {
       throw new StreamStateError('Cannot write to a stream that is closing or closed')
+    }
+
+    if (!isBytes(data) && !isUint8ArrayList(data)) {
+      throw new InvalidUsageError('send takes a Uint8Array or a Uint8ArrayList')
     }
 
     this.#started = true

@@ -17,6 +17,9 @@ export interface Closure {
   local?: boolean
 }
 
+/** What libp2p's base class has beyond the interface. */
+type RawStream = MessageStream & { readStatus?: string, remoteWriteStatus?: string, sendResume?(): void }
+
 const EVENTS = ['message', 'drain', 'remoteCloseWrite', 'close'] as const
 
 /**
@@ -24,20 +27,21 @@ const EVENTS = ['message', 'drain', 'remoteCloseWrite', 'close'] as const
  * is lost between the last handshake message and the first transport frame.
  */
 export class FramedStream {
-  readonly raw: MessageStream
+  readonly raw: RawStream
   readonly frames = new FrameReader(allocUnsafe)
   consumer: FrameConsumer | undefined
   closure: Closure | undefined
   #remoteClosedWrite: boolean
-  #paused = false
+  #paused: boolean
   #wantsPause = false
   #switching = false
 
-  constructor (raw: MessageStream) {
+  constructor (raw: RawStream) {
     this.raw = raw
 
     // Those events may have passed already.
-    this.#remoteClosedWrite = raw.readableEnded || (raw as { remoteWriteStatus?: string }).remoteWriteStatus === 'closed'
+    this.#remoteClosedWrite = raw.readableEnded || raw.remoteWriteStatus === 'closed'
+    this.#paused = raw.readStatus === 'paused'
 
     if (raw.status === 'closed' || raw.status === 'aborted' || raw.status === 'reset') {
       this.closure = { local: raw.status === 'aborted', error: raw.status === 'closed' ? undefined : new Error(`the connection was ${raw.status}`) }
@@ -79,6 +83,8 @@ export class FramedStream {
 
       return
     } else {
+      this.#drainPausedLayers()
+
       if (event.type === 'close') {
         this.closure ??= { error: (event as StreamCloseEvent).error, local: (event as StreamCloseEvent).local }
       } else {
@@ -134,6 +140,19 @@ export class FramedStream {
 
     if (err != null) {
       abortStream(this.raw, err)
+    }
+  }
+
+  /** A paused relayed stream leaves bytes in the stream beneath it, which `resume` would drop once the peer has closed. */
+  #drainPausedLayers (): void {
+    this.#paused ||= this.raw.readStatus === 'paused'
+
+    try {
+      if (this.#paused) {
+        this.raw.sendResume?.()
+      }
+    } catch {
+      // The stream beneath has closed with nothing in it.
     }
   }
 }

@@ -1,11 +1,16 @@
 import { publicKeyFromProtobuf, publicKeyToProtobuf } from '@libp2p/crypto/keys'
 import { peerIdFromPublicKey } from '@libp2p/peer-id'
+import { bytesToHex } from '@noble/hashes/utils.js'
+import { reader } from 'protons-runtime'
 import { concat, utf8 } from '../noise/bytes.ts'
 import { AuthenticationError, MalformedMessageError, ProviderError, reasonOf } from '../noise/errors.ts'
 import type { Verifier } from '../crypto/parameters.ts'
 import type { PeerId, PrivateKey, PublicKey } from '@libp2p/interface'
 
 const STATIC_KEY_PREFIX = utf8('noise-libp2p-static-key:')
+
+// In DER: a sequence and its length, the algorithm rsaEncryption, and the tag of a bit string.
+const RSA_KEY_START = /^30([0-7].|81..|82....)300d06092a864886f70d010101050003/
 
 /** What `identity_sig` covers. Only the `identity` variant of the binding adds more. */
 export function staticKeyClaim (staticKey: Uint8Array, ...more: Uint8Array[]): Uint8Array {
@@ -44,6 +49,8 @@ export class RemoteIdentity {
 
   constructor (identityKey: Uint8Array, ed25519: Verifier) {
     try {
+      checkKeyEncoding(identityKey)
+
       // A copy, so that the peer id doesn't keep the whole message alive.
       this.#publicKey = publicKeyFromProtobuf(new Uint8Array(identityKey))
       this.peerId = peerIdFromPublicKey(this.#publicKey)
@@ -71,6 +78,20 @@ export class RemoteIdentity {
       // These throw for a key or a signature that they can't parse.
       return false
     }
+  }
+}
+
+/**
+ * libp2p's keys have one encoding: the type, the data and nothing else. The shape of an RSA key is checked
+ * too, since `@libp2p/crypto` trusts it, and 29 crafted bytes make its parser use up the heap.
+ */
+function checkKeyEncoding (identityKey: Uint8Array): void {
+  const input = reader(identityKey)
+  const [typeTag, type, dataTag] = [input.uint32(), input.uint32(), input.uint32()]
+  const data = input.bytes()
+
+  if (typeTag !== 8 || dataTag !== 18 || input.pos !== input.len || (type === 0 && !RSA_KEY_START.test(bytesToHex(data.subarray(0, 20))))) {
+    throw new Error('it is not encoded as libp2p specifies')
   }
 }
 

@@ -53,8 +53,8 @@ const MAX_PROTOCOL_LENGTH = 1024
 const TRANSCRIPT_PREFIX = utf8('noise-libp2p-transcript:')
 
 export function checkBindingInit (init: TranscriptBindingInit): void {
-  if (typeof init !== 'object' || Array.isArray(init)) {
-    throw new InvalidConfigError('transcriptBinding must be an object, such as { mode: \'off\' }')
+  if (typeof init !== 'object' || !Object.keys(init).every(key => ['mode', 'variant', 'securityProtocols'].includes(key))) {
+    throw new InvalidConfigError('transcriptBinding must be an object with any of mode, variant and securityProtocols')
   }
 
   if (!['off', 'warn', 'enforce', 'require'].includes(init.mode ?? 'enforce')) {

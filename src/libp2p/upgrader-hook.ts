@@ -36,7 +36,7 @@ function guardEncrypters (upgrader: Upgrader, admit: Admit): void {
       const secured = await encrypter[method](connection, options)
 
       if (remotePeer?.equals(secured.remotePeer) !== true) {
-        await orAbort(secured.connection, admit(protocol, secured.remotePeer, { signal }))
+        await orAbort(connection, admit(protocol, secured.remotePeer, { signal }))
       }
 
       return secured

@@ -1,5 +1,6 @@
 import { describeBytes, isBytes } from './bytes.ts'
 import { InvalidConfigError } from './errors.ts'
+import { isValidKey } from './handshake-keys.ts'
 import { requiredKeys } from './pattern.ts'
 import type { HandshakeKeysInit } from './handshake-keys.ts'
 import type { Role } from './pattern.ts'
@@ -37,7 +38,7 @@ function checkRemoteStaticKey ({ keyAlgorithm }: Suite, required: boolean, key: 
     throw new InvalidConfigError(`remoteStaticKey must be ${keyAlgorithm.publicKeyLength} bytes, and is ${describeBytes(key)}`)
   }
 
-  if (key != null && keyAlgorithm.isValidPublicKey?.(key) === false) {
+  if (key != null && !isValidKey(keyAlgorithm, key)) {
     throw new InvalidConfigError(`remoteStaticKey is not a valid ${keyAlgorithm.name} public key`)
   }
 }

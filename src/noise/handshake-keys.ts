@@ -56,7 +56,7 @@ export class HandshakeKeys {
   accept (name: KeyName, publicKey: Uint8Array): void {
     const algorithm = this.algorithmOf(name)
 
-    if (algorithm.isValidPublicKey?.(publicKey) === false) {
+    if (!isValidKey(algorithm, publicKey)) {
       throw new MalformedMessageError(`the peer's "${name}" is not a valid ${algorithm.name} public key`)
     }
 
@@ -105,14 +105,8 @@ export class HandshakeKeys {
     this.#psks.forEach(psk => psk.fill(0))
 
     for (const name of ['e', 'e1'] as const) {
-      const pair = this.local[name]
+      destroyKey(this.local[name])
       this.local[name] = undefined
-
-      try {
-        pair?.destroy()
-      } catch {
-        // This runs while another failure is reported, and the other keys still need wiping.
-      }
     }
   }
 
@@ -130,6 +124,23 @@ export class HandshakeKeys {
     } catch (err) {
       throw providerError(algorithm.name, err)
     }
+  }
+}
+
+/** A check that throws has not accepted the key. */
+export function isValidKey (algorithm: KeyAlgorithm, publicKey: Uint8Array): boolean {
+  try {
+    return algorithm.isValidPublicKey?.(publicKey) !== false
+  } catch {
+    return false
+  }
+}
+
+export function destroyKey (pair: KeyPair | undefined): void {
+  try {
+    pair?.destroy()
+  } catch {
+    // This runs while another failure is reported, and the other keys still need wiping.
   }
 }
 

@@ -2,7 +2,7 @@ import { EMPTY, describeBytes, isBytes } from './bytes.ts'
 import { checkKeys } from './check-keys.ts'
 import { InvalidConfigError, InvalidUsageError, NoiseError, inContext } from './errors.ts'
 import { HandshakeCore } from './handshake-core.ts'
-import { HandshakeKeys } from './handshake-keys.ts'
+import { HandshakeKeys, destroyKey, isValidKey } from './handshake-keys.ts'
 import { ROLES, hasToken, peerOf, requiredKeys } from './pattern.ts'
 import { checkSuite } from './suite.ts'
 import type { Payload } from './handshake-core.ts'
@@ -105,7 +105,7 @@ export class HandshakeState extends HandshakeCore {
 
     // Bob can fall back from any message that starts with a valid key, even one that is too short for this pattern.
     const re = new Uint8Array(message.subarray(0, keyAlgorithm.publicKeyLength))
-    this.#keep(re.length === keyAlgorithm.publicKeyLength && keyAlgorithm.isValidPublicKey?.(re) !== false ? { re } : undefined)
+    this.#keep(re.length === keyAlgorithm.publicKeyLength && isValidKey(keyAlgorithm, re) ? { re } : undefined)
 
     return this.#track(super.readMessage(message))
   }
@@ -148,7 +148,7 @@ export class HandshakeState extends HandshakeCore {
   }
 
   #keep (handOver: HandOver | undefined): void {
-    this.#handOver?.e?.destroy()
+    destroyKey(this.#handOver?.e)
     this.#handOver = handOver
     this.#awaitsHandOver = false
   }

@@ -85,7 +85,7 @@ export class SplitKeys implements TransportState {
       throw new InvalidUsageError(`out must be ${length} bytes, and is ${describeBytes(out)}`)
     }
 
-    return cipherState.encryptWithAd(options?.ad ?? EMPTY, plaintext, out, options?.nonce)
+    return cipherState.encryptWithAd(options?.ad ?? EMPTY, plaintext, out, options?.nonce ?? undefined)
   }
 
   decrypt (message: Uint8Array, options?: DecryptOptions): Uint8Array {
@@ -96,7 +96,7 @@ export class SplitKeys implements TransportState {
       throw new MalformedMessageError(`a transport message has a ${TAG_LENGTH}-byte tag and at most ${MAX_MESSAGE_LENGTH} bytes, and this one has ${message.length}`)
     }
 
-    return cipherState.decryptWithAd(options?.ad ?? EMPTY, message, options?.nonce)
+    return cipherState.decryptWithAd(options?.ad ?? EMPTY, message, options?.nonce ?? undefined)
   }
 
   rekeySend (): void {

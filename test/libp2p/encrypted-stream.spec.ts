@@ -276,6 +276,42 @@ for (const [name, factory] of ENCRYPTERS) {
         expect(await readAll(reader)).to.deep.equal({ data: bytes('abc') })
       })
 
+      it('waits for more when a listener puts back half a message', async () => {
+        const [first, second] = framesOf('ab', 'cd')
+        const seen: string[] = []
+
+        reader.addEventListener('message', ({ data }) => {
+          if (seen.push(text(data.subarray())) < 1000 && data.byteLength < 4) {
+            reader.unshift(data)
+          }
+        })
+
+        readerRaw.onData(first)
+        await tick()
+        readerRaw.onData(second)
+
+        expect(seen.at(-1)).to.equal('abcd')
+        expect(seen.length).to.be.below(1000)
+      })
+
+      it('hands out a great many frames from before the close as one chunk', async () => {
+        reader.pause()
+        readerRaw.onData(concat(framesOf(...'x'.repeat(5000))))
+        readerRaw.onTransportClosed()
+        reader.resume()
+
+        expect((await reader[Symbol.asyncIterator]().next()).value).to.be.instanceOf(Uint8Array).with.lengthOf(5000)
+      })
+
+      it('refuses to send what isn\'t bytes, and carries on', async () => {
+        for (const data of ['hi', new Uint16Array(2), new ArrayBuffer(2), undefined]) {
+          expect(() => writer.send(data as any)).to.throw().with.property('name', 'InvalidUsageError')
+        }
+
+        writer.send(bytes('ok'))
+        expect(text((await readAll(reader, 2)).data)).to.equal('ok')
+      })
+
       it('delivers nothing after an abort from inside a listener, and resets the peer', async () => {
         for (const target of [() => reader, () => readerRaw]) {
           await open(...peers)

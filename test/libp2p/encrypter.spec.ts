@@ -16,6 +16,9 @@ import type { PrivateKey } from '@libp2p/interface'
 
 const ROLES = ['initiator', 'responder'] as const
 
+// @libp2p/crypto would count to 0x63636363 on this, allocating as it goes.
+const HEAP_BOMB = '30170201013012020102020184020163020163020163020163'
+
 function withSigner (privateKey: PrivateKey, sign: (message: Uint8Array) => unknown): PrivateKey {
   return Object.assign(Object.create(privateKey), { sign })
 }
@@ -35,6 +38,13 @@ for (const [name, factory] of ENCRYPTERS) {
       expect([outbound.remotePeer, inbound.remotePeer].map(String)).to.deep.equal([bob.peerId, alice.peerId].map(String))
       expect(sizes).to.deep.equal(hybrid ? [1216, 1200 + 104, 64 + 104] : [32, 96 + 104, 64 + 104])
       expect(alice.encrypter.protocol).to.equal(hybrid ? '/noise-mlkem768-hfs/0.2.0' : '/noise')
+    })
+
+    it('runs on a stream that was left paused', async () => {
+      const raw = pipe()
+      raw.forEach(end => end.pause())
+
+      expect((await connect(alice, bob, { raw })).inbound.remotePeer.equals(alice.peerId)).to.equal(true)
     })
 
     it('takes its role from the method, and its direction from the stream', async () => {
@@ -109,6 +119,9 @@ for (const [name, factory] of ENCRYPTERS) {
           ['a key that any signature fits', { payload: honest => ({ ...honest, identityKey: weakKey, identitySig: fromHex(`01${'00'.repeat(63)}`) }) }, 'AuthenticationError'],
           ['an empty signature', { payload: honest => ({ ...honest, identitySig: new Uint8Array(0) }) }, 'AuthenticationError'],
           ['a short key', { payload: honest => ({ ...honest, identityKey: honest.identityKey.subarray(0, -1) }) }, 'MalformedMessageError'],
+          ['an RSA key with a sequence for its bit string', { payload: honest => ({ ...honest, identityKey: fromHex(`08001219${HEAP_BOMB}`) }) }, 'MalformedMessageError'],
+          ['that key in a second field', { payload: honest => ({ ...honest, identityKey: concat([honest.identityKey, fromHex(`08001219${HEAP_BOMB}`)]) }) }, 'MalformedMessageError'],
+          ['a key with more after it', { payload: honest => ({ ...honest, identityKey: concat([honest.identityKey, fromHex('1800')]) }) }, 'MalformedMessageError'],
           ['an ECDSA key', { payload: honest => ({ ...honest, identityKey: publicKeyToProtobuf(ecdsa.publicKey) }) }, 'MalformedMessageError'],
           ['no payload', { payload: () => new Uint8Array(0) }, 'MalformedMessageError'],
           ['no signature', { payload: honest => encodePayload(honest).subarray(0, 38) }, 'MalformedMessageError'],

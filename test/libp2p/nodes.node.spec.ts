@@ -130,6 +130,15 @@ describe('real nodes', () => {
     }
   })
 
+  it('close a WebSocket that the policy refused after a stock handshake', async () => {
+    const options = { addresses: { listen: ['/ip4/127.0.0.1/tcp/0/ws'] }, transports: [webSockets()] }
+    const listener = await startNode([noiseHFS(), stockNoise()], { ...options, services: { policy: postQuantumPolicy({ require: () => true }) } })
+    const connection = await (await startNode([stockNoise()], options)).dial(listener.getMultiaddrs())
+
+    await until(() => connection.status !== 'open')
+    expect(listener.seen).to.be.empty()
+  })
+
   it('connect again after a restart', async () => {
     const [dialer, listener] = [await startNode(ours()), await startNode(ours())]
     await dialer.stop()

@@ -163,6 +163,7 @@ describe('transcript binding', () => {
       [noiseHFS({ protocol: BOUND }), /needs transcriptBinding.variant "identity"/],
       [noise({ transcriptBinding: { mode: 'strict' as any } }), /mode must be/],
       [noise({ transcriptBinding: { variant: 'both' as any } }), /variant must be/],
+      [noise({ transcriptBinding: { Mode: 'require' } as any }), /any of mode, variant/],
       [noise({ transcriptBinding: false as any }), /must be an object/],
       [noise({ transcriptBinding: { securityProtocols: [HYBRID] } }), /own id, \/noise/],
       [noise({ transcriptBinding: { securityProtocols: Array(33).fill('/noise') } }), /at most 32/]

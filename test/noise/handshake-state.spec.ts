@@ -179,6 +179,18 @@ describe('HandshakeState', () => {
     expect(await failureOf(shakeHands(await parties(createSuite({ ...suite, dh }))))).to.have.property('message').that.matches(/all-zero/)
   })
 
+  it('survives a provider whose key check or whose destroy throws', async () => {
+    const suite = await suiteFromName(protocolName('NN'))
+    const dh = suite.dh as Dh
+    const leak = (): never => { throw new TypeError('deadbeef') }
+    const [a] = await parties(createSuite({ ...suite, dh: { ...dh, generateKeyPair: async () => Object.assign(await dh.generateKeyPair(), { destroy: leak }) } }), { allowFallback: true })
+    const [, b] = await parties(createSuite({ ...suite, dh: { ...dh, isValidPublicKey: leak } }), {}, { allowFallback: true })
+
+    expect(await failureOf(shakeHands([a, b]))).to.have.property('name', 'MalformedMessageError')
+    a.destroy()
+    expect(a.next).to.equal('failed')
+  })
+
   it('traces tokens, mixes and messages, with sizes and nothing else', async () => {
     const events: TraceEvent[] = []
     const trace = (event: TraceEvent): void => { events.push(event) }

@@ -84,6 +84,7 @@ describe('TransportState', () => {
     }
 
     expect(a.sendNonce).to.equal(3n)
+    expect(text(a.decrypt(b.encrypt(bytes('x'), { nonce: null as any }), { nonce: null as any }))).to.equal('x')
   })
 
   it('takes from 0 to 65,519 bytes', async () => {
