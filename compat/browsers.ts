@@ -1,6 +1,6 @@
 // npm run test:browser [-- chromium|firefox]
 //
-// In each browser: the portable specs, then an application that dials Node under a strict policy.
+// In each browser: an application that dials Node under a strict policy, then the portable specs.
 import assert from 'node:assert/strict'
 import { readFileSync } from 'node:fs'
 import path from 'node:path'
@@ -19,6 +19,10 @@ const browsers = chosen([
   { id: 'chromium', name: 'Chromium', launch: chromium },
   { id: 'firefox', name: 'Firefox', launch: firefox }
 ])
+
+// A signal alone would skip the exit handlers that end Firefox and remove its profile.
+process.once('SIGINT', () => process.exit(130))
+process.once('SIGTERM', () => process.exit(143))
 
 const tally = new Tally()
 const specs = portableSpecs()
@@ -53,15 +57,29 @@ async function checkBrowser (name: string, driver: Driver): Promise<void> {
     }
   }
 
-  const { passed, skipped, failures } = await visit<SpecReport>(driver, `http://localhost:${specSite.port}/`, 600)
+  for (const spec of specs) {
+    await checkSpec(`${name}, ${spec}`, driver, spec).catch(err => tally.thrown(`${name}, ${spec}`, err))
+  }
+}
 
-  assert.ok(passed > 0, 'no test passed')
-  tally.pass(`${name}: ${passed} tests in ${specs.length} spec files`, passed)
-  failures.forEach(failure => tally.fail(`${name}: ${failure}`))
+/**
+ * Each file has a page of its own, so that one that hangs or fails to load is named, and hides no other.
+ */
+async function checkSpec (title: string, driver: Driver, spec: string): Promise<void> {
+  const start = performance.now()
+  const { passed, skipped, failures } = await visit<SpecReport>(driver, `http://localhost:${specSite.port}/#${spec}`, 300)
+
+  assert.ok(passed + skipped.length + failures.length > 0, 'it has no tests')
+
+  if (passed > 0) {
+    tally.pass(`${title}: ${passed} tests in ${((performance.now() - start) / 1000).toFixed(1)} s`, passed)
+  }
 
   if (skipped.length > 0) {
-    tally.skip(`${name}: ${skipped.length} tests\n${skipped.join('\n')}`, skipped.length)
+    tally.skip(`${title}:\n${skipped.join('\n')}`, skipped.length)
   }
+
+  failures.forEach(failure => tally.fail(`${title}: ${failure}`))
 }
 
 async function checkApp (name: string, driver: Driver, secure: boolean, scope: Job['scope']): Promise<string> {

@@ -8,11 +8,14 @@ import { htmlWith } from './server.ts'
 import type { BuildOptions } from 'esbuild'
 
 export function portableSpecs (): string[] {
-  return globSync('test/**/*.spec.ts', { cwd: root }).filter(file => !file.endsWith('.node.spec.ts')).sort()
+  return globSync('test/**/*.spec.ts', { cwd: root })
+    .filter(file => !file.endsWith('.node.spec.ts'))
+    .map(file => file.replaceAll(path.sep, '/'))
+    .sort()
 }
 
 export async function specFiles (specs: string[]): Promise<Record<string, string>> {
-  const contents = specs.map(file => `import ${JSON.stringify(path.join(root, file))}`).join('\n')
+  const bundles = await Promise.all(specs.map(async spec => [`/${spec}.js`, await bundle({ entryPoints: [spec], format: 'esm' })]))
 
   // aegir brings mocha, so the specs run under the same one as in Node.
   const mocha = createRequire(import.meta.resolve('aegir')).resolve('mocha/mocha.js')
@@ -21,9 +24,7 @@ export async function specFiles (specs: string[]): Promise<Record<string, string
     '/': htmlWith('/mocha.js', '/run.js'),
     '/mocha.js': readFileSync(mocha, 'utf8'),
     '/run.js': await bundle({ entryPoints: ['compat/browsers/page/specs.ts'] }),
-
-    // package.json says that no file has side effects, and a spec has nothing else.
-    '/specs.js': await bundle({ stdin: { contents, resolveDir: root }, format: 'esm', ignoreAnnotations: true })
+    ...Object.fromEntries(bundles)
   }
 }
 

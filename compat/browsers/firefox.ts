@@ -21,6 +21,8 @@ const PREFERENCES = {
   'datareporting.policy.dataSubmissionEnabled': false,
   'dom.max_script_run_time': 0,
   'dom.security.https_first': false,
+  // BiDi attaches a debugger, for which Firefox would record a stack at every await.
+  'javascript.options.asyncstack': false,
   'network.captive-portal-service.enabled': false,
   'network.connectivity-service.enabled': false,
   // This keeps it from all its other services. Local names still resolve.

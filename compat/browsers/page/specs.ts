@@ -1,4 +1,4 @@
-// Runs the bundled specs under mocha's browser build, which the page has loaded.
+// Runs the spec file that the address names under mocha's browser build, which the page has loaded.
 export interface SpecReport {
   passed: number
   /** The titles of the tests that skipped themselves. */
@@ -8,10 +8,9 @@ export interface SpecReport {
 
 async function runSpecs (): Promise<SpecReport> {
   const report: SpecReport = { passed: 0, skipped: [], failures: [] }
-  const specs = '/specs.js'
 
   mocha.setup({ ui: 'bdd', timeout: 60_000, forbidOnly: true, reporter: class {} as unknown as Mocha.ReporterConstructor })
-  await import(specs)
+  await import(`${location.origin}/${location.hash.slice(1)}.js`)
 
   return new Promise(resolve => {
     mocha.run(() => resolve(report))
