@@ -100,7 +100,8 @@ export class SecureChannel implements Channel {
     const plaintext = this.#transport.decrypt(await this.#wire.read(TRANSPORT_FRAME))
 
     if (plaintext.length > 0) {
-      this.#incoming.enqueue(plaintext)
+      // Node's pool also holds other connections' plaintext, and postMessage sends a view's whole buffer.
+      this.#incoming.enqueue(plaintext.length === plaintext.buffer.byteLength ? plaintext : new Uint8Array(plaintext))
     } else {
       this.#incoming.close()
       this.#finish().catch(err => this.#fail(err))

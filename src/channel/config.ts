@@ -1,4 +1,4 @@
-import { describeBytes, isBytes } from '../noise/bytes.ts'
+import { EMPTY, describeBytes, isBytes } from '../noise/bytes.ts'
 import { checkKeys } from '../noise/check-keys.ts'
 import { InvalidConfigError, NoiseError, inContext } from '../noise/errors.ts'
 import { ROLES, hasToken, isOneWay, peerOf, requiredKeys, senderOf } from '../noise/pattern.ts'
@@ -23,7 +23,7 @@ export interface ChannelProtocol extends HandshakeKeysInit {
   verifyRemoteKey?(remoteStaticKey: Uint8Array): Awaitable<boolean>
 }
 
-/** How one end sets up a channel. */
+/** How one end sets up a channel. It is copied at the call, except for the static key pairs. */
 export interface ChannelInit {
   /** What this end speaks. The initiator's first that the responder has is chosen. */
   protocols: readonly ChannelProtocol[]
@@ -72,12 +72,40 @@ export function checkInit (init: ChannelInit, role: Role): void {
     names.add(protocol.suite.name)
 
     try {
+      checkEntry(protocol)
       checkPattern(protocol.suite.pattern)
       checkKeys(protocol.suite, role, protocol)
       checkVerifier(protocol, role)
     } catch (err) {
       throw err instanceof NoiseError ? inContext(err, `${protocol.suite.name} ${role}`) : err
     }
+  }
+}
+
+/**
+ * The keys are first used a round trip after the call. By then the caller may have reused
+ * `init` for another peer, or wiped a psk, which would let in anyone with a psk of zeros.
+ */
+export function copyInit ({ protocols, prologue, signal }: ChannelInit): ChannelInit & { prologue: Uint8Array } {
+  return {
+    protocols: protocols.map(protocol => ({
+      suite: protocol.suite,
+      staticKeyPair: protocol.staticKeyPair,
+      remoteStaticKey: protocol.remoteStaticKey == null ? undefined : new Uint8Array(protocol.remoteStaticKey),
+      psks: protocol.psks?.map(psk => new Uint8Array(psk)),
+      verifyRemoteKey: protocol.verifyRemoteKey?.bind(protocol)
+    })),
+    prologue: new Uint8Array(prologue ?? EMPTY),
+    signal
+  }
+}
+
+// The engine takes its prologue beside the keys, so the mistake is easy, and would bind nothing.
+function checkEntry (protocol: ChannelProtocol): void {
+  const misplaced = ['prologue', 'signal'].find(name => name in protocol)
+
+  if (misplaced != null) {
+    throw new InvalidConfigError(`${misplaced} belongs beside protocols, not in an entry of it`)
   }
 }
 

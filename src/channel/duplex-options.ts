@@ -1,15 +1,21 @@
+import { AbortError, InvalidUsageError } from '../noise/errors.ts'
+import { isWebDuplex } from './web-stream.ts'
 import type { Channel } from './channel.ts'
 
 type Callback = (err?: Error | null) => void
 
 /** The part of Node's `stream.Duplex` that its options call. */
 interface Host {
+  readonly readableLength: number
   push(chunk: Uint8Array | null): unknown
   destroy(err?: Error): unknown
 }
 
 /** Options for the constructor of Node's `stream.Duplex`. */
 export interface DuplexOptions {
+  /** Leaves the reading ahead to the channel, since a Node stream that fails drops what it holds. */
+  readableHighWaterMark: number
+
   /** Passes the channel's failure on to the stream. */
   construct(this: Host, callback: Callback): void
 
@@ -34,18 +40,42 @@ export interface DuplexOptions {
  * ends the process with an unhandled rejection when queued writes fail.
  */
 export function duplexOptions (channel: Channel): DuplexOptions {
+  if (!isWebDuplex(channel)) {
+    throw new InvalidUsageError('duplexOptions needs an open channel, from await connect() or await accept()')
+  }
+
+  if (channel.readable.locked || channel.writable.locked) {
+    throw new InvalidUsageError('duplexOptions needs the channel to itself, and this one is locked to another reader or writer')
+  }
+
   const reader = channel.readable.getReader()
   const writer = channel.writable.getWriter()
-  let openDirections = 2
+  let readEnded = false
+  let writeEnded = false
+  let failure: Error | undefined
 
   return {
+    // Node then calls `read` just as its buffer is emptied. With 0, it can fail to call at all.
+    readableHighWaterMark: 1,
     construct (callback) {
-      channel.closed.catch(err => this.destroy(err))
+      channel.closed.catch((err: Error) => {
+        failure = err
+
+        // Otherwise the next `read` reports it, after the data that came before it.
+        if (this.readableLength === 0 || readEnded || err instanceof AbortError) {
+          this.destroy(err)
+        }
+      })
       callback()
     },
     read () {
       reader.read().then(({ done, value }) => {
-        openDirections -= Number(done)
+        readEnded = done
+
+        if (done && failure != null) {
+          throw failure
+        }
+
         this.push(value ?? null)
       }).catch(err => this.destroy(err))
     },
@@ -54,13 +84,13 @@ export function duplexOptions (channel: Channel): DuplexOptions {
     },
     final (callback) {
       writer.close().then(() => {
-        openDirections--
+        writeEnded = true
         callback()
       }, callback)
     },
     destroy (err, callback) {
       // Node also destroys a stream that has ended cleanly, when the last bytes may be in flight.
-      if (openDirections > 0) {
+      if (!readEnded || !writeEnded) {
         channel.abort(err)
       }
 

@@ -34,7 +34,9 @@ export interface NodeDuplex {
 }
 
 export function isNodeDuplex (stream: unknown): stream is NodeDuplex {
-  return (['read', 'write', 'end', 'destroy', 'on', 'off'] as const).every(method => typeof (stream as NodeDuplex)?.[method] === 'function')
+  // Without `readableEnded`, as in streamx and readable-stream 3, a hang-up would go unseen.
+  return (['read', 'write', 'end', 'destroy', 'on', 'off'] as const).every(method => typeof (stream as NodeDuplex)?.[method] === 'function') &&
+    typeof (stream as NodeDuplex).readableEnded === 'boolean'
 }
 
 /** Reads in paused mode, so the stream's own buffer limit holds the peer back. */
@@ -101,7 +103,15 @@ export class NodeStream implements ByteStream {
     const timer = setTimeout(this.#closed.resolve, CLOSE_WAIT_MS)
 
     this.release()
-    this.#stream.destroy()
+
+    // Some streams, such as Node 22's duplexPair, tell the peer of an end but not of a destroy.
+    for (const method of ['end', 'destroy'] as const) {
+      try {
+        this.#stream[method]()
+      } catch {
+        // The failure that led here is the one to report.
+      }
+    }
 
     await this.#closed.promise
     clearTimeout(timer)

@@ -1,7 +1,7 @@
-import { EMPTY, concat } from '../noise/bytes.ts'
+import { concat } from '../noise/bytes.ts'
 import { InvalidUsageError, NoiseError, inContext } from '../noise/errors.ts'
 import { SecureChannel, abortError } from './channel.ts'
-import { checkInit } from './config.ts'
+import { checkInit, copyInit } from './config.ts'
 import { shakeHands } from './handshake.ts'
 import { answerOffer, offerProtocols } from './negotiation.ts'
 import { NodeStream, isNodeDuplex } from './node-stream.ts'
@@ -40,7 +40,7 @@ async function open (stream: NodeDuplex | WebDuplex, init: ChannelInit, role: Ro
     throw err
   }
 
-  const { protocols, prologue, signal } = init
+  const { protocols, prologue, signal } = copyInit(init)
   const onAbort = (): void => { void wire.destroy(abortError('the handshake', signal?.reason)) }
   let context = `Noise channel ${role}, negotiation`
 
@@ -55,7 +55,7 @@ async function open (stream: NodeDuplex | WebDuplex, init: ChannelInit, role: Ro
     const session = await shakeHands(wire, protocol, {
       role,
       // The transcript's frames carry their lengths, so no two inputs give the same bytes.
-      prologue: concat(transcript, prologue ?? EMPTY),
+      prologue: concat(transcript, prologue),
       onStep: step => { context = `${protocol.suite.name} ${role}, ${step}` }
     })
 
@@ -72,6 +72,7 @@ async function open (stream: NodeDuplex | WebDuplex, init: ChannelInit, role: Ro
     await wire.destroy(failure)
     throw failure
   } finally {
+    protocols.forEach(({ psks }) => psks?.forEach(psk => psk.fill(0)))
     signal?.removeEventListener('abort', onAbort)
   }
 }

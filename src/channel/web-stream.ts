@@ -55,7 +55,8 @@ export function fromWebDuplex ({ readable, writable }: WebDuplex): ByteStream {
     release,
     async destroy (reason) {
       // Not awaited: an abort waits for the write in progress, which a stalled peer never takes.
-      void Promise.allSettled([writer.abort(reason), reader.cancel(reason)])
+      // Node's throws, and doesn't reject, if the stream errors itself at the abort signal.
+      void Promise.allSettled([(async () => writer.abort(reason))(), reader.cancel(reason)])
       release()
     }
   }

@@ -32,6 +32,16 @@ describe('open channel', () => {
     expect(same(concat(link.up.frames), sent)).to.be.true()
   })
 
+  // A byte stream detaches a chunk's whole buffer, and postMessage copies it.
+  it('delivers chunks that share their memory with nothing', async () => {
+    await send(a, patterned(5), patterned(FULL))
+    const reader = b.readable.getReader()
+
+    for (const length of [5, FULL]) {
+      expect((await reader.read()).value?.buffer.byteLength).to.equal(length)
+    }
+  })
+
   it('half-closes, and wipes the keys only when both directions have ended', async () => {
     await send(a, bytes('request'))
     expect(await receive(b)).to.deep.equal({ data: bytes('request') })

@@ -5,8 +5,8 @@ import { buffer } from 'node:stream/consumers'
 import { pipeline } from 'node:stream/promises'
 import { expect } from 'aegir/chai'
 import { accept, connect, duplexOptions } from '../../src/channel/index.ts'
-import { failureOf, tick, until } from '../fixtures/async.ts'
-import { bytes, patterned } from '../fixtures/bytes.ts'
+import { failureOf, readAll, tick, until } from '../fixtures/async.ts'
+import { bytes, patterned, text } from '../fixtures/bytes.ts'
 import { failuresOf, open, protocolsFor, receive, send, start } from './link.ts'
 import { describeProperties } from './properties.ts'
 import type { Channel } from '../../src/channel/index.ts'
@@ -105,6 +105,17 @@ describe('channel over Node streams', () => {
       expect(reply).to.deep.equal({ data: bytes('reply') })
     })
 
+    it(`tells the peer of a refused key and of an abort, over ${name}`, async () => {
+      const [a, b] = await protocolsFor('XX')
+      const errors = await failuresOf(start(await pair(), [{ ...a, verifyRemoteKey: () => false }, b]))
+      const channels = await open(await pair())
+
+      channels[0].abort()
+      errors.push((await receive(channels[1])).error)
+
+      expect(errors.map(err => err.name)).to.deep.equal(['AuthenticationError', 'UnexpectedEndError', 'UnexpectedEndError'])
+    })
+
     it(`leaves no listener on ${name} when the signal fires`, async () => {
       const [end, other] = await pair()
       other.on('error', () => {})
@@ -171,6 +182,22 @@ describe('channel over Node streams', () => {
     }
   })
 
+  it('reports its own failure when destroying the stream throws', async () => {
+    const ends = duplexPair()
+    const [a] = await open(ends)
+    ends[0].destroy = () => { throw new Error('cannot') }
+
+    a.abort()
+
+    expect((await failureOf(a.closed)).name).to.equal('AbortError')
+  })
+
+  it('refuses a look-alike stream whose end it would never see', async () => {
+    const stream = Object.defineProperty(new PassThrough({ autoDestroy: false }).end(), 'readableEnded', { value: undefined })
+
+    expect((await failureOf(accept(stream, { protocols: [(await protocolsFor('NN'))[1]] }))).name).to.equal('InvalidUsageError')
+  })
+
   it('takes a full frame a byte at a time', async () => {
     const ends = [0, 1].map(side => new Duplex({
       readableObjectMode: true,
@@ -216,6 +243,49 @@ describe('channel over Node streams', () => {
     a.destroy()
 
     expect((await failure).name).to.equal('UnexpectedEndError')
+  })
+
+  for (const [cut, close] of [['without', false], ['after', true]] as const) {
+    it(`becomes a Duplex that gives a slow reader all the data before a hang-up ${cut} the end frame`, async () => {
+      const [a, b] = await open(await tcpPair())
+      const writer = a.writable.getWriter()
+      const duplex = asDuplex(b)
+
+      await Promise.all([writer.write(bytes('one')), writer.write(bytes('two')), close && writer.close()])
+      a.abort()
+
+      const { data, error } = await readAll((async function * () {
+        for await (const chunk of duplex) {
+          yield chunk
+          await tick()
+        }
+      })())
+
+      expect([text(data), error?.name]).to.deep.equal(['onetwo', 'UnexpectedEndError'])
+    })
+  }
+
+  it('becomes a Duplex that fails a reader who wants more than will come', async () => {
+    for (const close of [false, true]) {
+      const [a, b] = await open(await tcpPair())
+      const writer = a.writable.getWriter()
+      const duplex = asDuplex(b).on('readable', () => duplex.read(100))
+
+      await Promise.all([writer.write(bytes('one')), close && writer.close()])
+      a.abort()
+
+      expect((await once(duplex, 'error'))[0].name).to.equal('UnexpectedEndError')
+    }
+  })
+
+  it('becomes a Duplex that stops at abort() with data unread', async () => {
+    const [a, b] = await open(duplexPair())
+    const duplex = asDuplex(b)
+
+    await Promise.all([a.writable.getWriter().write(bytes('one')), once(duplex, 'readable')])
+    b.abort()
+
+    expect((await once(duplex, 'error'))[0].name).to.equal('AbortError')
   })
 
   it('becomes a Duplex that reports a failure with writes queued', async () => {
