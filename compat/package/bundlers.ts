@@ -6,9 +6,11 @@ import { promisify } from 'node:util'
 import * as esbuild from 'esbuild'
 import { serve } from '../browsers/server.ts'
 import { launchChromium } from '../launch-browser.ts'
-import { temporaryDirectory } from '../pack.ts'
+import { installInEmptyProject, temporaryDirectory } from '../pack.ts'
+import { importedPackages } from './examples.ts'
+import { once } from './once.ts'
 import { expectNoProblems } from './problems.ts'
-import { bareProject } from './tarball.ts'
+import { tarball } from './tarball.ts'
 import { importTool } from './tools.ts'
 
 /** What app.ts sends through an encrypter and through a channel, and the KEM that it loads. */
@@ -21,13 +23,21 @@ type Bundler = (project: string, output: string) => Promise<{ version: string, w
 
 const BUNDLERS = { esbuild: withEsbuild, vite: withVite, webpack: withWebpack } satisfies Record<string, Bundler>
 
-export async function checkBundler (name: keyof typeof BUNDLERS): Promise<string> {
-  const project = await bareProject()
-  const output = temporaryDirectory(name)
-  const { code } = await esbuild.transform(readFileSync(path.join(import.meta.dirname, 'app.ts')), { loader: 'ts' })
+const application = once(async () => {
+  const file = path.join(import.meta.dirname, 'app.ts')
+  const { code } = await esbuild.transform(readFileSync(file), { loader: 'ts' })
+  const project = await installInEmptyProject([await tarball(), ...importedPackages([{ file, line: 1, code }])])
 
   writeFileSync(path.join(project, 'main.js'), code)
   writeFileSync(path.join(project, 'index.html'), PAGE)
+
+  return project
+})
+
+export async function checkBundler (name: keyof typeof BUNDLERS): Promise<string> {
+  const project = await application()
+  const output = temporaryDirectory(name)
+
   writeFileSync(path.join(output, 'index.html'), PAGE)
 
   const { version, warnings } = await BUNDLERS[name](project, output)
