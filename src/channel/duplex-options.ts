@@ -12,7 +12,7 @@ interface Host {
 }
 
 /** Options for the constructor of Node's `stream.Duplex`. */
-export interface DuplexOptions {
+export interface ChannelDuplexOptions {
   /** Leaves the reading ahead to the channel, since a Node stream that fails drops what it holds. */
   readableHighWaterMark: number
 
@@ -39,7 +39,7 @@ export interface DuplexOptions {
  * Prefer it to `Duplex.fromWeb`, which doesn't half-close by default and, on Node 22,
  * ends the process with an unhandled rejection when queued writes fail.
  */
-export function duplexOptions (channel: Channel): DuplexOptions {
+export function duplexOptions (channel: Channel): ChannelDuplexOptions {
   if (!isWebDuplex(channel)) {
     throw new InvalidUsageError('duplexOptions needs an open channel, from await connect() or await accept()')
   }
