@@ -12,6 +12,8 @@ import type { Target } from './target.ts'
 export const payload: Target = {
   inputs: 300_000,
   maxLength: 600,
+  // Whole fields, since an edit inside a nested message seldom leaves its length right.
+  words: [[34, 2, 10, 0], [34, 3, 18, 1, 47], [34, 2, 34, 0], [34, 2, 42, 0], [34, 2, 24, 1], [27, 28], [29, 0, 0, 0, 0]].map(field => String.fromCharCode(...field)),
   seeds: () => [encodePayload({
     identityKey: patterned(36),
     identitySig: patterned(64),
