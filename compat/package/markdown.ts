@@ -61,7 +61,10 @@ export async function readDocument (file: string): Promise<Document> {
     }
 
     for (const part of token.children ?? [token]) {
-      document.links.push(...attributes(part, ['href', 'src', 'srcset']).map(target => ({ line, target })))
+      for (const target of attributes(part, ['href', 'src', 'srcset'])) {
+        document.links.push({ line, target })
+      }
+
       document.anchors.push(...attributes(part, ['id', 'name']))
     }
   }

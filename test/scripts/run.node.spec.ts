@@ -8,6 +8,8 @@ import type { SpawnSyncReturns } from 'node:child_process'
 
 const LAUNCHER = path.join(import.meta.dirname, '../../scripts/run.js')
 
+const SIGNALS = ['SIGINT', 'SIGTERM'] as const
+
 // Windows has no signals to pass on, and can't run a script in micromamba's place.
 const itOnUnix = process.platform === 'win32' ? it.skip : it
 
@@ -103,7 +105,7 @@ describe('scripts/run.js', () => {
       expect(launch(['-e', "process.kill(process.pid, 'SIGKILL')"]).status).to.equal(137)
     })
 
-    for (const signal of ['SIGINT', 'SIGTERM'] as const) {
+    SIGNALS.forEach(signal => {
       itOnUnix(`passes ${signal} on, and waits for the command to end`, async () => {
         const command = `process.on('${signal}', () => process.exit(5)); setTimeout(() => {}, 30_000); console.log('ready')`
         const launcher = spawn(process.execPath, [path.join(project, 'scripts/run.js'), '-e', command])
@@ -113,11 +115,11 @@ describe('scripts/run.js', () => {
 
         expect(await once(launcher, 'exit')).to.deep.equal([5, null])
       })
-    }
+    })
   })
 
   describe('packages', () => {
-    for (const [state, missing] of [['are missing', '.'], ['were left half installed', '.package-lock.json'], ['lack a development package', 'aegir']]) {
+    Object.entries({ 'are missing': '.', 'were left half installed': '.package-lock.json', 'lack a development package': 'aegir' }).forEach(([state, missing]) => {
       it(`installs them if they ${state}, without their scripts, and keeps standard output for the command`, () => {
         rmSync(path.join(project, 'node_modules', missing), { recursive: true })
 
@@ -127,7 +129,7 @@ describe('scripts/run.js', () => {
         expect(first.stderr).to.include('Installing the packages')
         expect(launch(['aegir', 'build'])).to.include({ status: 0, stderr: '' })
       })
-    }
+    })
 
     it('stops if the install fails', () => {
       rmSync(path.join(project, 'node_modules/.package-lock.json'))
