@@ -39,7 +39,9 @@ export class Mutator {
 
         return replace(this.#below(2) * this.#span(), other.subarray(start, start + this.#span()))
       }
-      default: return replace(this.#below(2) * this.#span(), this.#pick(this.#words))
+      case 8: return replace(this.#below(2) * this.#span(), this.#pick(this.#words))
+      // A run of one word reaches limits on counts, which no single step gives a sign of.
+      default: return replace(0, Buffer.concat(new Array(this.#span()).fill(this.#pick(this.#words))))
     }
   }
 
