@@ -2,12 +2,18 @@ import { AbortError, InvalidUsageError } from '../noise/errors.ts'
 import { isWebDuplex } from './web-stream.ts'
 import type { Channel } from './channel.ts'
 
+/** Node's callback for the end of a step. */
 type Callback = (err?: Error | null) => void
 
 /** The part of Node's `stream.Duplex` that its options call. */
 interface Host {
+  /** The bytes that it holds. */
   readonly readableLength: number
+
+  /** Gives it a chunk, or the end. */
   push(chunk: Uint8Array | null): unknown
+
+  /** Fails it. */
   destroy(err?: Error): unknown
 }
 

@@ -7,17 +7,19 @@ import type { ByteStream } from './byte-stream.ts'
 export interface WebDuplex {
   /** A `ReadableStream` of what the peer sends. */
   readonly readable: {
+    /** It must be unlocked. */
     readonly locked: boolean
-    getReader(): {
-      read(): Promise<{ done: boolean, value?: unknown }>
-      cancel(reason: unknown): Promise<void>
-      releaseLock(): void
-    }
+
+    /** The channel takes the lock. */
+    getReader(): Pick<ReadableStreamDefaultReader<unknown>, 'cancel' | 'releaseLock'> & Record<'read', () => Promise<Partial<Record<'done' | 'value', unknown>>>>
   }
 
   /** A `WritableStream` to the peer. */
   readonly writable: {
+    /** It must be unlocked. */
     readonly locked: boolean
+
+    /** The channel takes the lock. */
     getWriter(): Pick<WritableStreamDefaultWriter<Uint8Array>, 'write' | 'close' | 'abort' | 'releaseLock'>
   }
 }

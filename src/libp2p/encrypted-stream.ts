@@ -1,13 +1,14 @@
 import { StreamBufferError, StreamCloseEvent, StreamResetError, StreamStateError } from '@libp2p/interface'
 import { raceSignal } from 'race-signal'
 import { isUint8ArrayList } from 'uint8arraylist'
-import { isBytes } from '../noise/bytes.ts'
+import { EMPTY, isBytes } from '../noise/bytes.ts'
 import { InvalidUsageError, UnexpectedEndError, inContext } from '../noise/errors.ts'
+import { destroyCipherStates } from '../noise/handshake-core.ts'
 import { BufferedStream } from './buffered-stream.ts'
 import { sealFrames } from './seal-frames.ts'
 import type { FrameConsumer, FramedStream } from './framed-stream.ts'
 import type { Counters } from './metrics.ts'
-import type { TransportState } from '../noise/transport-state.ts'
+import type { CipherStates } from '../noise/handshake-core.ts'
 import type { AbortOptions, Logger, MessageStream, MessageStreamDirection, MessageStreamStatus, MessageStreamTimeline, MessageStreamWriteStatus } from '@libp2p/interface'
 import type { Uint8ArrayList } from 'uint8arraylist'
 
@@ -28,7 +29,7 @@ export class EncryptedStream extends BufferedStream implements MessageStream, Fr
   writableNeedsDrain: boolean
 
   readonly #framed: FramedStream
-  readonly #transport: TransportState
+  readonly #transport: Required<CipherStates>
   readonly #protocol: string
   readonly #counters: Counters | undefined
   /** Whether the caller has shown that it has this stream. */
@@ -38,7 +39,7 @@ export class EncryptedStream extends BufferedStream implements MessageStream, Fr
   #failure: Error | undefined
   #drained: PromiseWithResolvers<void> | undefined
 
-  constructor (framed: FramedStream, transport: TransportState, protocol: string, counters?: Counters) {
+  constructor (framed: FramedStream, transport: Required<CipherStates>, protocol: string, counters?: Counters) {
     super()
 
     const { raw } = framed
@@ -81,7 +82,7 @@ export class EncryptedStream extends BufferedStream implements MessageStream, Fr
       let frames
 
       try {
-        frames = sealFrames(this.#transport, data, this.#counters?.encryptedPackets)
+        frames = sealFrames(this.#transport.send, data, this.#counters?.encryptedPackets)
       } catch (err) {
         throw this.#fail(err as Error)
       }
@@ -217,7 +218,7 @@ export class EncryptedStream extends BufferedStream implements MessageStream, Fr
       }
 
       try {
-        plaintext = this.#transport.decrypt(frame)
+        plaintext = this.#transport.receive.decryptWithAd(EMPTY, frame)
       } catch (err) {
         this.#counters?.decryptErrors.increment()
         this.#fail(err as Error)
@@ -263,7 +264,7 @@ export class EncryptedStream extends BufferedStream implements MessageStream, Fr
     this.writeStatus = this.remoteWriteStatus = 'closed'
     this.timeline.close = Date.now()
     this.#failure = error
-    this.#transport.destroy()
+    destroyCipherStates(this.#transport)
     this.#framed.release(error)
     this.#wakeWriters()
     this.endInput(error)

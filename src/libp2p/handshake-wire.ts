@@ -1,4 +1,4 @@
-import { allocUnsafe } from 'uint8arrays/alloc'
+import { concat } from 'uint8arrays/concat'
 import { AbortError, MalformedMessageError, UnexpectedEndError, reasonOf } from '../noise/errors.ts'
 import { PREFIX_LENGTH, writePrefix } from '../noise/frame-reader.ts'
 import type { FrameConsumer, FramedStream } from './framed-stream.ts'
@@ -48,11 +48,10 @@ export class HandshakeWire implements FrameConsumer {
   }
 
   /** No drain is awaited: the raw stream queues the message, and the answer can't come before it has gone. */
-  write (message: Uint8Array): void {
+  write (fields: Uint8Array[]): void {
     this.throwIfFailed()
 
-    const frame = allocUnsafe(PREFIX_LENGTH + message.length)
-    frame.set(message, PREFIX_LENGTH)
+    const frame = concat([new Uint8Array(PREFIX_LENGTH), ...fields])
 
     try {
       this.#framed.raw.send(writePrefix(frame))

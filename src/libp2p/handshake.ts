@@ -1,7 +1,8 @@
+import { allocUnsafe } from 'uint8arrays/alloc'
 import { EMPTY, utf8 } from '../noise/bytes.ts'
 import { TAG_LENGTH } from '../noise/cipher-state.ts'
 import { DecryptionError, MalformedMessageError, reasonOf } from '../noise/errors.ts'
-import { HandshakeCore } from '../noise/handshake-core.ts'
+import { HandshakeCore, destroyCipherStates } from '../noise/handshake-core.ts'
 import { HandshakeKeys } from '../noise/handshake-keys.ts'
 import { senderOf } from '../noise/pattern.ts'
 import { UnexpectedPeerError } from './errors.ts'
@@ -13,8 +14,8 @@ import type { Credentials } from './credentials.ts'
 import type { HandshakeWire } from './handshake-wire.ts'
 import type { MuxerChoice } from './muxer-choice.ts'
 import type { Binding } from './transcript-binding.ts'
+import type { CipherStates } from '../noise/handshake-core.ts'
 import type { Role } from '../noise/pattern.ts'
-import type { TransportState } from '../noise/transport-state.ts'
 import type { PeerId } from '@libp2p/interface'
 
 export interface Libp2pHandshakeInit {
@@ -38,41 +39,41 @@ export class Libp2pHandshake {
   message = 1
   readonly #init: Libp2pHandshakeInit
   #state: HandshakeCore | undefined
-  #transport: TransportState | undefined
+  #transport: CipherStates | undefined
 
   constructor (init: Libp2pHandshakeInit) {
     this.#init = init
   }
 
-  async run (credentials: Credentials): Promise<VerifiedPeer & { transport: TransportState }> {
+  async run (credentials: Credentials): Promise<VerifiedPeer & { transport: Required<CipherStates> }> {
     const { role, wire, config } = this.#init
     const { suite, staticKeyPair } = credentials
     const { messages } = suite.pattern
     let peer: VerifiedPeer | undefined
 
     wire.throwIfFailed()
-    const state = this.#state = new HandshakeCore(suite, role, new HandshakeKeys(suite, { staticKeyPair }), config.prologue)
+    const state = this.#state = new HandshakeCore(suite, { role, keys: new HandshakeKeys(suite, { staticKeyPair }), prologue: config.prologue, allocate: allocUnsafe })
 
     for (const [index, tokens] of messages.entries()) {
       const hasIdentity = tokens.includes('s')
       this.message = index + 1
 
       if (senderOf(index) === role) {
-        wire.write(await state.writeMessage(hasIdentity ? async hash => this.#ownPayload(credentials, hash) : EMPTY))
+        wire.write(await state.write(hasIdentity ? async hash => this.#ownPayload(credentials, hash) : EMPTY))
       } else {
         const payload = await this.#readMessage(state, await wire.read(hasIdentity ? undefined : suite.messageLengths[index]))
         peer = hasIdentity ? await this.#verifyPeer(credentials, state, payload) : peer
       }
     }
 
-    const transport = this.#transport = state.split()
+    const transport = this.#transport = state.split() as Required<CipherStates>
 
     // In pqXX the responder writes last, and has seen no proof that the initiator owns its static key.
     if (senderOf(messages.length - 1) === 'responder') {
       if (role === 'initiator') {
-        wire.write(transport.encrypt(EMPTY))
+        wire.write([transport.send.encryptWithAd(EMPTY, EMPTY, allocUnsafe(TAG_LENGTH))])
       } else {
-        transport.decrypt(await wire.read(TAG_LENGTH))
+        transport.receive.decryptWithAd(EMPTY, await wire.read(TAG_LENGTH))
       }
     }
 
@@ -81,12 +82,12 @@ export class Libp2pHandshake {
 
   destroy (): void {
     this.#state?.destroy()
-    this.#transport?.destroy()
+    destroyCipherStates(this.#transport)
   }
 
   async #readMessage (state: HandshakeCore, message: Uint8Array): Promise<Uint8Array> {
     try {
-      return await state.readMessage(message)
+      return await state.read(message)
     } catch (err) {
       if (this.message === 2 && message.length === state.suite.messageLengths[0]) {
         throw new MalformedMessageError('the peer sent a first message in place of an answer: both ends are dialing')
@@ -116,7 +117,7 @@ export class Libp2pHandshake {
     const { role, config, binding, muxers, expectedPeer, onDowngrade } = this.#init
     const payload = decodePayload(bytes)
     const remote = new RemoteIdentity(payload.identityKey, verifier)
-    const protocols = await verifyPayload(remote, binding, payload, state.remoteStaticKey as Uint8Array, state.payloadHash as Uint8Array)
+    const protocols = await verifyPayload(remote, binding, payload, state.keys.remote.s as Uint8Array, state.payloadHash as Uint8Array)
 
     // By id, since a `Qm...` id holds no key.
     if (expectedPeer != null && !remote.peerId.equals(expectedPeer)) {

@@ -74,7 +74,11 @@ export class RemoteIdentity {
   async #verifyOtherType (message: Uint8Array, signature: Uint8Array): Promise<boolean> {
     try {
       return await this.#publicKey.verify(message, signature)
-    } catch {
+    } catch (cause) {
+      if (globalThis.crypto?.subtle == null) {
+        throw new ProviderError(`a ${this.#publicKey.type} identity needs crypto.subtle, which needs a secure context`, { cause })
+      }
+
       // These throw for a key or a signature that they can't parse.
       return false
     }

@@ -1,18 +1,18 @@
 import { Uint8ArrayList } from 'uint8arraylist'
 import { allocUnsafe } from 'uint8arrays/alloc'
-import { isBytes } from '../noise/bytes.ts'
+import { EMPTY, isBytes } from '../noise/bytes.ts'
 import { MAX_PLAINTEXT_LENGTH, TAG_LENGTH } from '../noise/cipher-state.ts'
 import { PREFIX_LENGTH, writePrefix } from '../noise/frame-reader.ts'
-import type { TransportState } from '../noise/transport-state.ts'
+import type { CipherState } from '../noise/cipher-state.ts'
 import type { Counter } from '@libp2p/interface'
 
 /**
  * Encrypts one write. Each frame is one buffer, since a transport makes a socket
  * write or a WebSocket message of every chunk that it is given.
  */
-export function sealFrames (transport: TransportState, data: Uint8Array | Uint8ArrayList, counter?: Counter): Uint8Array | Uint8ArrayList {
+export function sealFrames (sender: CipherState, data: Uint8Array | Uint8ArrayList, counter?: Counter): Uint8Array | Uint8ArrayList {
   if (isBytes(data) && data.length <= MAX_PLAINTEXT_LENGTH) {
-    return seal(transport, data, newFrame(data.length), counter)
+    return seal(sender, data, newFrame(data.length), counter)
   }
 
   const frames = new Uint8ArrayList()
@@ -35,7 +35,7 @@ export function sealFrames (transport: TransportState, data: Uint8Array | Uint8A
       }
 
       if (filled === length) {
-        frames.append(seal(transport, piece.length === length ? piece : frame.subarray(PREFIX_LENGTH, -TAG_LENGTH), frame, counter))
+        frames.append(seal(sender, piece.length === length ? piece : frame.subarray(PREFIX_LENGTH, -TAG_LENGTH), frame, counter))
         frame = undefined
         filled = 0
         remaining -= length
@@ -51,8 +51,8 @@ function newFrame (plaintextLength: number): Uint8Array {
   return writePrefix(allocUnsafe(4 + plaintextLength + TAG_LENGTH).subarray(4 - PREFIX_LENGTH))
 }
 
-function seal (transport: TransportState, plaintext: Uint8Array, frame: Uint8Array, counter?: Counter): Uint8Array {
-  transport.encrypt(plaintext, { out: frame.subarray(PREFIX_LENGTH) })
+function seal (sender: CipherState, plaintext: Uint8Array, frame: Uint8Array, counter?: Counter): Uint8Array {
+  sender.encryptWithAd(EMPTY, plaintext, frame.subarray(PREFIX_LENGTH))
   counter?.increment()
 
   return frame

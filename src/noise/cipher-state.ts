@@ -1,5 +1,5 @@
 import { EMPTY, isBytes } from './bytes.ts'
-import { DecryptionError, InvalidUsageError, NonceExhaustedError, ProviderError, providerError } from './errors.ts'
+import { DecryptionError, InvalidUsageError, MalformedMessageError, NonceExhaustedError, ProviderError, providerError } from './errors.ts'
 import type { Cipher } from './primitives.ts'
 
 export const KEY_LENGTH = 32
@@ -38,6 +38,10 @@ export class CipherState {
   decryptWithAd (ad: Uint8Array, ciphertext: Uint8Array, nonce = this.#n): Uint8Array {
     const key = this.#keyFor(nonce)
     let plaintext
+
+    if (ciphertext.length < TAG_LENGTH || ciphertext.length > MAX_MESSAGE_LENGTH) {
+      throw new MalformedMessageError(`a message has a ${TAG_LENGTH}-byte tag and at most ${MAX_MESSAGE_LENGTH} bytes, and this one has ${ciphertext.length}`)
+    }
 
     try {
       plaintext = this.#cipher.decrypt(key, nonce, ad, ciphertext)

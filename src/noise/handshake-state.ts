@@ -1,16 +1,18 @@
-import { EMPTY, describeBytes, isBytes } from './bytes.ts'
+import { EMPTY, concat, describeBytes, isBytes } from './bytes.ts'
 import { checkKeys } from './check-keys.ts'
 import { InvalidConfigError, InvalidUsageError, NoiseError, inContext } from './errors.ts'
 import { HandshakeCore } from './handshake-core.ts'
 import { HandshakeKeys, destroyKey, isValidKey } from './handshake-keys.ts'
 import { ROLES, hasToken, peerOf, requiredKeys } from './pattern.ts'
 import { checkSuite } from './suite.ts'
+import { SplitKeys } from './transport-state.ts'
 import type { Payload } from './handshake-core.ts'
 import type { HandshakeKeysInit } from './handshake-keys.ts'
 import type { Role } from './pattern.ts'
 import type { DhKeyPair } from './primitives.ts'
 import type { Suite } from './suite.ts'
 import type { TraceEvent } from './trace.ts'
+import type { TransportState } from './transport-state.ts'
 
 /** How one side sets up a handshake. */
 export interface HandshakeInit extends HandshakeKeysInit {
@@ -51,63 +53,102 @@ const handOvers = /* @__PURE__ */ new WeakMap<HandshakeInit, HandOver>()
  * A call that is out of turn, overlaps another or has a bad argument changes
  * nothing. Any other failure is permanent and wipes the secrets.
  */
-export class HandshakeState extends HandshakeCore {
-  readonly #keys: HandshakeKeys
+export class HandshakeState {
+  /** The protocol that is running. */
+  readonly suite: Suite
+
+  /** This side's role. */
+  readonly role: Role
+
+  readonly #core: HandshakeCore
   readonly #inherited: Pick<HandshakeInit, 'prologue' | 'trace'>
-  /** True until the first message has passed, if this side may fall back. */
-  #awaitsHandOver: boolean
+  #allowFallback: boolean
   #handOver: HandOver | undefined
-  #calls = 0
 
   /** Refuses a missing, surplus or ill-sized key before any message. */
   constructor (suite: Suite, init: HandshakeInit) {
     checkSuite(suite)
     checkInit(suite, init)
 
+    const { role, trace } = init
     const keys = new HandshakeKeys(suite, init)
     const prologue = new Uint8Array(init.prologue ?? EMPTY)
 
     keys.local.e = handOvers.get(init)?.e
     keys.remote.e = handOvers.get(init)?.re
-    super(suite, init.role, keys, prologue, init.trace)
 
-    this.#keys = keys
-    this.#inherited = { prologue, trace: init.trace }
-    this.#awaitsHandOver = init.allowFallback === true
+    this.suite = suite
+    this.role = role
+    this.#core = new HandshakeCore(suite, { role, keys, prologue, trace, allocate: length => new Uint8Array(length) })
+    this.#inherited = { prologue, trace }
+    this.#allowFallback = init.allowFallback === true
+  }
+
+  /** What to call now. `done` means `split`, and after `failed` there is at most `fallback`. */
+  get next (): 'write' | 'read' | 'done' | 'failed' {
+    return this.#core.next
+  }
+
+  /** The peer's static public key, once it is known. Whether to trust it is the caller's decision. */
+  get remoteStaticKey (): Uint8Array | undefined {
+    return this.#core.busy || this.next === 'failed' ? undefined : copy(this.#core.keys.remote.s)
+  }
+
+  /** Once the handshake is done, a value that is the same at both ends and unique to it (11.2). */
+  get handshakeHash (): Uint8Array | undefined {
+    return this.next === 'done' ? copy(this.#core.symmetric.h) : undefined
+  }
+
+  /** The handshake hash that the last payload, written or read, was sealed under. */
+  get payloadHash (): Uint8Array | undefined {
+    return copy(this.#core.payloadHash)
   }
 
   /** Returns the next handshake message. Early payloads are weakly protected, or not at all (7.7). */
-  override async writeMessage (payload?: Payload): Promise<Uint8Array> {
-    const message = await this.#track(super.writeMessage(payload))
-    const e = this.#keys.local.e as DhKeyPair | undefined
+  async writeMessage (payload: Payload = EMPTY): Promise<Uint8Array> {
+    const { local } = this.#core.keys
+    const fields = await this.#core.write(isBytes(payload) ? new Uint8Array(payload) : payload)
+    const e = local.e as DhKeyPair | undefined
 
-    if (this.#awaitsHandOver && e != null) {
+    if (this.#allowFallback && this.#core.index === 1 && e != null) {
       // The core only borrows it from now on, so that a failure doesn't wipe it.
-      this.#keys.local.e = { publicKey: e.publicKey, dh: publicKey => e.dh(publicKey), destroy () {} }
-      this.#keep({ e })
+      local.e = { publicKey: e.publicKey, dh: publicKey => e.dh(publicKey), destroy () {} }
+      this.#handOver = { e }
     } else {
-      this.#keep(undefined)
+      this.#endFallback()
     }
 
-    return message
+    return concat(...fields)
   }
 
   /** Takes the peer's next handshake message, and returns its payload. */
-  override async readMessage (message: Uint8Array): Promise<Uint8Array> {
-    const { keyAlgorithm } = this.suite
-
-    if (!this.#awaitsHandOver || this.role === 'initiator' || !isBytes(message)) {
-      const payload = await this.#track(super.readMessage(message))
-      this.#keep(undefined)
-
-      return payload
+  async readMessage (message: Uint8Array): Promise<Uint8Array> {
+    if (!isBytes(message)) {
+      throw this.#core.misuse(`the message is ${describeBytes(message)}`)
     }
 
-    // Bob can fall back from any message that starts with a valid key, even one that is too short for this pattern.
-    const re = new Uint8Array(message.subarray(0, keyAlgorithm.publicKeyLength))
-    this.#keep(re.length === keyAlgorithm.publicKeyLength && isValidKey(keyAlgorithm, re) ? { re } : undefined)
+    const { keyAlgorithm } = this.suite
+    const own = new Uint8Array(message)
+    const re = own.subarray(0, keyAlgorithm.publicKeyLength)
+    const isFirst = this.#core.index === 0 && this.next === 'read' && !this.#core.busy
 
-    return this.#track(super.readMessage(message))
+    // Bob can fall back from any message that starts with a valid key, even one that is too short for this pattern.
+    if (this.#allowFallback && isFirst && re.length === keyAlgorithm.publicKeyLength && isValidKey(keyAlgorithm, re)) {
+      this.#handOver = { re }
+    }
+
+    const payload = await this.#core.read(own)
+
+    if (!isFirst) {
+      this.#endFallback()
+    }
+
+    return new Uint8Array(payload)
+  }
+
+  /** Hands over the transport keys, once. */
+  split (): TransportState {
+    return new SplitKeys(this.#core.split())
   }
 
   /**
@@ -120,7 +161,7 @@ export class HandshakeState extends HandshakeCore {
   fallback (suite: Suite, init: Omit<HandshakeInit, 'role' | 'allowFallback'> = {}): HandshakeState {
     checkSuite(suite)
 
-    if (this.#calls > 0 || this.#handOver == null) {
+    if (this.#core.busy || this.#core.index > 1 || this.#handOver == null) {
       throw new InvalidUsageError(`${this.suite.name} ${this.role}: fallback() needs allowFallback and a first message, and works once, before the second message is through`)
     }
 
@@ -129,7 +170,7 @@ export class HandshakeState extends HandshakeCore {
     }
 
     const role = peerOf(this.role)
-    const staticKeyPair = init.staticKeyPair ?? (requiredKeys(suite.pattern, role).staticKeyPair ? this.#keys.local.s : undefined)
+    const staticKeyPair = init.staticKeyPair ?? (requiredKeys(suite.pattern, role).staticKeyPair ? this.#core.keys.local.s : undefined)
     const successorInit = { ...init, role, staticKeyPair, prologue: init.prologue ?? this.#inherited.prologue, trace: init.trace ?? this.#inherited.trace }
 
     handOvers.set(successorInit, this.#handOver)
@@ -142,26 +183,20 @@ export class HandshakeState extends HandshakeCore {
   }
 
   /** Wipes every secret that has not been handed over. A call in progress rejects. */
-  override destroy (): void {
-    this.#keep(undefined)
-    super.destroy()
+  destroy (): void {
+    this.#endFallback()
+    this.#core.destroy()
   }
 
-  #keep (handOver: HandOver | undefined): void {
+  #endFallback (): void {
     destroyKey(this.#handOver?.e)
-    this.#handOver = handOver
-    this.#awaitsHandOver = false
+    this.#handOver = undefined
+    this.#allowFallback = false
   }
+}
 
-  async #track (call: Promise<Uint8Array>): Promise<Uint8Array> {
-    this.#calls++
-
-    try {
-      return await call
-    } finally {
-      this.#calls--
-    }
-  }
+function copy (bytes: Uint8Array | undefined): Uint8Array | undefined {
+  return bytes == null ? undefined : new Uint8Array(bytes)
 }
 
 function checkInit (suite: Suite, init: HandshakeInit): void {

@@ -2,25 +2,28 @@ import { EMPTY, concat, isBytes, utf8 } from './bytes.ts'
 import { CipherState, TAG_LENGTH } from './cipher-state.ts'
 import { InvalidUsageError, ProviderError, providerError } from './errors.ts'
 import type { Cipher, Hash } from './primitives.ts'
+import type { Suite } from './suite.ts'
 
 // Allocating a hash's input costs more than hashing it. This fits any built-in key.
 const SCRATCH_LENGTH = 2048
 let scratch: Uint8Array | undefined
 
+const initialHashes = /* @__PURE__ */ new WeakMap<Suite, Uint8Array>()
+
 /** The chaining key and the handshake hash (5.2). */
 export class SymmetricState {
   readonly #cipher: Cipher
   readonly #hash: Hash
+  readonly #allocate: (length: number) => Uint8Array
   #ck: Uint8Array | undefined
   #h: Uint8Array
   #cipherState: CipherState | undefined
 
-  constructor (protocolName: string, cipher: Cipher, hash: Hash) {
-    const name = utf8(protocolName)
-
-    this.#cipher = cipher
-    this.#hash = hash
-    this.#h = name.length <= hash.hashLength ? concat(name, new Uint8Array(hash.hashLength - name.length)) : this.#digest(name)
+  constructor (suite: Suite, allocate: (length: number) => Uint8Array) {
+    this.#cipher = suite.cipher
+    this.#hash = suite.hash
+    this.#allocate = allocate
+    this.#h = initialHashes.get(suite) ?? this.#hashName(suite)
     this.#ck = new Uint8Array(this.#h)
   }
 
@@ -74,7 +77,7 @@ export class SymmetricState {
     // After `destroy` there is no key, which must not mean "send in clear".
     this.#chainingKey()
 
-    const ciphertext = this.#cipherState?.encryptWithAd(this.#h, plaintext, new Uint8Array(plaintext.length + TAG_LENGTH)) ?? plaintext
+    const ciphertext = this.#cipherState?.encryptWithAd(this.#h, plaintext, this.#allocate(plaintext.length + TAG_LENGTH)) ?? plaintext
     this.mixHash(ciphertext)
 
     return ciphertext
@@ -98,6 +101,15 @@ export class SymmetricState {
     this.#cipherState?.destroy()
     this.#ck = undefined
     this.#cipherState = undefined
+  }
+
+  #hashName (suite: Suite): Uint8Array {
+    const name = utf8(suite.name)
+    const padding = suite.hash.hashLength - name.length
+    const h = padding >= 0 ? concat(name, new Uint8Array(padding)) : this.#digest(name)
+    initialHashes.set(suite, h)
+
+    return h
   }
 
   #replaceKeys (ck: Uint8Array, k: Uint8Array): void {

@@ -89,7 +89,9 @@ export class TokenProcessor {
     return this.#input
   }
 
-  traceMessage (length: number, payloadLength: number): void {
+  traceMessage (payloadLength: number): void {
+    const length = this.#suite.messageLengths[this.#index] + payloadLength
+
     this.#trace?.({ ...this.#position(), type: 'message', length, payloadLength, encrypted: this.#symmetric.hasKey, postQuantum: this.#postQuantum })
   }
 

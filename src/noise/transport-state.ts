@@ -1,7 +1,8 @@
 import { EMPTY, describeBytes, isBytes } from './bytes.ts'
-import { MAX_MESSAGE_LENGTH, MAX_NONCE, MAX_PLAINTEXT_LENGTH, TAG_LENGTH } from './cipher-state.ts'
-import { InvalidUsageError, MalformedMessageError } from './errors.ts'
+import { MAX_NONCE, MAX_PLAINTEXT_LENGTH, TAG_LENGTH } from './cipher-state.ts'
+import { InvalidUsageError } from './errors.ts'
 import type { CipherState } from './cipher-state.ts'
+import type { CipherStates } from './handshake-core.ts'
 
 /** Options for one transport message. */
 export interface DecryptOptions {
@@ -53,7 +54,7 @@ export class SplitKeys implements TransportState {
   readonly #send: CipherState | undefined
   readonly #receive: CipherState | undefined
 
-  constructor (send: CipherState | undefined, receive: CipherState | undefined) {
+  constructor ({ send, receive }: CipherStates) {
     this.#send = send
     this.#receive = receive
   }
@@ -91,10 +92,6 @@ export class SplitKeys implements TransportState {
   decrypt (message: Uint8Array, options?: DecryptOptions): Uint8Array {
     const cipherState = present(this.#receive)
     checkArguments(message, options)
-
-    if (message.length < TAG_LENGTH || message.length > MAX_MESSAGE_LENGTH) {
-      throw new MalformedMessageError(`a transport message has a ${TAG_LENGTH}-byte tag and at most ${MAX_MESSAGE_LENGTH} bytes, and this one has ${message.length}`)
-    }
 
     return cipherState.decryptWithAd(options?.ad ?? EMPTY, message, options?.nonce ?? undefined)
   }

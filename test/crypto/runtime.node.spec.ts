@@ -30,7 +30,7 @@ describe('a runtime with parts missing', () => {
     })
   }
 
-  it('draws no randomness, starts no timer and loads no addon on import', async () => {
+  it('draws no randomness of its own, starts no timer and loads no addon on import', async () => {
     const entries = ['index.ts', 'noise.ts', 'crypto/index.ts', 'channel/index.ts'].map(entry => new URL(`../../src/${entry}`, import.meta.url).href)
     const calls = await node('--input-type=module', '--eval', `
       import crypto from 'node:crypto'
@@ -39,7 +39,11 @@ describe('a runtime with parts missing', () => {
       const calls = []
       const watch = (owner, ...names) => names.forEach(name => {
         const original = owner[name]
-        owner[name] = (...args) => calls.push(name) && original.apply(owner, args)
+        owner[name] = (...args) => {
+          calls.push(name + (new Error().stack.includes('@noble/curves/abstract') ? ' by @noble/curves' : ''))
+
+          return original.apply(owner, args)
+        }
       })
 
       watch(globalThis, 'setTimeout', 'setInterval', 'setImmediate')
@@ -55,7 +59,8 @@ describe('a runtime with parts missing', () => {
       console.log(JSON.stringify({ onImport, onUse: calls }))
     `)
 
-    expect(calls.onImport).to.deep.equal([])
+    // @noble/curves asks whether there is randomness as it defines a curve, and takes a refusal. libp2p itself imports it.
+    expect(calls.onImport.filter((call: string) => call !== 'getRandomValues by @noble/curves')).to.deep.equal([])
     expect(calls.onUse).to.include('dlopen')
   })
 })

@@ -3,8 +3,9 @@ import * as fc from 'fast-check'
 import { Uint8ArrayList } from 'uint8arraylist'
 import { equals } from 'uint8arrays/equals'
 import { sealFrames } from '../../src/libp2p/seal-frames.ts'
+import { CipherState } from '../../src/noise/cipher-state.ts'
 import { FrameReader } from '../../src/noise/frame-reader.ts'
-import { HandshakeState, suiteFromName } from '../../src/noise.ts'
+import { suiteFromName } from '../../src/noise.ts'
 import { concat, framed, patterned } from '../fixtures/bytes.ts'
 import { check } from './check.ts'
 
@@ -67,13 +68,7 @@ describe('sealFrames', () => {
 
   it('makes the fewest frames, each one buffer, whatever the chunks of a write', async () => {
     const suite = await suiteFromName('Noise_NN_25519_ChaChaPoly_SHA256')
-    const alice = new HandshakeState(suite, { role: 'initiator' })
-    const bob = new HandshakeState(suite, { role: 'responder' })
-
-    await bob.readMessage(await alice.writeMessage())
-    await alice.readMessage(await bob.writeMessage())
-
-    const [sender, receiver] = [alice.split(), bob.split()]
+    const [sender, receiver] = [0, 1].map(() => new CipherState(suite.cipher, SOURCE.slice(0, 32)))
 
     await check(100, fc.tuple(chunkLengths, fc.boolean()), ([lengths, asList]) => {
       const total = lengths.reduce((sum, length) => sum + length)
@@ -85,7 +80,7 @@ describe('sealFrames', () => {
 
       expect(frames).to.have.lengthOf(Math.ceil(total / MAX_PLAINTEXT))
       expect(frames.map(frame => frame[0] * 256 + frame[1])).to.deep.equal(frames.map(frame => frame.length - 2))
-      expect(equals(concat(frames.map(frame => receiver.decrypt(frame.subarray(2)))), data)).to.be.true()
+      expect(equals(concat(frames.map(frame => receiver.decryptWithAd(new Uint8Array(0), frame.subarray(2)))), data)).to.be.true()
       expect(equals(data, SOURCE.subarray(0, total)), 'the input is unchanged').to.be.true()
     })
   })

@@ -118,7 +118,18 @@ export function nodeHash (name: string, nodeName: string, hashLength: number): H
   return {
     name,
     hashLength,
-    hash: data => view(crypto.hash(nodeName, data, 'buffer')),
+
+    // A digest as a Buffer costs three times as much. Strings can't be wiped, but only the handshake hash comes this way.
+    hash (data) {
+      const text = crypto.hash(nodeName, data, 'binary')
+      const digest = new Uint8Array(hashLength)
+
+      for (let i = 0; i < hashLength; i++) {
+        digest[i] = text.charCodeAt(i)
+      }
+
+      return digest
+    },
 
     // Noise, section 4.3. `hkdfSync` makes a key object first, and is slower than its three HMACs.
     hkdf (chainingKey, inputKeyMaterial, count) {
