@@ -2,14 +2,14 @@
 import { generateKeyPair } from '@libp2p/crypto/keys'
 import { peerIdFromPrivateKey } from '@libp2p/peer-id'
 import { multiaddrConnectionPair } from '@libp2p/utils'
-import * as plugin from 'libp2p-noise-hfs'
 import type { Logger } from '@libp2p/interface'
+import type { NoiseHFS } from 'libp2p-noise-hfs'
 
-// These load on demand: with the plugin, in one file, they pass the 244 KiB at which webpack advises any application to split.
-const others = Promise.all([import('libp2p-noise-hfs/channel'), import('libp2p-noise-hfs/noise'), import('libp2p-noise-hfs/crypto')])
+// The entries load on demand: in one file with this application, they pass the 244 KiB at which webpack advises any application to split.
+const entries = Promise.all([import('libp2p-noise-hfs'), import('libp2p-noise-hfs/channel'), import('libp2p-noise-hfs/noise'), import('libp2p-noise-hfs/crypto')])
 
 // The entries escape whole, so that no bundler can drop a part that it would warn about.
-Object.assign(globalThis, { plugin, others, outcome: Promise.all([overLibp2p(), overChannel(), kemName()]) })
+Object.assign(globalThis, { entries, outcome: Promise.all([overLibp2p(), overChannel(), kemName()]) })
 
 async function overLibp2p (): Promise<string> {
   const [dialing, listening] = multiaddrConnectionPair()
@@ -22,7 +22,8 @@ async function overLibp2p (): Promise<string> {
   return new TextDecoder().decode((await received).value.subarray())
 }
 
-async function encrypter (log: Logger): Promise<plugin.NoiseHFS> {
+async function encrypter (log: Logger): Promise<NoiseHFS> {
+  const [plugin] = await entries
   const privateKey = await generateKeyPair('Ed25519')
 
   return plugin.noiseHFS()({
@@ -34,7 +35,7 @@ async function encrypter (log: Logger): Promise<plugin.NoiseHFS> {
 }
 
 async function overChannel (): Promise<string> {
-  const [channel, engine] = await others
+  const [, channel, engine] = await entries
   const protocols = [{ suite: await engine.suiteFromName('Noise_NNhfs_448+MLKEM1024_AESGCM_BLAKE2b') }]
   const [up, down] = [new TransformStream<Uint8Array, Uint8Array>(), new TransformStream<Uint8Array, Uint8Array>()]
   const [client, server] = await Promise.all([
@@ -50,7 +51,7 @@ async function overChannel (): Promise<string> {
 }
 
 async function kemName (): Promise<string> {
-  const [, , crypto] = await others
+  const [, , , crypto] = await entries
 
   return (await crypto.loadKem('MLKEM768', { providers: ['noble'] })).name
 }
