@@ -116,7 +116,7 @@ export class Libp2pHandshake {
   async #verifyPeer ({ verifier }: Credentials, state: HandshakeCore, bytes: Uint8Array): Promise<VerifiedPeer> {
     const { role, config, binding, muxers, expectedPeer, onDowngrade } = this.#init
     const payload = decodePayload(bytes)
-    const remote = new RemoteIdentity(payload.identityKey, verifier)
+    const remote = new RemoteIdentity(payload.identityKey, verifier, expectedPeer)
     const protocols = await verifyPayload(remote, binding, payload, state.keys.remote.s as Uint8Array, state.payloadHash as Uint8Array)
 
     // By id, since a `Qm...` id holds no key.

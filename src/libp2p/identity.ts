@@ -1,5 +1,6 @@
 import { publicKeyFromProtobuf, publicKeyToProtobuf } from '@libp2p/crypto/keys'
 import { peerIdFromPublicKey } from '@libp2p/peer-id'
+import { equalBytes } from '@noble/curves/utils.js'
 import { bytesToHex } from '@noble/hashes/utils.js'
 import { reader } from 'protons-runtime'
 import { concat, utf8 } from '../noise/bytes.ts'
@@ -47,13 +48,19 @@ export class RemoteIdentity {
   readonly #publicKey: PublicKey
   readonly #ed25519: Verifier
 
-  constructor (identityKey: Uint8Array, ed25519: Verifier) {
+  constructor (identityKey: Uint8Array, ed25519: Verifier, expected?: PeerId) {
     try {
       checkKeyEncoding(identityKey)
 
-      // A copy, so that the peer id doesn't keep the whole message alive.
-      this.#publicKey = publicKeyFromProtobuf(new Uint8Array(identityKey))
-      this.peerId = peerIdFromPublicKey(this.#publicKey)
+      // An Ed25519 id is this very encoding, so the expected one need not be derived again.
+      if (expected?.type === 'Ed25519' && equalBytes(expected.toMultihash().digest, identityKey)) {
+        this.#publicKey = expected.publicKey
+        this.peerId = expected
+      } else {
+        // A copy, so that the peer id doesn't keep the whole message alive.
+        this.#publicKey = publicKeyFromProtobuf(new Uint8Array(identityKey))
+        this.peerId = peerIdFromPublicKey(this.#publicKey)
+      }
     } catch (cause) {
       throw new MalformedMessageError('the peer\'s identity key is not a valid Ed25519, secp256k1 or RSA key', { cause })
     }

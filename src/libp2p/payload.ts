@@ -92,7 +92,8 @@ function readFields (bytes: Uint8Array, known: number[]): Field[] {
 
   // `uint32` would wrap a longer varint into a small number.
   function varint (most: number): number {
-    const value = input.uint64()
+    // Most are one byte, which needs no bigint.
+    const value = bytes[input.pos] < 128 ? bytes[input.pos++] : input.uint64()
     check(value <= most && input.pos <= input.len && bytes[input.pos - 1] < 128)
 
     return Number(value)

@@ -1,7 +1,8 @@
 import { ed25519 } from '@noble/curves/ed25519.js'
-import { expand, extract } from '@noble/hashes/hkdf.js'
+import { hmac } from '@noble/hashes/hmac.js'
 import { randomBytes } from '@noble/hashes/utils.js'
 import { allocUnsafe } from 'uint8arrays/alloc'
+import { hkdfFrom } from '../hkdf.ts'
 import { DhHandle, KemHandle, copySecretKey } from '../key-handle.ts'
 import { encodeNonce } from '../parameters.ts'
 import type { Cipher, Dh, DhKeyPair, Hash, Kem, KemKeyPair } from '../../noise/primitives.ts'
@@ -66,19 +67,19 @@ export function nobleCipher ({ name, littleEndian }: CipherParameters, aead: Nob
 }
 
 export function nobleHash (name: string, hash: CHash): Hash {
-  const hashLength = hash.outputLen
+  const { outputLen: hashLength, blockLen } = hash
+  const blank = hash.create()
+  const states = [hash.create(), hash.create()]
+  let turn = 0
+
+  // An HMAC needs two hash states at once, and making them costs more than using them. noble wipes them after each use.
+  const recycling = Object.assign(() => {}, { outputLen: hashLength, blockLen, create: () => blank._cloneInto(states[turn ^= 1]) }) as unknown as CHash
 
   return {
     name,
     hashLength,
-    hash: data => hash(data),
-    hkdf (chainingKey, inputKeyMaterial, outputs) {
-      const tempKey = extract(hash, inputKeyMaterial, chainingKey)
-      const all = expand(hash, tempKey, undefined, outputs * hashLength)
-      tempKey.fill(0)
-
-      return Array.from({ length: outputs }, (_, i) => all.subarray(i * hashLength, (i + 1) * hashLength))
-    }
+    hash: data => recycling.create().update(data).digest(),
+    hkdf: hkdfFrom((key, data) => hmac(recycling, key, data), hashLength)
   }
 }
 

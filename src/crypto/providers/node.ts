@@ -1,5 +1,6 @@
 import { hexToBytes } from '@noble/hashes/utils.js'
 import { concat } from '../../noise/bytes.ts'
+import { hkdfFrom } from '../hkdf.ts'
 import { DhHandle, KemHandle, copySecretKey } from '../key-handle.ts'
 import { encodeNonce, toPkcs8 } from '../parameters.ts'
 import type { Cipher, Dh, Hash, Kem } from '../../noise/primitives.ts'
@@ -112,8 +113,6 @@ export function nodeCipher ({ name, littleEndian }: CipherParameters, nodeName: 
 
 export function nodeHash (name: string, nodeName: string, hashLength: number): Hash {
   const crypto = nodeCrypto()
-  const input = new Uint8Array(hashLength + 1)
-  const counter = input.subarray(hashLength)
 
   return {
     name,
@@ -130,24 +129,7 @@ export function nodeHash (name: string, nodeName: string, hashLength: number): H
 
       return digest
     },
-
-    // Noise, section 4.3. `hkdfSync` makes a key object first, and is slower than its three HMACs.
-    hkdf (chainingKey, inputKeyMaterial, count) {
-      const tempKey = crypto.createHmac(nodeName, chainingKey).update(inputKeyMaterial).digest()
-      const outputs: Uint8Array[] = []
-
-      for (let i = 1; i <= count; i++) {
-        counter[0] = i
-        const output = crypto.createHmac(nodeName, tempKey).update(i === 1 ? counter : input).digest()
-        input.set(output)
-        outputs.push(view(output))
-      }
-
-      tempKey.fill(0)
-      input.fill(0)
-
-      return outputs
-    }
+    hkdf: hkdfFrom((key, data) => view(crypto.createHmac(nodeName, key).update(data).digest()), hashLength)
   }
 }
 
