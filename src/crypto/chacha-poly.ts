@@ -1,5 +1,5 @@
-import { chacha20poly1305 } from '@noble/ciphers/chacha.js'
 import { nodeCipher, sodiumChaChaPoly } from './providers/native.ts'
+import { importChaChaPoly } from './providers/noble-modules.ts'
 import { nobleCipher } from './providers/noble.ts'
 import { allowedProviders, firstWorking } from './select.ts'
 import { testCipher } from './self-tests.ts'
@@ -15,7 +15,7 @@ const NODE_WINS_FROM: Record<string, number | undefined> = { 'sodium-native': 32
 
 const load = firstWorking(CHACHA_POLY.name, [
   ['sodium-native', () => sodiumChaChaPoly(CHACHA_POLY)],
-  ['noble', () => nobleCipher(CHACHA_POLY, chacha20poly1305, true)],
+  ['noble', async () => nobleCipher(CHACHA_POLY, await importChaChaPoly(), true)],
   ['node:crypto', () => nodeCipher(CHACHA_POLY, 'chacha20-poly1305')]
 ], testCipher('58a24673135977590b816c32a1168a1c'))
 

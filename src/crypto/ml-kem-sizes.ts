@@ -11,7 +11,7 @@ export const loadMlKem512 = mlKemLoader({
   pkcs8Prefix: '3054020100300b060960864801650304040104428040',
   spkiPrefix: '30820332300b06096086480165030404010382032100',
   isValidPublicKey: passesModulusCheck
-}, mlKem512, '91ab1051a3cb98e66d481b6a48603a92aa5af1ef35fdcffe30e079ee761245dd')
+}, () => mlKem512, '91ab1051a3cb98e66d481b6a48603a92aa5af1ef35fdcffe30e079ee761245dd')
 
 export const loadMlKem1024 = mlKemLoader({
   name: 'MLKEM1024',
@@ -22,4 +22,4 @@ export const loadMlKem1024 = mlKemLoader({
   pkcs8Prefix: '3054020100300b060960864801650304040304428040',
   spkiPrefix: '30820632300b06096086480165030404030382062100',
   isValidPublicKey: passesModulusCheck
-}, mlKem1024, 'c9912627d3562433666d91500f003e1764ce7588509f80c6536a8211f50cf37a')
+}, () => mlKem1024, 'c9912627d3562433666d91500f003e1764ce7588509f80c6536a8211f50cf37a')

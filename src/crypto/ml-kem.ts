@@ -1,5 +1,5 @@
-import { ml_kem768 as mlKem768 } from '@noble/post-quantum/ml-kem.js'
 import { nodeKem } from './providers/native.ts'
+import { importMlKem768 } from './providers/noble-modules.ts'
 import { nobleKem } from './providers/noble.ts'
 import { webKem } from './providers/webcrypto.ts'
 import { firstWorking } from './select.ts'
@@ -7,7 +7,7 @@ import { testKem } from './self-tests.ts'
 import type { KemParameters } from './parameters.ts'
 import type { NobleKem } from './providers/noble.ts'
 import type { Loader } from './select.ts'
-import type { Kem } from '../noise/primitives.ts'
+import type { Awaitable, Kem } from '../noise/primitives.ts'
 
 const Q = 3329
 
@@ -22,14 +22,14 @@ export const ML_KEM_768: KemParameters = {
   isValidPublicKey: passesModulusCheck
 }
 
-export const loadMlKem768 = mlKemLoader(ML_KEM_768, mlKem768, '659717deb2b867fc2397dc212cf0ab357a4be984e0176d3dadf8ab3a79051817')
+export const loadMlKem768 = mlKemLoader(ML_KEM_768, importMlKem768, '659717deb2b867fc2397dc212cf0ab357a4be984e0176d3dadf8ab3a79051817')
 
-export function mlKemLoader (parameters: KemParameters, noble: NobleKem, answer: string): Loader<Kem> {
+export function mlKemLoader (parameters: KemParameters, noble: () => Awaitable<NobleKem>, answer: string): Loader<Kem> {
   return firstWorking(parameters.name, [
     ['node:crypto', () => nodeKem(parameters, 'raw-public')],
     ['node:crypto', () => nodeKem(parameters, 'der')],
     ['webcrypto', () => webKem(parameters)],
-    ['noble', () => nobleKem(parameters, noble)]
+    ['noble', async () => nobleKem(parameters, await noble())]
   ], testKem(answer))
 }
 

@@ -16,7 +16,7 @@ export interface ProviderOptions {
 }
 
 /** Makes one provider's form of an algorithm. It throws where the runtime lacks it. */
-export type Candidate<T> = [provider: ProviderName, make: () => T]
+export type Candidate<T> = [provider: ProviderName, make: () => Awaitable<T>]
 
 export type Loader<T> = (options?: ProviderOptions) => Promise<T>
 
@@ -31,7 +31,7 @@ export function firstWorking <T extends Primitive> (name: string, candidates: Ar
 
   async function trial ([provider, make]: Candidate<T>): Promise<T | undefined> {
     try {
-      const primitive = Object.freeze({ ...make(), name, provider })
+      const primitive = Object.freeze({ ...await make(), name, provider })
 
       return await selfTest(primitive) ? primitive : undefined
     } catch {

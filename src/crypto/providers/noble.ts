@@ -44,7 +44,7 @@ export function nobleKem (parameters: KemParameters, kem: NobleKem): Kem {
   }
 }
 
-type NobleAead = (key: Uint8Array, nonce: Uint8Array, ad: Uint8Array) => ReturnType<typeof chacha20poly1305>
+export type NobleAead = (key: Uint8Array, nonce: Uint8Array, ad: Uint8Array) => ReturnType<typeof chacha20poly1305>
 
 export function nobleCipher ({ name, littleEndian }: CipherParameters, aead: NobleAead, takesOutput: boolean): Cipher {
   return {

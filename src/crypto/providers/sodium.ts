@@ -19,7 +19,7 @@ let addon: Sodium | null | undefined
 function loadSodium (): Sodium {
   if (addon === undefined) {
     addon = null
-    addon = globalThis.process.getBuiltinModule('node:module').createRequire(import.meta.url)('sodium-native')
+    addon = addonsAreDisabled() ? null : globalThis.process.getBuiltinModule('node:module').createRequire(import.meta.url)('sodium-native')
   }
 
   if (addon == null) {
@@ -27,6 +27,11 @@ function loadSodium (): Sodium {
   }
 
   return addon
+}
+
+/** Under `--no-addons`, sodium-native would load all of its JavaScript before it found out. */
+function addonsAreDisabled (): boolean {
+  return globalThis.process.execArgv.includes('--no-addons')
 }
 
 export function sodiumX25519 (parameters: DhParameters): Dh {
