@@ -75,14 +75,14 @@ export abstract class BufferedStream extends TypedEventEmitter<MessageStreamEven
 
   async * [Symbol.asyncIterator] (): AsyncGenerator<Chunk> {
     const chunks: Chunk[] = []
-    let wake: (() => void) | undefined
+    let arrival: PromiseWithResolvers<void> | undefined
 
     const onEvent = (event: Event): void => {
       if (event.type === 'message' && chunks.push((event as StreamMessageEvent).data) === 1) {
         this.#busyIterators++
       }
 
-      wake?.()
+      arrival?.resolve()
     }
 
     this.addEventListener('message', onEvent)
@@ -91,7 +91,8 @@ export abstract class BufferedStream extends TypedEventEmitter<MessageStreamEven
     try {
       while (chunks.length > 0 || !this.#isDone()) {
         if (chunks.length === 0) {
-          await new Promise<void>(resolve => { wake = resolve })
+          arrival = Promise.withResolvers()
+          await arrival.promise
           continue
         }
 

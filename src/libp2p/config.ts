@@ -89,25 +89,17 @@ export function parseInit (hybrid: boolean, init: NoiseInit): Config {
 
   checkBindingInit(binding ?? {})
 
-  const identityBound = binding?.variant === 'identity' && binding.mode !== 'off'
-  const hybridProtocol = identityBound ? IDENTITY_BOUND_PROTOCOL : HYBRID_PROTOCOL
-  const standardProtocol = hybrid ? hybridProtocol : CLASSICAL_PROTOCOL
-  const protocol = init.protocol ?? standardProtocol
-
   if (suite != null) {
     checkOwnSuite(suite, hybrid, crypto)
   }
 
-  checkProtocol(protocol, suite?.name ?? STANDARD_SUITES.get(standardProtocol), identityBound)
+  const protocol = chooseProtocol(hybrid, init)
+
   checkBytes('staticNoiseKey', staticNoiseKey, suite == null ? 32 : suite.keyAlgorithm.secretKeyLength)
   checkBytes('prologueBytes', prologueBytes)
 
   if (!Array.isArray(certhashes) || !certhashes.every(hash => isBytes(hash))) {
     throw new InvalidConfigError('extensions.webtransportCerthashes must be an array of Uint8Arrays')
-  }
-
-  if (binding?.securityProtocols != null) {
-    checkOwnProtocols(binding.securityProtocols, protocol)
   }
 
   return {
@@ -120,6 +112,21 @@ export function parseInit (hybrid: boolean, init: NoiseInit): Config {
     webtransportCerthashes: certhashes.map(hash => new Uint8Array(hash)),
     binding: binding == null ? undefined : { ...binding, securityProtocols: binding.securityProtocols?.slice() }
   }
+}
+
+function chooseProtocol (hybrid: boolean, { protocol: given, suite, transcriptBinding: binding }: NoiseInit): string {
+  const identityBound = binding?.variant === 'identity' && binding.mode !== 'off'
+  const hybridProtocol = identityBound ? IDENTITY_BOUND_PROTOCOL : HYBRID_PROTOCOL
+  const standardProtocol = hybrid ? hybridProtocol : CLASSICAL_PROTOCOL
+  const protocol = given ?? standardProtocol
+
+  checkProtocol(protocol, suite?.name ?? STANDARD_SUITES.get(standardProtocol), identityBound)
+
+  if (binding?.securityProtocols != null) {
+    checkOwnProtocols(binding.securityProtocols, protocol)
+  }
+
+  return protocol
 }
 
 function checkProtocol (protocol: string, suiteName: string | undefined, identityBound: boolean): void {

@@ -1,3 +1,4 @@
+/* eslint-disable no-loop-func -- the shared variables are set by hooks, before the functions run */
 import { byteStream, streamPair } from '@libp2p/utils'
 import { expect } from 'aegir/chai'
 import { Uint8ArrayList } from 'uint8arraylist'

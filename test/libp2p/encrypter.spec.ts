@@ -1,3 +1,4 @@
+/* eslint-disable no-loop-func -- the shared variables are set by hooks, before the functions run */
 import { generateKeyPair, publicKeyToProtobuf } from '@libp2p/crypto/keys'
 import { UnexpectedPeerError as Libp2pUnexpectedPeerError } from '@libp2p/interface'
 import { noise as stockNoise } from '@libp2p/noise'

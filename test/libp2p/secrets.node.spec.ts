@@ -12,7 +12,11 @@ import { spyOn } from '../fixtures/spy-suite.ts'
 /** Everything that printing a value could show, without spaces. */
 function shown (value: unknown): string {
   const json = JSON.stringify(value, (_key, item) => {
-    return item instanceof Uint8Array ? toHex(item) : item instanceof EventTarget && item !== value ? undefined : item
+    if (item instanceof Uint8Array) {
+      return toHex(item)
+    }
+
+    return item instanceof EventTarget && item !== value ? undefined : item
   })
 
   return `${json}${inspect(value, { depth: 12, showHidden: true, getters: true, maxArrayLength: 64 })}`.replace(/\s/g, '')

@@ -1,3 +1,4 @@
+/* eslint-disable no-loop-func -- the shared variables are set by hooks, before the functions run */
 import { expect } from 'aegir/chai'
 import { HandshakeState, PeerError, createSuite, suiteFromName } from '../../src/noise.ts'
 import { failureOf, tick } from '../fixtures/async.ts'

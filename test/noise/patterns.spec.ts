@@ -1,6 +1,6 @@
 import { expect } from 'aegir/chai'
-import { HandshakeState, PeerError, formatPattern, listPatterns, parsePattern, patternFromName, suiteFromName } from '../../src/noise.ts'
 import { PQ_XX, XX, XX_HFS, isOneWay } from '../../src/noise/pattern.ts'
+import { HandshakeState, PeerError, formatPattern, listPatterns, parsePattern, patternFromName, suiteFromName } from '../../src/noise.ts'
 import { failureOf } from '../fixtures/async.ts'
 import { bytes, flipBit, patterned, text } from '../fixtures/bytes.ts'
 import { allPatternNames, keysFor, parties, protocolName, shakeHands, withLastPsk } from '../fixtures/parties.ts'

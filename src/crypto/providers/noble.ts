@@ -70,10 +70,10 @@ export function nobleHash (name: string, hash: CHash): Hash {
   const { outputLen: hashLength, blockLen } = hash
   const blank = hash.create()
   const states = [hash.create(), hash.create()]
-  let turn = 0
+  let made = 0
 
   // An HMAC needs two hash states at once, and making them costs more than using them. noble wipes them after each use.
-  const recycling = Object.assign(() => {}, { outputLen: hashLength, blockLen, create: () => blank._cloneInto(states[turn ^= 1]) }) as unknown as CHash
+  const recycling = Object.assign(() => {}, { outputLen: hashLength, blockLen, create: () => blank._cloneInto(states[made++ % 2]) }) as unknown as CHash
 
   return {
     name,
