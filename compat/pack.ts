@@ -84,7 +84,8 @@ function userEnvironment (): NodeJS.ProcessEnv {
   const name = Object.keys(process.env).find(key => key.toUpperCase() === 'PATH') ?? 'PATH'
   const folders = (process.env[name] ?? '').split(path.delimiter).filter(folder => !folder.endsWith(path.join('node_modules', '.bin')))
 
-  return { ...process.env, [name]: [path.dirname(process.execPath), ...folders].join(path.delimiter) }
+  // Vite sets NODE_ENV in this process, and `production` makes npm leave out the development packages.
+  return { ...process.env, NODE_ENV: undefined, [name]: [path.dirname(process.execPath), ...folders].join(path.delimiter) }
 }
 
 /**
