@@ -31,6 +31,9 @@ const TARGETS: Record<Setting, { hybrid: number, classical?: number, messages: n
 
 const HANDSHAKES: Schedule = { rounds: 30, warmUpMs: 2000, batchMs: 60 }
 const MESSAGES: Schedule = { rounds: 30, warmUpMs: 400, batchMs: 35 }
+
+// Long messages bring on a full collection every few hundred. A batch must span some, or it is luck whose time they fall in.
+const LONG_BATCH_MS = 110
 const COALESCED: Schedule = { ...MESSAGES, rounds: 12 }
 
 export async function headline (options: RunOptions): Promise<Findings> {
@@ -77,7 +80,8 @@ async function messageRows ({ quick }: RunOptions, targets: number[], schedule =
   const rows: Row[] = []
 
   for (const [i, size] of SIZES.entries()) {
-    const [stock, ours] = await wallTimes(connections.map(ends => messages(ends, size)), quick ? QUICK : schedule)
+    const sized = size > 1024 ? { ...schedule, rounds: Math.min(schedule.rounds, 16), batchMs: LONG_BATCH_MS } : schedule
+    const [stock, ours] = await wallTimes(connections.map(ends => messages(ends, size)), quick ? QUICK : sized)
 
     rows.push({ what: `${formatSize(size)} messages`, stock, ours, target: targets[i] })
   }

@@ -82,7 +82,9 @@ export function nodeCipher ({ name, littleEndian }: CipherParameters, nodeName: 
         cipher.setAAD(ad)
       }
 
-      out.set(cipher.update(plaintext))
+      const ciphertext = cipher.update(plaintext)
+      out.set(ciphertext)
+      free(ciphertext)
       cipher.final()
       out.set(cipher.getAuthTag(), plaintext.length)
 
@@ -161,6 +163,18 @@ function importSecret (crypto: typeof NodeCrypto, parameters: KeyParameters, sec
 
 function importOkp (crypto: typeof NodeCrypto, crv: string, publicKey: Uint8Array): KeyObject {
   return crypto.createPublicKey({ format: 'jwk', key: { kty: 'OKP', crv, x: Buffer.from(publicKey).toString('base64url') } })
+}
+
+/** Long temporaries would otherwise pile up, and bring on full collections. */
+function free (buffer: Uint8Array<ArrayBuffer>): void {
+  // One that shares its memory with others is left alone.
+  if (buffer.length >= 8192 && buffer.length === buffer.buffer.byteLength) {
+    try {
+      buffer.buffer.transfer(0)
+    } catch {
+      // This runtime leaves it to the collector.
+    }
+  }
 }
 
 /** A Buffer's `slice` doesn't copy, so callers get plain arrays. */
