@@ -1,5 +1,6 @@
 /* eslint-disable no-console */
 // Looks for leaks and lost bytes under long use. Everything stays in this process and on loopback.
+import { setTimeout } from 'node:timers/promises'
 import { parseArgs } from 'node:util'
 import { positiveNumber, readOptions } from './options.ts'
 import { soakConnections } from './soak/connections.ts'
@@ -10,6 +11,9 @@ import { soakTransfer } from './soak/transfer.ts'
 const ALLOWED_GROWTH_MB = 20
 const QUICK = 0.02
 const DEADLINE_MINUTES = 60
+
+// With any encrypter, a stopped libp2p node keeps its connections in memory for about a second.
+const SETTLE_MS = 2000
 
 const USAGE = `Usage: npm run soak -- [--quick | --scale FACTOR]
 
@@ -30,12 +34,13 @@ const PHASES: Array<(share: number) => Promise<string>> = [
   async share => soakTransfer(Math.ceil(2 ** 31 * share), ALLOWED_GROWTH_MB)
 ]
 
-setTimeout(() => { throw new Error('the soak hangs') }, DEADLINE_MINUTES * 60_000 * Math.max(scale, 0.1)).unref()
+globalThis.setTimeout(() => { throw new Error('the soak hangs') }, DEADLINE_MINUTES * 60_000 * Math.max(scale, 0.1)).unref()
 
 for (const phase of PHASES) {
   await phase(Math.min(scale, 1) / 50)
 }
 
+await setTimeout(SETTLE_MS)
 const baseline = await measureMemory()
 let mostGrowth = -Infinity
 
@@ -45,6 +50,8 @@ for (const phase of PHASES) {
   const started = performance.now()
   const summary = await phase(scale)
   const seconds = (performance.now() - started) / 1000
+
+  await setTimeout(SETTLE_MS)
   const { live, resident } = await measureMemory()
 
   mostGrowth = Math.max(mostGrowth, live - baseline.live)
