@@ -80,7 +80,9 @@ export class HandshakeCore {
       this.#checkPayload(payload)
     }
 
-    return this.#run(async () => {
+    this.busy = true
+
+    try {
       const fields: Uint8Array[] = []
       await this.#tokens.process(this.index, fields)
 
@@ -90,14 +92,19 @@ export class HandshakeCore {
       this.#finishMessage(hash, plaintext.length)
 
       return fields
-    })
+    } catch (err) {
+      throw this.#failWith(err)
+    } finally {
+      this.busy = false
+    }
   }
 
   /** Returns the payload. It keeps views of `message`. */
   async read (message: Uint8Array): Promise<Uint8Array> {
     this.#checkTurn('read')
+    this.busy = true
 
-    return this.#run(async () => {
+    try {
       const least = this.suite.messageLengths[this.index]
 
       if (message.length < least || message.length > MAX_MESSAGE_LENGTH) {
@@ -110,7 +117,11 @@ export class HandshakeCore {
       this.#finishMessage(hash, payload.length)
 
       return payload
-    })
+    } catch (err) {
+      throw this.#failWith(err)
+    } finally {
+      this.busy = false
+    }
   }
 
   split (): CipherStates {
@@ -134,21 +145,14 @@ export class HandshakeCore {
     return this.#inContext(new InvalidUsageError(reason))
   }
 
-  async #run <T> (step: () => Promise<T>): Promise<T> {
-    this.busy = true
+  /** Ends the handshake, and returns what to throw. */
+  #failWith (err: unknown): unknown {
+    // Whatever a wiped key went on to cause, the destruction is the reason.
+    const failure = this.#failure == null ? err : new InvalidUsageError(DESTROYED)
+    this.#fail('an earlier call failed')
 
-    try {
-      return await step()
-    } catch (err) {
-      // Whatever a wiped key went on to cause, the destruction is the reason.
-      const failure = this.#failure == null ? err : new InvalidUsageError(DESTROYED)
-      this.#fail('an earlier call failed')
-
-      // What a payload function or a trace listener threw stays as it is.
-      throw failure instanceof NoiseError ? this.#inContext(failure) : failure
-    } finally {
-      this.busy = false
-    }
+    // What a payload function or a trace listener threw stays as it is.
+    return failure instanceof NoiseError ? this.#inContext(failure) : failure
   }
 
   #finishMessage (payloadHash: Uint8Array, payloadLength: number): void {

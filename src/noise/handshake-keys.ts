@@ -1,3 +1,4 @@
+import { andThen, isPending } from './awaitable.ts'
 import { isAllZero, isBytes } from './bytes.ts'
 import { InvalidUsageError, MalformedMessageError, ProviderError, providerError } from './errors.ts'
 import type { Awaitable, DhKeyPair, Encapsulation, Kem, KemKeyPair, KeyAlgorithm, KeyPair } from './primitives.ts'
@@ -37,20 +38,23 @@ export class HandshakeKeys {
   }
 
   /** Returns the public key to send, making the pair first if it is ephemeral. */
-  async publicKey (name: KeyName): Promise<Uint8Array> {
+  publicKey (name: KeyName): Awaitable<Uint8Array> {
     if (name === 's') {
       return this.#pair(name).publicKey
     }
 
     const algorithm = this.algorithmOf(name)
-    const pair = this.local[name] = await this.#call(algorithm, () => algorithm.generateKeyPair())
 
-    if (this.#destroyed) {
-      // It arrived after the wipe.
-      this.destroy()
-    }
+    return andThen(this.#call(algorithm, () => algorithm.generateKeyPair()), pair => {
+      this.local[name] = pair
 
-    return checked(algorithm, 'public key', pair?.publicKey, algorithm.publicKeyLength)
+      if (this.#destroyed) {
+        // It arrived after the wipe.
+        this.destroy()
+      }
+
+      return checked(algorithm, 'public key', pair?.publicKey, algorithm.publicKeyLength)
+    })
   }
 
   accept (name: KeyName, publicKey: Uint8Array): void {
@@ -63,35 +67,37 @@ export class HandshakeKeys {
     this.remote[name] = publicKey
   }
 
-  async dh (local: KeyName, remote: KeyName): Promise<Uint8Array> {
+  dh (local: KeyName, remote: KeyName): Awaitable<Uint8Array> {
     const algorithm = this.#suite.keyAlgorithm
-    const secret = await this.#call(algorithm, () => (this.#pair(local) as DhKeyPair).dh(this.remote[remote] as Uint8Array))
 
-    if (isAllZero(checked(algorithm, 'secret', secret))) {
-      throw new MalformedMessageError(`the peer's "${remote}" gives an all-zero ${algorithm.name} secret`)
-    }
+    return andThen(this.#call(algorithm, () => (this.#pair(local) as DhKeyPair).dh(this.remote[remote] as Uint8Array)), secret => {
+      if (isAllZero(checked(algorithm, 'secret', secret))) {
+        throw new MalformedMessageError(`the peer's "${remote}" gives an all-zero ${algorithm.name} secret`)
+      }
 
-    return secret
+      return secret
+    })
   }
 
-  async encapsulate (remote: KeyName): Promise<Encapsulation> {
+  encapsulate (remote: KeyName): Awaitable<Encapsulation> {
     const kem = this.#suite.kem as Kem
-    const result = await this.#call(kem, () => kem.encapsulate(this.remote[remote] as Uint8Array))
 
-    checked(kem, 'secret', result?.sharedSecret)
+    return andThen(this.#call(kem, () => kem.encapsulate(this.remote[remote] as Uint8Array)), result => {
+      checked(kem, 'secret', result?.sharedSecret)
 
-    if (!isBytes(result.ciphertext, kem.ciphertextLength)) {
-      result.sharedSecret.fill(0)
-      throw malformedResult(kem, 'ciphertext')
-    }
+      if (!isBytes(result.ciphertext, kem.ciphertextLength)) {
+        result.sharedSecret.fill(0)
+        throw malformedResult(kem, 'ciphertext')
+      }
 
-    return result
+      return result
+    })
   }
 
-  async decapsulate (local: KeyName, ciphertext: Uint8Array): Promise<Uint8Array> {
+  decapsulate (local: KeyName, ciphertext: Uint8Array): Awaitable<Uint8Array> {
     const kem = this.#suite.kem as Kem
 
-    return checked(kem, 'secret', await this.#call(kem, () => (this.#pair(local) as KemKeyPair).decapsulate(ciphertext)))
+    return andThen(this.#call(kem, () => (this.#pair(local) as KemKeyPair).decapsulate(ciphertext)), secret => checked(kem, 'secret', secret))
   }
 
   /** The caller wipes it. */
@@ -114,13 +120,15 @@ export class HandshakeKeys {
     return this.local[name] as KeyPair
   }
 
-  async #call <T> (algorithm: KeyAlgorithm, operation: () => Awaitable<T>): Promise<T> {
+  #call <T> (algorithm: KeyAlgorithm, operation: () => Awaitable<T>): Awaitable<T> {
     if (this.#destroyed) {
       throw new InvalidUsageError('the handshake was destroyed')
     }
 
     try {
-      return await operation()
+      const result = operation()
+
+      return isPending(result) ? Promise.resolve(result).catch(err => { throw providerError(algorithm.name, err) }) : result
     } catch (err) {
       throw providerError(algorithm.name, err)
     }

@@ -1,8 +1,9 @@
+import { andThen, isPending } from './awaitable.ts'
 import { EMPTY } from './bytes.ts'
 import { ROLES, hasToken, senderOf } from './pattern.ts'
 import type { HandshakeKeys, KeyName } from './handshake-keys.ts'
 import type { Role, Token } from './pattern.ts'
-import type { Kem } from './primitives.ts'
+import type { Awaitable, Encapsulation, Kem } from './primitives.ts'
 import type { Suite } from './suite.ts'
 import type { SymmetricState } from './symmetric-state.ts'
 import type { TraceEvent, TracePosition } from './trace.ts'
@@ -58,29 +59,10 @@ export class TokenProcessor {
       this.#fieldLength = 0
       this.#fieldEncrypted = false
 
-      switch (token) {
-        case 'e':
-        case 's':
-        case 'e1':
-          await this.#publicKey(token)
-          break
-        case 'ekem':
-          await this.#encapsulation(token, 'e')
-          break
-        case 'skem':
-          await this.#encapsulation(token, 's')
-          break
-        case 'ekem1':
-          await this.#encapsulation(token, 'e1')
-          break
-        case 'psk':
-          this.#mixSecret(token, this.#keys.nextPsk())
-          break
-        default: {
-          // The first letter names the initiator's key, and the second the responder's.
-          const [local, remote] = this.#role === 'initiator' ? [token[0], token[1]] : [token[1], token[0]]
-          this.#mixSecret(token, await this.#keys.dh(local as KeyName, remote as KeyName))
-        }
+      const step = this.#token(token)
+
+      if (isPending(step)) {
+        await step
       }
 
       this.#trace?.({ ...this.#position(), type: 'token', token, length: this.#fieldLength, encrypted: this.#fieldEncrypted })
@@ -95,43 +77,71 @@ export class TokenProcessor {
     this.#trace?.({ ...this.#position(), type: 'message', length, payloadLength, encrypted: this.#symmetric.hasKey, postQuantum: this.#postQuantum })
   }
 
-  async #publicKey (name: KeyName): Promise<void> {
-    let publicKey
+  #token (token: Token): Awaitable<void> {
+    switch (token) {
+      case 'e':
+      case 's':
+      case 'e1':
+        return this.#publicKey(token)
+      case 'ekem':
+        return this.#encapsulation(token, 'e')
+      case 'skem':
+        return this.#encapsulation(token, 's')
+      case 'ekem1':
+        return this.#encapsulation(token, 'e1')
+      case 'psk':
+        return this.#mixSecret(token, this.#keys.nextPsk())
+      default: {
+        // The first letter names the initiator's key, and the second the responder's.
+        const ours = this.#role === 'initiator' ? 0 : 1
 
+        return andThen(this.#keys.dh(token[ours] as KeyName, token[1 - ours] as KeyName), secret => { this.#mixSecret(token, secret) })
+      }
+    }
+  }
+
+  #publicKey (name: KeyName): Awaitable<void> {
     if (this.#output != null) {
-      publicKey = await this.#keys.publicKey(name)
-      this.#write(publicKey, name !== 'e')
-    } else {
-      publicKey = this.#read(this.#keys.algorithmOf(name).publicKeyLength, name !== 'e')
-      this.#keys.accept(name, publicKey)
+      return andThen(this.#keys.publicKey(name), publicKey => {
+        this.#write(publicKey, name !== 'e')
+        this.#mixEphemeral(name, publicKey)
+      })
     }
 
-    // 9.2: a key derived from a psk must also depend on the sender's randomness.
+    const publicKey = this.#read(this.#keys.algorithmOf(name).publicKeyLength, name !== 'e')
+    this.#keys.accept(name, publicKey)
+    this.#mixEphemeral(name, publicKey)
+  }
+
+  /** 9.2: a key derived from a psk must also depend on the sender's randomness. */
+  #mixEphemeral (name: KeyName, publicKey: Uint8Array): void {
     if (name === 'e' && this.#pskMode) {
       this.#mix(name, publicKey)
     }
   }
 
-  async #encapsulation (token: Token, target: KeyName): Promise<void> {
+  #encapsulation (token: Token, target: KeyName): Awaitable<void> {
     const sealed = token !== 'ekem'
-    let secret
+    const secret = this.#output != null
+      ? andThen(this.#keys.encapsulate(target), encapsulation => this.#writeCiphertext(encapsulation, sealed))
+      : this.#keys.decapsulate(target, this.#read((this.#suite.kem as Kem).ciphertextLength, sealed))
 
-    if (this.#output != null) {
-      const { ciphertext, sharedSecret } = await this.#keys.encapsulate(target)
-      secret = sharedSecret
+    return andThen(secret, sharedSecret => {
+      this.#postQuantum = true
+      this.#mixSecret(token, sharedSecret)
+    })
+  }
 
-      try {
-        this.#write(ciphertext, sealed)
-      } catch (err) {
-        secret.fill(0)
-        throw err
-      }
-    } else {
-      secret = await this.#keys.decapsulate(target, this.#read((this.#suite.kem as Kem).ciphertextLength, sealed))
+  /** Returns the secret. */
+  #writeCiphertext ({ ciphertext, sharedSecret }: Encapsulation, sealed: boolean): Uint8Array {
+    try {
+      this.#write(ciphertext, sealed)
+    } catch (err) {
+      sharedSecret.fill(0)
+      throw err
     }
 
-    this.#postQuantum = true
-    this.#mixSecret(token, secret)
+    return sharedSecret
   }
 
   /** A field is either sealed with EncryptAndHash, or sent in clear and hashed. */
