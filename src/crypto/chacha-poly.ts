@@ -1,7 +1,7 @@
 import { nodeCipher, sodiumChaChaPoly } from './providers/native.ts'
 import { importChaChaPoly } from './providers/noble-modules.ts'
 import { nobleCipher } from './providers/noble.ts'
-import { allowedProviders, firstWorking } from './select.ts'
+import { firstWorking, loadAmong } from './select.ts'
 import { testCipher } from './self-tests.ts'
 import type { CipherParameters } from './parameters.ts'
 import type { ProviderOptions } from './select.ts'
@@ -11,7 +11,7 @@ export const CHACHA_POLY: CipherParameters = { name: 'ChaChaPoly', littleEndian:
 
 // node:crypto has the fastest loop and the slowest set-up. It wins from these
 // plaintext lengths on, as `npm run bench -- --all` measures.
-const NODE_WINS_FROM: Record<string, number | undefined> = { 'sodium-native': 32_768, noble: 1024 }
+const NODE_WINS_FROM: Record<string, number | undefined> = { 'sodium-native': 12_288, noble: 2048 }
 
 const load = firstWorking(CHACHA_POLY.name, [
   ['sodium-native', () => sodiumChaChaPoly(CHACHA_POLY)],
@@ -22,7 +22,7 @@ const load = firstWorking(CHACHA_POLY.name, [
 export async function loadChaChaPoly (options?: ProviderOptions): Promise<Cipher> {
   const small = await load(options)
   const limit = NODE_WINS_FROM[small.provider as string]
-  const large = allowedProviders(options).includes('node:crypto') ? await load({ providers: ['node:crypto'] }).catch(() => undefined) : undefined
+  const large = await loadAmong(load, ['node:crypto'], options)
 
   if (limit == null || large == null) {
     return small

@@ -1,17 +1,23 @@
 import { sha256 } from '@noble/hashes/sha2.js'
-import { nodeHash } from './providers/native.ts'
+import { nodeHash, sodiumSha256 } from './providers/native.ts'
 import { nobleHash } from './providers/noble.ts'
-import { firstWorking } from './select.ts'
+import { firstWorking, loadAmong } from './select.ts'
 import { testHash } from './self-tests.ts'
-import type { Loader } from './select.ts'
+import type { ProviderOptions } from './select.ts'
 import type { Hash } from '../noise/primitives.ts'
-import type { CHash } from '@noble/hashes/utils.js'
 
-export const loadSha256 = hashLoader('SHA256', 'sha256', sha256, '2c6db5976a15977af3f05967e360c4d7')
+const NAME = 'SHA256'
 
-export function hashLoader (name: string, nodeName: string, noble: CHash, answer: string): Loader<Hash> {
-  return firstWorking(name, [
-    ['node:crypto', () => nodeHash(name, nodeName, noble.outputLen)],
-    ['noble', () => nobleHash(name, noble)]
-  ], testHash(answer))
+const load = firstWorking(NAME, [
+  ['node:crypto', () => nodeHash(NAME, 'sha256', sha256.outputLen)],
+  ['sodium-native', () => sodiumSha256(NAME)],
+  ['noble', () => nobleHash(NAME, sha256)]
+], testHash('2c6db5976a15977af3f05967e360c4d7'))
+
+/** node:crypto has the fastest digest and the slowest HKDF, by six times on some releases. */
+export async function loadSha256 (options?: ProviderOptions): Promise<Hash> {
+  const hash = await load(options)
+  const other = hash.provider === 'node:crypto' ? await loadAmong(load, ['sodium-native', 'noble'], options) : undefined
+
+  return other == null ? hash : { ...hash, provider: `${hash.provider} + ${other.provider}`, hkdf: other.hkdf }
 }

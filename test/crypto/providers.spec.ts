@@ -1,6 +1,8 @@
 import { ED25519_TORSION_SUBGROUP, ed25519 } from '@noble/curves/ed25519.js'
 import { bytesToNumberLE, numberToBytesLE } from '@noble/curves/utils.js'
-import { sha512 } from '@noble/hashes/sha2.js'
+import { blake2b, blake2s } from '@noble/hashes/blake2.js'
+import { hkdf } from '@noble/hashes/hkdf.js'
+import { sha256, sha512 } from '@noble/hashes/sha2.js'
 import { expect } from 'aegir/chai'
 import { listAlgorithms, loadCipher, loadDh, loadEd25519, loadHash, loadKem } from '../../src/crypto/index.ts'
 import { firstWorking } from '../../src/crypto/select.ts'
@@ -12,6 +14,7 @@ import type { ProviderName, ProviderOptions } from '../../src/crypto/index.ts'
 
 const PROVIDERS: ProviderName[] = ['sodium-native', 'node:crypto', 'webcrypto', 'noble']
 const REFERENCE: ProviderOptions = { providers: ['noble'] }
+const HASHES: Record<string, any> = { SHA256: sha256, SHA512: sha512, BLAKE2s: blake2s, BLAKE2b: blake2b }
 const P = 2n ** 255n - 19n
 const { Point } = ed25519
 
@@ -48,6 +51,17 @@ describe('providers', () => {
         expect(dh.isValidPublicKey?.(key)).to.equal(true)
         expect(await pair.dh(key)).to.deep.equal(await twin.dh(key))
       }
+
+      // One array that is given each key in turn, whose results must not follow it.
+      const reused = new Uint8Array(length)
+      const secrets = []
+
+      for (const key of [fresh.publicKey, pair.publicKey, pair.publicKey]) {
+        reused.set(key)
+        secrets.push(await pair.dh(reused))
+      }
+
+      expect(secrets).to.deep.equal([await twin.dh(fresh.publicKey), await twin.dh(pair.publicKey), await twin.dh(pair.publicKey)])
 
       const p = name === '448' ? 2n ** 448n - 2n ** 224n - 1n : P
       const order8 = ED25519_TORSION_SUBGROUP.map(hex => Point.fromHex(hex).y).filter(y => y !== 1n).map(y => Point.Fp.div(1n + y, Point.Fp.sub(1n, y)))
@@ -113,16 +127,43 @@ describe('providers', () => {
   }
 
   for (const name of listAlgorithms().hash) {
-    onEach(['node:crypto', 'noble'], `${name} agrees with the reference`, async options => loadHash(name, options), (hash, reference) => {
-      for (const length of [0, 32, 55, 56, 128, 1184]) {
-        const chainingKey = patterned(hash.hashLength, length)
+    onEach(PROVIDERS.filter(provider => provider !== 'webcrypto').slice(name === 'SHA256' ? 0 : 1), `${name} agrees with RFC 5869, on salts and inputs of any length`, async options => loadHash(name, options), hash => {
+      const lengths = [0, 32, 55, 56, 64, 65, 128, 129, 1184, 32]
+      const results = []
 
-        expect(hash.hash(patterned(length))).to.deep.equal(reference.hash(patterned(length)))
-        expect(hash.hkdf(chainingKey, patterned(length), 2)).to.deep.equal(reference.hkdf(chainingKey, patterned(length), 3).slice(0, 2))
-        expect(hash.hkdf(chainingKey, patterned(length), 3)).to.deep.equal(reference.hkdf(chainingKey, patterned(length), 3))
+      for (const saltLength of lengths) {
+        for (const length of lengths) {
+          for (const count of [2, 3] as const) {
+            const [salt, input] = [patterned(saltLength, 7), patterned(length)]
+
+            results.push({ outputs: hash.hkdf(salt, input, count), expected: hkdf(HASHES[name], input, salt, undefined, count * hash.hashLength) })
+            expect([salt, input]).to.deep.equal([patterned(saltLength, 7), patterned(length)])
+          }
+        }
+      }
+
+      // Compared at the end, since no later call may touch an earlier result.
+      for (const { outputs, expected } of results) {
+        expect(concat(outputs)).to.equalBytes(expected)
+        expect(outputs.map(({ buffer }) => buffer.byteLength)).to.deep.equal(outputs.map(() => hash.hashLength))
+      }
+
+      for (const length of lengths) {
+        expect(hash.hash(patterned(length))).to.deep.equal(HASHES[name](patterned(length)))
       }
     })
   }
+
+  it('shares SHA-256 and ChaChaPoly only among the providers that are allowed', async () => {
+    for (const providers of [['node:crypto'], ['node:crypto', 'noble'], ['node:crypto', 'webcrypto'], ['sodium-native', 'noble'], ['noble']] as ProviderName[][]) {
+      const loaded = await Promise.allSettled([loadHash('SHA256', { providers }), loadCipher('ChaChaPoly', { providers })])
+
+      for (const result of loaded) {
+        expect(providers).to.include.members(result.status === 'fulfilled' ? result.value.provider?.split(' + ') as string[] : [])
+        expect(result.status === 'fulfilled' || !providers.includes('noble')).to.equal(true)
+      }
+    }
+  })
 
   onEach(PROVIDERS, 'Ed25519 gives the same verdict on every odd signature', loadEd25519, async verifier => {
     const message = bytes('message')

@@ -3,6 +3,10 @@ import crypto from 'node:crypto'
 import { fileURLToPath } from 'node:url'
 import { promisify } from 'node:util'
 import { expect } from 'aegir/chai'
+import { loadCipher } from '../../src/crypto/index.ts'
+import { noise } from '../../src/index.ts'
+import { patterned } from '../fixtures/bytes.ts'
+import { connect, createPeer } from '../fixtures/peers.ts'
 
 const NODE = 'node:crypto'
 const SODIUM = 'sodium-native'
@@ -12,17 +16,58 @@ async function node (...args: string[]): Promise<any> {
   return JSON.parse((await promisify(execFile)(process.execPath, args, { timeout: 50_000 })).stdout)
 }
 
+describe('node:crypto as a provider', () => {
+  const providers = [NODE] as const
+
+  it('leaves Error.stackTraceLimit as it was, after a failure too', async () => {
+    const before = Error.stackTraceLimit
+    const cipher = await loadCipher('ChaChaPoly', { providers })
+    const seal = (keyLength: number): Uint8Array => cipher.encrypt(patterned(keyLength), 0n, patterned(0), patterned(0), new Uint8Array(16))
+
+    try {
+      Error.stackTraceLimit = 23
+      seal(32)
+      expect(() => seal(31)).to.throw(/key length/i)
+      expect(Error.stackTraceLimit).to.equal(23)
+    } finally {
+      Error.stackTraceLimit = before
+    }
+  })
+
+  it('imports each of a peer\'s keys once in a handshake, and again in the next', async () => {
+    const [dialer, listener] = await Promise.all([0, 1].map(async () => createPeer(noise({ crypto: { providers } }))))
+    const { createPublicKey } = crypto
+    const imports: string[] = []
+
+    await connect(dialer, listener)
+    crypto.createPublicKey = (input: any) => {
+      imports.push(input.key.crv)
+
+      return createPublicKey(input)
+    }
+
+    try {
+      await connect(dialer, listener)
+    } finally {
+      crypto.createPublicKey = createPublicKey
+    }
+
+    expect(imports.sort()).to.deep.equal(['Ed25519', 'Ed25519', 'X25519', 'X25519', 'X25519', 'X25519'])
+  })
+})
+
 describe('a runtime with parts missing', () => {
   const script = fileURLToPath(new URL('../fixtures/damaged-runtime.ts', import.meta.url))
 
   // X25519, ML-KEM, cipher, hash and Ed25519
   for (const [damage, flags, providers] of [
-    ['nothing', [], [SODIUM, KEM, `${SODIUM} + ${NODE}`, NODE, SODIUM]],
-    ['nothing', ['--no-addons'], [NODE, KEM, `noble + ${NODE}`, NODE, NODE]],
-    ['no ML-KEM', [], [SODIUM, 'noble', `${SODIUM} + ${NODE}`, NODE, SODIUM]],
-    ['no raw keys', [], [SODIUM, KEM, `${SODIUM} + ${NODE}`, NODE, SODIUM]],
-    ['wrong answers', [], [SODIUM, 'noble', `${SODIUM} + ${NODE}`, 'noble', SODIUM]],
-    ['no ChaCha', ['--no-addons'], [NODE, KEM, 'noble', NODE, NODE]],
+    ['nothing', [], [SODIUM, KEM, `${SODIUM} + ${NODE}`, `${NODE} + ${SODIUM}`, SODIUM]],
+    ['nothing', ['--no-addons'], [NODE, KEM, `noble + ${NODE}`, `${NODE} + noble`, NODE]],
+    ['no ML-KEM', [], [SODIUM, 'noble', `${SODIUM} + ${NODE}`, `${NODE} + ${SODIUM}`, SODIUM]],
+    ['no raw keys', [], [SODIUM, KEM, `${SODIUM} + ${NODE}`, `${NODE} + ${SODIUM}`, SODIUM]],
+    ['wrong answers', [], [SODIUM, 'noble', `${SODIUM} + ${NODE}`, SODIUM, SODIUM]],
+    ['no ChaCha', ['--no-addons'], [NODE, KEM, 'noble', `${NODE} + noble`, NODE]],
+    ['a frozen Error', ['--no-addons'], [NODE, KEM, `noble + ${NODE}`, `${NODE} + noble`, NODE]],
     ['no built-ins', [], ['noble', 'noble', 'noble', 'noble', 'noble']]
   ] as Array<[string, string[], string[]]>) {
     it(`stays hybrid with damage "${damage}" ${flags}`, async () => {

@@ -11,5 +11,6 @@ export {
   absent as nodeKem,
   absent as sodiumChaChaPoly,
   absent as sodiumEd25519,
+  absent as sodiumSha256,
   absent as sodiumX25519
 }

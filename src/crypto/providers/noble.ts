@@ -1,8 +1,7 @@
 import { ed25519 } from '@noble/curves/ed25519.js'
-import { hmac } from '@noble/hashes/hmac.js'
 import { randomBytes } from '@noble/hashes/utils.js'
 import { allocUnsafe } from 'uint8arrays/alloc'
-import { hkdfFrom } from '../hkdf.ts'
+import { hkdfOn, recycling } from '../hkdf.ts'
 import { DhHandle, KemHandle, copySecretKey } from '../key-handle.ts'
 import { encodeNonce } from '../parameters.ts'
 import type { Cipher, Dh, DhKeyPair, Hash, Kem, KemKeyPair } from '../../noise/primitives.ts'
@@ -67,19 +66,13 @@ export function nobleCipher ({ name, littleEndian }: CipherParameters, aead: Nob
 }
 
 export function nobleHash (name: string, hash: CHash): Hash {
-  const { outputLen: hashLength, blockLen } = hash
-  const blank = hash.create()
-  const states = [hash.create(), hash.create()]
-  let made = 0
-
-  // An HMAC needs two hash states at once, and making them costs more than using them. noble wipes them after each use.
-  const recycling = Object.assign(() => {}, { outputLen: hashLength, blockLen, create: () => blank._cloneInto(states[made++ % 2]) }) as unknown as CHash
+  const { create } = recycling(hash)
 
   return {
     name,
-    hashLength,
-    hash: data => recycling.create().update(data).digest(),
-    hkdf: hkdfFrom((key, data) => hmac(recycling, key, data), hashLength)
+    hashLength: hash.outputLen,
+    hash: data => create().update(data).digest(),
+    hkdf: hkdfOn(hash)
   }
 }
 

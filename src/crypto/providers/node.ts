@@ -1,7 +1,6 @@
 import { hexToBytes } from '@noble/hashes/utils.js'
-import { concat } from '../../noise/bytes.ts'
-import { hkdfFrom } from '../hkdf.ts'
-import { DhHandle, KemHandle, copySecretKey } from '../key-handle.ts'
+import { EMPTY, concat } from '../../noise/bytes.ts'
+import { DhHandle, KemHandle, copySecretKey, importingOnce } from '../key-handle.ts'
 import { encodeNonce, toPkcs8 } from '../parameters.ts'
 import type { Cipher, Dh, Hash, Kem } from '../../noise/primitives.ts'
 import type { CipherParameters, DhParameters, KemParameters, KeyParameters, Verifier } from '../parameters.ts'
@@ -19,7 +18,8 @@ export function nodeDh (parameters: DhParameters): Dh {
   const curve = parameters.standardName
 
   // JWK is the fastest form that every release reads and writes.
-  const agree = (privateKey: KeyObject, publicKey: Uint8Array): Uint8Array => view(crypto.diffieHellman({ privateKey, publicKey: importOkp(crypto, curve, publicKey) }))
+  const importPeer = importingOnce(publicKey => importOkp(crypto, curve, publicKey))
+  const agree = (privateKey: KeyObject, publicKey: Uint8Array): Uint8Array => view(crypto.diffieHellman({ privateKey, publicKey: importPeer(publicKey) }))
   const publicKeyOf = (jwk: JsonWebKey): Uint8Array => new Uint8Array(Buffer.from(jwk.x as string, 'base64url'))
 
   return {
@@ -61,7 +61,7 @@ export function nodeKem (parameters: KemParameters, format: 'raw-public' | 'der'
     },
     encapsulate (publicKey) {
       const input = { ...encoding, asymmetricKeyType, key: (format === 'der' ? concat(prefix, publicKey) : publicKey) as Buffer }
-      const { ciphertext, sharedKey } = crypto.encapsulate(crypto.createPublicKey(input))
+      const { ciphertext, sharedKey } = untraced(() => crypto.encapsulate(input))
 
       return { ciphertext: view(ciphertext), sharedSecret: view(sharedKey) }
     }
@@ -76,7 +76,7 @@ export function nodeCipher ({ name, littleEndian }: CipherParameters, nodeName: 
   return {
     name,
     encrypt (key, nonce, ad, plaintext, out) {
-      const cipher = crypto.createCipheriv(algorithm, key, encodeNonce(nonce, littleEndian), options)
+      const cipher = untraced(() => crypto.createCipheriv(algorithm, key, encodeNonce(nonce, littleEndian), options))
 
       if (ad.length > 0) {
         cipher.setAAD(ad)
@@ -91,7 +91,7 @@ export function nodeCipher ({ name, littleEndian }: CipherParameters, nodeName: 
       return out
     },
     decrypt (key, nonce, ad, ciphertext) {
-      const decipher = crypto.createDecipheriv(algorithm, key, encodeNonce(nonce, littleEndian), options)
+      const decipher = untraced(() => crypto.createDecipheriv(algorithm, key, encodeNonce(nonce, littleEndian), options))
 
       if (ad.length > 0) {
         decipher.setAAD(ad)
@@ -131,7 +131,13 @@ export function nodeHash (name: string, nodeName: string, hashLength: number): H
 
       return digest
     },
-    hkdf: hkdfFrom((key, data) => view(crypto.createHmac(nodeName, key).update(data).digest()), hashLength)
+    hkdf (chainingKey, inputKeyMaterial, count) {
+      const joined = untraced(() => crypto.hkdfSync(nodeName, inputKeyMaterial, chainingKey, EMPTY, count * hashLength))
+      const outputs = Array.from({ length: count }, (_, i) => new Uint8Array(joined.slice(i * hashLength, (i + 1) * hashLength)))
+      new Uint8Array(joined).fill(0)
+
+      return outputs
+    }
   }
 }
 
@@ -162,7 +168,26 @@ function importSecret (crypto: typeof NodeCrypto, parameters: KeyParameters, sec
 }
 
 function importOkp (crypto: typeof NodeCrypto, crv: string, publicKey: Uint8Array): KeyObject {
-  return crypto.createPublicKey({ format: 'jwk', key: { kty: 'OKP', crv, x: Buffer.from(publicKey).toString('base64url') } })
+  const key = { kty: 'OKP', crv, x: Buffer.from(publicKey).toString('base64url') }
+
+  return untraced(() => crypto.createPublicKey({ format: 'jwk', key }))
+}
+
+/**
+ * Some releases, such as 24.21, find out that bytes aren't a key object by throwing and catching
+ * errors, whose stack traces take most of the call's time. No other code runs while they are off.
+ */
+function untraced <T> (call: () => T): T {
+  const { stackTraceLimit } = Error
+
+  // Unlike an assignment, this doesn't throw where `Error` is frozen.
+  Reflect.set(Error, 'stackTraceLimit', 0)
+
+  try {
+    return call()
+  } finally {
+    Reflect.set(Error, 'stackTraceLimit', stackTraceLimit)
+  }
 }
 
 /** Long temporaries would otherwise pile up, and bring on full collections. */

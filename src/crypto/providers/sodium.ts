@@ -1,13 +1,18 @@
+// V8 keeps a short array inside its heap, and moves it out when an addon first sees it. That
+// costs more than a hash, so values that are used once pass through arrays that are kept.
 import { allocUnsafe } from 'uint8arrays/alloc'
+import { hkdfOn } from '../hkdf.ts'
 import { DhHandle, copySecretKey } from '../key-handle.ts'
 import { encodeNonce } from '../parameters.ts'
-import type { Cipher, Dh, DhKeyPair } from '../../noise/primitives.ts'
+import { buffered } from './buffered-hash.ts'
+import type { Cipher, Dh, DhKeyPair, Hash } from '../../noise/primitives.ts'
 import type { CipherParameters, DhParameters, Verifier } from '../parameters.ts'
 
 interface Sodium {
   randombytes_buf(out: Uint8Array): void
   crypto_scalarmult_base(out: Uint8Array, secretKey: Uint8Array): void
   crypto_scalarmult(out: Uint8Array, secretKey: Uint8Array, publicKey: Uint8Array): void
+  crypto_hash_sha256(out: Uint8Array, data: Uint8Array): void
   crypto_sign_verify_detached(signature: Uint8Array, message: Uint8Array, publicKey: Uint8Array): boolean
   crypto_aead_chacha20poly1305_ietf_encrypt(out: Uint8Array, plaintext: Uint8Array, ad: Uint8Array | null, secretNonce: null, nonce: Uint8Array, key: Uint8Array): number
   crypto_aead_chacha20poly1305_ietf_decrypt(out: Uint8Array, secretNonce: null, ciphertext: Uint8Array, ad: Uint8Array | null, nonce: Uint8Array, key: Uint8Array): number
@@ -36,19 +41,21 @@ function addonsAreDisabled (): boolean {
 
 export function sodiumX25519 (parameters: DhParameters): Dh {
   const sodium = loadSodium()
+  const result = new Uint8Array(32)
 
   function agree (secretKey: Uint8Array, publicKey: Uint8Array): Uint8Array {
-    const secret = new Uint8Array(32)
-    sodium.crypto_scalarmult(secret, secretKey, publicKey)
+    sodium.crypto_scalarmult(result, secretKey, publicKey)
+
+    const secret = new Uint8Array(result)
+    result.fill(0)
 
     return secret
   }
 
   function pair (secretKey: Uint8Array): DhKeyPair {
-    const publicKey = new Uint8Array(32)
-    sodium.crypto_scalarmult_base(publicKey, secretKey)
+    sodium.crypto_scalarmult_base(result, secretKey)
 
-    return new DhHandle(publicKey, secretKey, agree)
+    return new DhHandle(new Uint8Array(result), secretKey, agree)
   }
 
   return {
@@ -65,25 +72,68 @@ export function sodiumX25519 (parameters: DhParameters): Dh {
 
 export function sodiumChaChaPoly ({ name, littleEndian }: CipherParameters): Cipher {
   const sodium = loadSodium()
+  const keptKey = new Uint8Array(32)
+  const keptAd = new Uint8Array(32)
+
+  function encrypt (key: Uint8Array, nonce: bigint, ad: Uint8Array, plaintext: Uint8Array, out: Uint8Array): Uint8Array {
+    sodium.crypto_aead_chacha20poly1305_ietf_encrypt(out, plaintext, ad.length > 0 ? ad : null, null, encodeNonce(nonce, littleEndian), key)
+
+    return out
+  }
+
+  function decrypt (key: Uint8Array, nonce: bigint, ad: Uint8Array, ciphertext: Uint8Array): Uint8Array | undefined {
+    const plaintext = allocUnsafe(ciphertext.length - 16)
+
+    try {
+      sodium.crypto_aead_chacha20poly1305_ietf_decrypt(plaintext, null, ciphertext, ad.length > 0 ? ad : null, encodeNonce(nonce, littleEndian), key)
+    } catch {
+      return undefined
+    }
+
+    return plaintext
+  }
+
+  /** In a handshake the associated data is the hash, and it and the key are used once. */
+  function isHandshake (key: Uint8Array, ad: Uint8Array): boolean {
+    return ad.length === keptAd.length && key.length === keptKey.length
+  }
+
+  function withKept <T> (key: Uint8Array, ad: Uint8Array, call: () => T): T {
+    keptKey.set(key)
+    keptAd.set(ad)
+
+    try {
+      return call()
+    } finally {
+      keptKey.fill(0)
+    }
+  }
 
   return {
     name,
-    encrypt (key, nonce, ad, plaintext, out) {
-      sodium.crypto_aead_chacha20poly1305_ietf_encrypt(out, plaintext, ad.length > 0 ? ad : null, null, encodeNonce(nonce, littleEndian), key)
+    encrypt: (key, nonce, ad, plaintext, out) => isHandshake(key, ad)
+      ? withKept(key, ad, () => encrypt(keptKey, nonce, keptAd, plaintext, out))
+      : encrypt(key, nonce, ad, plaintext, out),
+    decrypt: (key, nonce, ad, ciphertext) => isHandshake(key, ad)
+      ? withKept(key, ad, () => decrypt(keptKey, nonce, keptAd, ciphertext))
+      : decrypt(key, nonce, ad, ciphertext)
+  }
+}
 
-      return out
+export function sodiumSha256 (name: string): Hash {
+  const sodium = loadSodium()
+  const hash = buffered({ blockLen: 64, outputLen: 32, digest: (out, data) => { sodium.crypto_hash_sha256(out, data) } })
+
+  return {
+    name,
+    hashLength: hash.outputLen,
+    hash (data) {
+      const digest = new Uint8Array(hash.outputLen)
+      sodium.crypto_hash_sha256(digest, data)
+
+      return digest
     },
-    decrypt (key, nonce, ad, ciphertext) {
-      const plaintext = allocUnsafe(ciphertext.length - 16)
-
-      try {
-        sodium.crypto_aead_chacha20poly1305_ietf_decrypt(plaintext, null, ciphertext, ad.length > 0 ? ad : null, encodeNonce(nonce, littleEndian), key)
-      } catch {
-        return undefined
-      }
-
-      return plaintext
-    }
+    hkdf: hkdfOn(hash)
   }
 }
 

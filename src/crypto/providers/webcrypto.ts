@@ -1,4 +1,4 @@
-import { DhHandle, KemHandle, copySecretKey } from '../key-handle.ts'
+import { DhHandle, KemHandle, copySecretKey, importingOnce } from '../key-handle.ts'
 import { toPkcs8 } from '../parameters.ts'
 import type { Dh, Kem, KemKeyPair } from '../../noise/primitives.ts'
 import type { DhParameters, KemParameters, Verifier } from '../parameters.ts'
@@ -23,11 +23,10 @@ function webCrypto (): Subtle {
 export function webDh (parameters: DhParameters): Dh {
   const subtle = webCrypto()
   const name = parameters.standardName
+  const importPeer = importingOnce(async publicKey => subtle.importKey('raw', publicKey, name, true, []))
 
   async function agree (privateKey: CryptoKey, publicKey: Uint8Array): Promise<Uint8Array> {
-    const imported = await subtle.importKey('raw', publicKey, name, true, [])
-
-    return new Uint8Array(await subtle.deriveBits({ name, public: imported }, privateKey, 8 * parameters.publicKeyLength))
+    return new Uint8Array(await subtle.deriveBits({ name, public: await importPeer(publicKey) }, privateKey, 8 * parameters.publicKeyLength))
   }
 
   return {
