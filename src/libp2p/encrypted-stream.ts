@@ -5,6 +5,7 @@ import { EMPTY, isBytes } from '../noise/bytes.ts'
 import { InvalidUsageError, UnexpectedEndError, inContext } from '../noise/errors.ts'
 import { destroyCipherStates } from '../noise/handshake-core.ts'
 import { BufferedStream } from './buffered-stream.ts'
+import { releaseGatherBuffer } from './gather-buffers.ts'
 import { sealFrames } from './seal-frames.ts'
 import type { FrameConsumer, FramedStream } from './framed-stream.ts'
 import type { Counters } from './metrics.ts'
@@ -226,6 +227,7 @@ export class EncryptedStream extends BufferedStream implements MessageStream, Fr
         return
       }
 
+      releaseGatherBuffer(frame, plaintext)
       this.#counters?.decryptedPackets.increment()
       this.deliver(plaintext)
     }

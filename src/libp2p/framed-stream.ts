@@ -1,7 +1,7 @@
-import { allocUnsafe } from 'uint8arrays/alloc'
 import { isBytes } from '../noise/bytes.ts'
 import { FrameReader } from '../noise/frame-reader.ts'
 import { abortStream } from './abort-stream.ts'
+import { takeGatherBuffer } from './gather-buffers.ts'
 import type { MessageStream, StreamCloseEvent, StreamMessageEvent } from '@libp2p/interface'
 
 /** Whoever is using the raw stream: the handshake, and then the encrypted stream. */
@@ -28,7 +28,7 @@ const EVENTS = ['message', 'drain', 'remoteCloseWrite', 'close'] as const
  */
 export class FramedStream {
   readonly raw: RawStream
-  readonly frames = new FrameReader(allocUnsafe)
+  readonly frames = new FrameReader(takeGatherBuffer)
   consumer: FrameConsumer | undefined
   closure: Closure | undefined
   #remoteClosedWrite: boolean
