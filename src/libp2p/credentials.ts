@@ -13,6 +13,8 @@ export interface Credentials {
   verifier: Verifier
   staticKeyPair: KeyPair
   identity: LocalIdentity
+  /** Payloads without a binding, by the one muxer of ours that they offer. They hold nothing of a handshake. */
+  payloads: Map<string | undefined, Uint8Array>
 }
 
 export async function loadCredentials (config: Config, privateKey: PrivateKey): Promise<Credentials> {
@@ -20,7 +22,7 @@ export async function loadCredentials (config: Config, privateKey: PrivateKey): 
   const verifier = await loadVerifier(config.crypto)
   const staticKeyPair = await makeStaticKey(suite, config.staticNoiseKey)
 
-  return { suite, verifier, staticKeyPair, identity: await LocalIdentity.create(privateKey, staticKeyPair.publicKey) }
+  return { suite, verifier, staticKeyPair, identity: await LocalIdentity.create(privateKey, staticKeyPair.publicKey), payloads: new Map() }
 }
 
 async function makeStaticKey ({ keyAlgorithm }: Suite, secretKey: Uint8Array | undefined): Promise<KeyPair> {

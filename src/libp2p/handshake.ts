@@ -13,8 +13,8 @@ import type { Config, NoiseExtensions } from './config.ts'
 import type { Credentials } from './credentials.ts'
 import type { HandshakeWire } from './handshake-wire.ts'
 import type { MuxerChoice } from './muxer-choice.ts'
-import type { Binding } from './transcript-binding.ts'
-import type { CipherStates } from '../noise/handshake-core.ts'
+import type { Binding, Signatures } from './transcript-binding.ts'
+import type { CipherStates, Payload } from '../noise/handshake-core.ts'
 import type { Role } from '../noise/pattern.ts'
 import type { PeerId } from '@libp2p/interface'
 
@@ -59,7 +59,7 @@ export class Libp2pHandshake {
       this.message = index + 1
 
       if (senderOf(index) === role) {
-        wire.write(await state.write(hasIdentity ? async hash => this.#ownPayload(credentials, hash) : EMPTY))
+        wire.write(await state.write(hasIdentity ? this.#ownPayload(credentials) : EMPTY))
       } else {
         const payload = await this.#readMessage(state, await wire.read(hasIdentity ? undefined : suite.messageLengths[index]))
         peer = hasIdentity ? await this.#verifyPeer(credentials, state, payload) : peer
@@ -101,15 +101,24 @@ export class Libp2pHandshake {
     }
   }
 
-  async #ownPayload ({ identity }: Credentials, hash: Uint8Array): Promise<Uint8Array> {
-    const { config, binding, muxers } = this.#init
-
-    return encodePayload({
+  #ownPayload ({ identity, payloads }: Credentials): Payload {
+    const { config, binding, muxers: { offer } } = this.#init
+    const encode = (signatures: Signatures): Uint8Array => encodePayload({
       identityKey: identity.identityKey,
       webtransportCerthashes: config.webtransportCerthashes,
-      streamMuxers: muxers.offer.map(utf8),
-      ...await signPayload(identity, binding, hash)
+      streamMuxers: offer.map(utf8),
+      ...signatures
     })
+
+    if (binding.sends) {
+      return async hash => encode(await signPayload(identity, binding, hash))
+    }
+
+    // A copy, so that it doesn't keep the encoder's pool alive.
+    const payload = payloads.get(offer[0]) ?? new Uint8Array(encode({ identitySig: identity.identitySig, securityProtocols: [] }))
+    payloads.set(offer[0], payload)
+
+    return payload
   }
 
   /** For the initiator, all of this comes before message 3 reveals who it is. */

@@ -46,7 +46,7 @@ export interface Binding {
   required: boolean
 }
 
-type Signatures = Pick<HandshakePayload, 'identitySig' | 'securityProtocols' | 'transcriptSig'>
+export type Signatures = Pick<HandshakePayload, 'identitySig' | 'securityProtocols' | 'transcriptSig'>
 
 const MAX_PROTOCOLS = 32
 const MAX_PROTOCOL_LENGTH = 1024

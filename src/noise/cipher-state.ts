@@ -2,7 +2,8 @@ import { EMPTY, isBytes } from './bytes.ts'
 import { DecryptionError, InvalidUsageError, MalformedMessageError, NonceExhaustedError, ProviderError, providerError } from './errors.ts'
 import type { Cipher } from './primitives.ts'
 
-export const KEY_LENGTH = 32
+const KEY_LENGTH = 32
+
 export const TAG_LENGTH = 16
 export const MAX_MESSAGE_LENGTH = 65_535
 export const MAX_PLAINTEXT_LENGTH = 65_519

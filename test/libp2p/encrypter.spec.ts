@@ -318,6 +318,19 @@ for (const [name, factory] of ENCRYPTERS) {
         expect(decodePayload(received[1]).streamMuxers.map(text)).to.deep.equal(['/a'])
       })
 
+      it('sends each peer the choice made for it, and none when told to skip', async () => {
+        const dialer = await createPeer(factory(), { muxers: ['/a', '/b'] })
+        const seen = []
+
+        for (const [muxer, skipStreamMuxerNegotiation] of [['/a', false], ['/b', false], ['/a', true], ['/a', false]] as const) {
+          const { inbound } = await connect(dialer, await createPeer(factory(), { muxers: [muxer] }), { outbound: { skipStreamMuxerNegotiation } })
+
+          seen.push(inbound.remoteExtensions?.streamMuxers)
+        }
+
+        expect(seen).to.deep.equal([['/a'], ['/b'], [], ['/a']])
+      })
+
       it('refuses two lists with nothing in common, unless told to skip', async () => {
         const [a, b] = [await createPeer(factory(), { muxers: ['/a'] }), await createPeer(factory(), { muxers: ['/b'] })]
         const skip = { skipStreamMuxerNegotiation: true }
