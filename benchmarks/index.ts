@@ -1,7 +1,6 @@
 /* eslint-disable no-console */
 // `npm run bench`. docs/performance.md has the method.
-import path from 'node:path'
-import { askChild } from './measure/child.ts'
+import { WORKER, askChild } from './measure/child.ts'
 import { USAGE, parseOptions } from './options.ts'
 import { saveRun, writeDocs } from './report/files.ts'
 import { describeMachine, inspectMachine } from './report/machine.ts'
@@ -9,8 +8,6 @@ import { SETTING_NAMES } from './report/result.ts'
 import { formatProviders, formatResults, formatShortfalls } from './report/text.ts'
 import type { Options } from './options.ts'
 import type { Result } from './report/result.ts'
-
-const WORKER = path.join(import.meta.dirname, 'worker.ts')
 
 // The comparison of providers tries Node's WebCrypto, which warns of every newer algorithm.
 const FLAGS = ['--expose-gc', '--disable-warning=ExperimentalWarning']
@@ -50,7 +47,7 @@ async function main (options: Options): Promise<void> {
 }
 
 /** A benchmark that fails doesn't stop the others. */
-async function runOnNode ({ benchmarks, quick }: Options): Promise<Result[]> {
+async function runOnNode ({ benchmarks, quick, otherNodes }: Options): Promise<Result[]> {
   const results: Result[] = []
 
   for (const [index, { name, title, settings = ['default' as const] }] of benchmarks.entries()) {
@@ -59,7 +56,7 @@ async function runOnNode ({ benchmarks, quick }: Options): Promise<Result[]> {
     try {
       for (const setting of settings) {
         progress(`${index + 1}/${benchmarks.length} ${name}: ${SETTING_NAMES[setting]}`)
-        own.push(await askChild(WORKER, { name, setting, quick }, setting === 'no-addons' ? [...FLAGS, '--no-addons'] : FLAGS))
+        own.push(await askChild(WORKER, { name, setting, quick, otherNodes }, setting === 'no-addons' ? [...FLAGS, '--no-addons'] : FLAGS))
       }
 
       console.log(`\n## ${title}\n\n${formatResults(own)}\n`)

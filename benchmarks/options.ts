@@ -1,3 +1,5 @@
+import { existsSync } from 'node:fs'
+import path from 'node:path'
 import { parseArgs } from 'node:util'
 import { BENCHMARKS, findBenchmark } from './catalogue.ts'
 import type { Benchmark } from './catalogue.ts'
@@ -8,6 +10,7 @@ export interface Options {
 
   /** The name of the Node run's folder of results. */
   label: string
+  otherNodes: string[]
   browser: boolean
   quick: boolean
   writeDocs: boolean
@@ -21,6 +24,7 @@ With no option it prints the headline table, in about a minute.
   --all         every benchmark on Node
   --browser     the headline in Chromium
   --only NAME   one benchmark; may be repeated
+  --node FILE   another Node's program, for the benchmark "releases"; may be repeated
   --quick       tiny counts, to see that the benchmarks work; alone, it runs all of Node's
   --write-docs  with --all or --browser, rewrite docs/performance.md and its charts
 
@@ -29,9 +33,9 @@ ${BENCHMARKS.map(({ name, title }) => `  ${name.padEnd(12)}  ${title}`).join('\n
 
 export function parseOptions (args: string[]): Options {
   const flag = { type: 'boolean', default: false } as const
-  const { all, browser, quick, help, only, 'write-docs': writeDocs } = parseArgs({
+  const { all, browser, quick, help, only, node: otherNodes, 'write-docs': writeDocs } = parseArgs({
     args,
-    options: { all: flag, browser: flag, quick: flag, help: flag, 'write-docs': flag, only: { type: 'string', multiple: true } }
+    options: { all: flag, browser: flag, quick: flag, help: flag, 'write-docs': flag, only: { type: 'string', multiple: true }, node: { type: 'string', multiple: true, default: [] } }
   }).values
 
   if (only != null && (all || browser)) {
@@ -42,7 +46,17 @@ export function parseOptions (args: string[]): Options {
     throw new Error('--write-docs needs a whole run: give --all or --browser, without --quick')
   }
 
-  const common = { browser, quick, writeDocs, help }
+  const unusable = otherNodes.find(file => !existsSync(file))
+
+  if (unusable != null) {
+    throw new Error(`--node takes the path of a Node program, and there is no file ${unusable}`)
+  }
+
+  if (otherNodes.length > 0 && !all && only?.includes('releases') !== true) {
+    throw new Error('--node is for the benchmark "releases": add --all or --only releases')
+  }
+
+  const common = { otherNodes: otherNodes.map(file => path.resolve(file)), browser, quick, writeDocs, help }
 
   if (only != null) {
     return { ...common, label: [...new Set(only)].join('+'), benchmarks: [...new Set(only)].map(findBenchmark) }

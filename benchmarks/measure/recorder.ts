@@ -31,6 +31,7 @@ export async function createRecorder (): Promise<Recorder> {
 
 async function recordDh (dh: Dh, note: Note): Promise<Dh> {
   const standIn = await dh.generateKeyPair()
+  const seen = new WeakSet<Uint8Array>()
 
   return {
     ...dh,
@@ -41,7 +42,15 @@ async function recordDh (dh: Dh, note: Note): Promise<Dh> {
       return {
         publicKey: pair.publicKey,
         destroy: () => { pair.destroy() },
-        dh: recorded(note, 'X25519 agreement', publicKey => pair.dh(publicKey), publicKey => standIn.dh(publicKey))
+        dh (publicKey) {
+          const copy = new Uint8Array(publicKey)
+
+          // A provider imports each array once, so a key's first use must come as a new view each time.
+          note('X25519 agreement', seen.has(publicKey) ? () => standIn.dh(copy) : () => standIn.dh(copy.subarray()))
+          seen.add(publicKey)
+
+          return pair.dh(publicKey)
+        }
       }
     }
   }

@@ -14,6 +14,9 @@ export interface RunOptions {
 
   /** Tiny counts, to see that the benchmark works. */
   quick: boolean
+
+  /** The programs of other releases of Node. */
+  otherNodes?: string[]
 }
 
 /** A ratio by which this package is judged. */

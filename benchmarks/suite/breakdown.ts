@@ -4,6 +4,7 @@ import { convert, ratio, sum } from '../measure/figure.ts'
 import { Peers } from '../measure/peers.ts'
 import { createRecorder } from '../measure/recorder.ts'
 import { QUICK, repeat, wallTimes } from '../measure/rounds.ts'
+import { SETTING_NAMES } from '../report/result.ts'
 import type { Figure } from '../measure/figure.ts'
 import type { Batch, Schedule } from '../measure/rounds.ts'
 import type { Cell, Findings, RunOptions } from '../report/result.ts'
@@ -12,7 +13,7 @@ const RECORDED_HANDSHAKES = 8
 const SCHEDULE: Schedule = { rounds: 20, warmUpMs: 800, batchMs: 30 }
 
 /** Records the calls that hybrid handshakes make to their primitives, and times those calls on their own. */
-export async function breakdown ({ quick }: RunOptions): Promise<Findings> {
+export async function breakdown ({ setting, quick }: RunOptions): Promise<Findings> {
   const { crypto, calls } = await createRecorder()
   const recording = new Peers(noiseHFS({ crypto }))
 
@@ -60,7 +61,7 @@ export async function breakdown ({ quick }: RunOptions): Promise<Findings> {
       title: 'Where a hybrid handshake\'s time goes, both ends',
       axis: 'microseconds',
       points: [...parts, { name: 'Everything else', time: rest }]
-        .map(({ name, time }) => ({ category: name, series: 'time', value: convert(time, 'µs', sample => sample * 1000) }))
+        .map(({ name, time }) => ({ category: name, series: SETTING_NAMES[setting], value: convert(time, 'µs', sample => sample * 1000) }))
     }
   }
 }

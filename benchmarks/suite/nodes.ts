@@ -58,7 +58,9 @@ const COSTS: Array<[string, Setup, Setup]> = [
 ]
 
 const DIALS: Schedule = { rounds: 20, warmUpMs: 1000, batchMs: 70 }
-const BULK: Schedule = { rounds: 16, warmUpMs: 600, batchMs: 100 }
+
+// A batch must span several full collections, or it is luck whose time they fall in.
+const BULK: Schedule = { rounds: 24, warmUpMs: 1000, batchMs: 300 }
 const BULK_PROTOCOL = '/benchmark/bulk/1.0.0'
 const WRITE_SIZE = 2 ** 20
 

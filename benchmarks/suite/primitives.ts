@@ -1,4 +1,4 @@
-import { listAlgorithms, loadDh, loadEd25519, loadKem } from 'libp2p-noise-hfs/crypto'
+import { listAlgorithms, loadDh, loadEd25519, loadHash, loadKem } from 'libp2p-noise-hfs/crypto'
 import { equals } from 'uint8arrays/equals'
 import { DIALER } from '../measure/peers.ts'
 import { PROVIDERS, fromEachProvider } from '../measure/providers.ts'
@@ -6,19 +6,20 @@ import { QUICK, repeat, wallTimes } from '../measure/rounds.ts'
 import { randomBytes } from '../measure/transfer.ts'
 import type { Schedule } from '../measure/rounds.ts'
 import type { Cell, Findings, RunOptions } from '../report/result.ts'
-import type { Dh, Kem, ProviderName, ProviderOptions, Verifier } from 'libp2p-noise-hfs/crypto'
+import type { Dh, Hash, Kem, ProviderName, ProviderOptions, Verifier } from 'libp2p-noise-hfs/crypto'
 
 type Operations = Record<string, () => unknown>
 
 const SCHEDULE: Schedule = { rounds: 10, warmUpMs: 120, batchMs: 15 }
 
-/** The cost of each public-key operation on each provider. */
+/** The cost of each public-key operation, and of hashing, on each provider. */
 export async function primitives ({ quick }: RunOptions): Promise<Findings> {
   const { dh, kem } = listAlgorithms()
   const algorithms: Array<[string, (options: ProviderOptions) => Promise<Operations>]> = [
     ...dh.map((name): typeof algorithms[0] => [`X${name}`, async options => dhOperations(await loadDh(name, options))]),
     ...kem.map((name): typeof algorithms[0] => [standardName(name), async options => kemOperations(await loadKem(name, options))]),
-    ['Ed25519', async options => signatureOperations(await loadEd25519(options))]
+    ['Ed25519', async options => signatureOperations(await loadEd25519(options))],
+    ['SHA-256', async options => hashOperations(await loadHash('SHA256', options))]
   ]
   const rows: Cell[][] = []
 
@@ -65,7 +66,8 @@ async function dhOperations (dh: Dh): Promise<Operations> {
 
   check(dh, equals(await ours.dh(theirs.publicKey), await theirs.dh(ours.publicKey)))
 
-  return { 'key generation': () => dh.generateKeyPair(), agreement: () => ours.dh(theirs.publicKey) }
+  // A new view each time, or the provider would import the key only once.
+  return { 'key generation': () => dh.generateKeyPair(), agreement: () => ours.dh(theirs.publicKey.subarray()) }
 }
 
 async function kemOperations (kem: Kem): Promise<Operations> {
@@ -89,6 +91,12 @@ async function signatureOperations (verifier: Verifier): Promise<Operations> {
   check(verifier, await verification())
 
   return { verification }
+}
+
+function hashOperations (hash: Hash): Operations {
+  const [chainingKey, secret, message] = [32, 32, 1216].map(randomBytes)
+
+  return { 'of 1,216 bytes': () => hash.hash(message), HKDF: () => hash.hkdf(chainingKey, secret, 2) }
 }
 
 function check ({ name, provider }: Dh | Kem | Verifier, works: boolean): void {

@@ -1,3 +1,4 @@
+import { noise as stockNoise } from '@libp2p/noise'
 import { noiseHFS } from 'libp2p-noise-hfs'
 import { convert, ratio } from '../measure/figure.ts'
 import { Peers, expectWorking } from '../measure/peers.ts'
@@ -23,24 +24,33 @@ export async function scaling ({ quick }: RunOptions): Promise<Findings> {
   const peers = new Peers(noiseHFS())
   const crowds = quick ? [2, 20] : [100, 1000]
   const writes = quick ? [MIB / 8, 10 * MIB / 8] : [MIB, 10 * MIB]
-  const crowdNames = crowds.map(size => size.toLocaleString('en-US'))
 
-  async function row (what: string, loads: string[], units: number[], batches: Batch[], schedule: Schedule): Promise<Cell[]> {
+  async function row (what: string, loads: string[], units: number[], batches: Batch[], schedule: Schedule, target?: number): Promise<Cell[]> {
     const [small, large] = (await wallTimes(batches, quick ? QUICK : schedule)).map((time, i) => convert(time, 'ms', sample => sample / units[i]))
-    const comparison = { what: `${what} ${loads[1]}`, against: loads[0], ratio: ratio(large, small), sense: 'as much', target: FLAT, internal: true } as const
+    const comparison = { what: `${what} ${loads[1]}`, against: loads[0], ratio: ratio(large, small), sense: 'as much', target, internal: true } as const
 
     return [`${what} ${loads.join(' and ')}`, small, large, ...judged(comparison)]
   }
 
+  async function spreadRow (what: string, sizes: number[], connect: (raw: Ends[]) => Promise<Ends[]>, target?: number): Promise<Cell[]> {
+    const open = await Promise.all(sizes.map(async size => connect(pipes(size))))
+
+    return row(`${what}, with connections at`, sizes.map(formatCount), sizes, open.map(broadcasts), BYTES, target)
+  }
+
   await warmUp([peers.handshakes], quick ? QUICK : { ...QUICK, warmUpMs: 1500 })
 
-  const handshakes = await row('A handshake, with connections at', crowdNames, crowds, crowds.map(size => bursts(peers, size)), HANDSHAKES)
+  const handshakes = await row('A handshake, with connections at', crowds.map(formatCount), crowds, crowds.map(size => bursts(peers, size)), HANDSHAKES, FLAT)
   const ends = await peers.connect()
-  const bytes = await row('A MiB, with writes of', writes.map(formatSize), writes.map(size => size / MIB), writes.map(size => messages(ends, size)), BYTES)
-  const open = await Promise.all(crowds.map(async size => peers.connectAtOnce(pipes(size))))
-  const spread = await row('A 1 KiB message, with connections at', crowdNames, crowds, open.map(broadcasts), BYTES)
+  const bytes = await row('A MiB, with writes of', writes.map(formatSize), writes.map(size => size / MIB), writes.map(size => messages(ends, size)), BYTES, FLAT)
+  const spread = [
+    await spreadRow('A 1 KiB message', crowds, async raw => peers.connectAtOnce(raw), FLAT),
+    await spreadRow('A 1 KiB message', crowds.map(size => 10 * size), async raw => peers.connectAtOnce(raw), FLAT),
+    await spreadRow('Stock\'s 1 KiB message', crowds, async raw => new Peers(stockNoise()).connectAtOnce(raw)),
+    await spreadRow('1 KiB with no encrypter', crowds, async raw => raw)
+  ]
 
-  return { tables: [{ columns: ['Time for', 'Smaller load', 'Larger load', 'Times as much', 'Target', 'Result'], rows: [handshakes, spread, bytes] }] }
+  return { tables: [{ columns: ['Time for', 'Smaller load', 'Larger load', 'Times as much', 'Target', 'Result'], rows: [handshakes, bytes, ...spread] }] }
 }
 
 /** Each operation opens `size` connections at once. */
@@ -81,6 +91,10 @@ function broadcasts (connections: Ends[]): Batch {
 
     return timing
   }
+}
+
+function formatCount (count: number): string {
+  return count.toLocaleString('en-US')
 }
 
 function pipes (count: number): Ends[] {

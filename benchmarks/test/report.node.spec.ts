@@ -5,6 +5,7 @@ import { parseOptions } from '../options.ts'
 import { PAGE, replaceSections } from '../report/files.ts'
 import { judged } from '../report/result.ts'
 import { formatShortfalls } from '../report/text.ts'
+import { sideBySide } from '../suite/releases.ts'
 import type { Comparison, Result } from '../report/result.ts'
 
 function comparison (times: number, sense: Comparison['sense'], target?: number): Comparison {
@@ -39,6 +40,26 @@ describe('verdicts', () => {
   it('lists neither a win nor a loss to ourselves', () => {
     expect(shortfalls(comparison(3, 'as fast', 2.5))).to.match(/^No target is missed/)
     expect(shortfalls({ ...comparison(1.1, 'as much', 1.25), internal: true })).to.match(/^No target is missed/)
+  })
+})
+
+describe('other releases of Node', () => {
+  it('are held to the targets only if they are Node 24', () => {
+    const { tables } = sideBySide([['22.1.0', 1.5], ['24.1.0', 2]].map(([version, times]) => ({
+      benchmark: 'headline',
+      setting: 'default',
+      runtime: `Node ${version} (OpenSSL 3)`,
+      providers: {},
+      tables: [{ columns: [], rows: [['X', ...judged(comparison(Number(times), 'as fast', 2.5))]] }]
+    })))
+
+    expect(tables[0].columns).to.deep.equal(['Times as fast', 'Node 22.1.0', 'Node 24.1.0'])
+    expect(shortfalls(comparison(0, 'as fast'), { tables })).to.equal('- Target missed: X on Node 24.1.0 (Default install), 2.00 times as fast as stock. The target is at least 2.5.')
+  })
+
+  it('must exist, and be run', () => {
+    expect(() => parseOptions(['--all', '--node', 'no-such-node'])).to.throw('there is no file no-such-node')
+    expect(() => parseOptions(['--node', process.execPath])).to.throw('--only releases')
   })
 })
 
