@@ -1,36 +1,31 @@
-import { hmac } from '@noble/hashes/hmac.js'
+import { describeBytes, isBytes } from '../noise/bytes.ts'
+import { InvalidUsageError } from '../noise/errors.ts'
 import type { Hash } from '../noise/primitives.ts'
-import type { CHash } from '@noble/hashes/utils.js'
 
-/** What noble's HMAC needs of a hash function. */
-export type HmacHash = Pick<CHash, 'create' | 'outputLen' | 'blockLen'>
+/** Keys a library's HMAC. The result writes a MAC to `out` at each call, and forgets the key at the `last`. */
+export type Hmac = (key: Uint8Array) => (data: Uint8Array, out: Uint8Array, last: boolean) => void
 
-/**
- * HKDF as section 4.3 of Noise chains it from an HMAC, here noble's. The libraries' own
- * HKDFs, and node:crypto's HMAC, take longer to set up than to run.
- */
-export function hkdfOn (hash: HmacHash): Hash['hkdf'] {
-  const { outputLen } = hash
-  const recycled = recycling(hash)
-  const tempKey = new Uint8Array(outputLen)
-  const input = new Uint8Array(outputLen + 1)
-  const output = input.subarray(0, outputLen)
-  const counter = input.subarray(outputLen)
-  let spare: ReturnType<typeof hmac.create> | undefined
+/** HKDF as section 4.3 of Noise chains it. The libraries' own HKDFs are slower to set up, and node:crypto's keeps a copy of the secret. */
+export function hkdfFrom (hmac: Hmac, hashLength: number): Hash['hkdf'] {
+  const tempKey = outsideHeap(hashLength)
+  const input = outsideHeap(hashLength + 1)
+  const counter = input.subarray(hashLength)
 
   return (chainingKey, inputKeyMaterial, count) => {
+    if (!isBytes(chainingKey) || !isBytes(inputKeyMaterial)) {
+      throw new InvalidUsageError(`hkdf takes bytes: the chaining key is ${describeBytes(chainingKey)}, and the input ${describeBytes(inputKeyMaterial)}`)
+    }
+
     const outputs: Uint8Array[] = []
 
-    hmac.create(recycled, chainingKey).update(inputKeyMaterial).digestInto(tempKey)
-    const keyed = hmac.create(recycled, tempKey)
+    hmac(chainingKey)(inputKeyMaterial, tempKey, true)
+    const expand = hmac(tempKey)
 
-    for (let i = 1; i <= count; i++) {
-      // A digest wipes its state, so all but the last are made from a copy.
-      const state = i === count ? keyed : spare = keyed._cloneInto(spare)
-
-      counter[0] = i
-      state.update(i === 1 ? counter : input).digestInto(output)
-      outputs.push(inputKeyMaterial.length === 0 ? outsideHeap(output) : new Uint8Array(output))
+    for (let i = 0; i < count; i++) {
+      counter[0] = i + 1
+      outputs.push(outsideHeap(hashLength))
+      expand(i === 0 ? counter : input, outputs[i], i === count - 1)
+      input.set(outputs[i])
     }
 
     tempKey.fill(0)
@@ -40,23 +35,7 @@ export function hkdfOn (hash: HmacHash): Hash['hkdf'] {
   }
 }
 
-/**
- * For the keys of Split (5.2), which last. An array with a buffer of its own is slower to
- * make, but no collector moves it and leaves a copy that can't be wiped.
- */
-function outsideHeap (key: Uint8Array): Uint8Array {
-  const copy = new Uint8Array(new ArrayBuffer(key.length))
-  copy.set(key)
-
-  return copy
-}
-
-/** Making a hash state costs more than using it. An HMAC has at most three at once, and wipes each. */
-export function recycling (hash: HmacHash): CHash {
-  const { outputLen, blockLen } = hash
-  const blank = hash.create()
-  const states = [hash.create(), hash.create(), hash.create()]
-  let made = 0
-
-  return Object.assign(() => {}, { outputLen, blockLen, create: () => blank._cloneInto(states[made++ % 3]) }) as unknown as CHash
+/** V8 keeps a short array without a buffer of its own in the heap, where a collection moves it and leaves a copy that can't be wiped. */
+function outsideHeap (length: number): Uint8Array {
+  return new Uint8Array(new ArrayBuffer(length))
 }

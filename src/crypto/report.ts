@@ -7,7 +7,8 @@ import type { ProviderOptions } from './select.ts'
 
 /**
  * The provider of each primitive that the encrypters use. `a + b` means that
- * `a` serves short messages and `b` long ones.
+ * `a` seals short messages and `b` long ones or, for SHA-256, that `a` makes
+ * digests and `b` derives keys.
  */
 export type ProviderReport = Record<'X25519' | 'ML-KEM-768' | 'ChaCha20-Poly1305' | 'SHA-256' | 'Ed25519', string>
 

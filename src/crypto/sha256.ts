@@ -19,5 +19,5 @@ export async function loadSha256 (options?: ProviderOptions): Promise<Hash> {
   const hash = await load(options)
   const other = hash.provider === 'node:crypto' ? await loadAmong(load, ['sodium-native', 'noble'], options) : undefined
 
-  return other == null ? hash : { ...hash, provider: `${hash.provider} + ${other.provider}`, hkdf: other.hkdf }
+  return other == null ? hash : Object.freeze({ ...hash, provider: `${hash.provider} + ${other.provider}`, hkdf: other.hkdf })
 }

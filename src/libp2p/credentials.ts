@@ -13,7 +13,7 @@ export interface Credentials {
   verifier: Verifier
   staticKeyPair: KeyPair
   identity: LocalIdentity
-  /** Payloads without a binding, by the one muxer of ours that they offer. They hold nothing of a handshake. */
+  /** Payloads without a binding, which hold nothing of a handshake. They go by the muxer offered: one of ours, or none. */
   payloads: Map<string | undefined, Uint8Array>
 }
 

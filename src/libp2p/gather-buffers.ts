@@ -8,7 +8,7 @@ const LONG_FRAME = 16_384
 const lent = new WeakSet<ArrayBufferLike>()
 let spare: ArrayBufferLike | undefined
 
-/** Memory for a frame that arrives in pieces. It may hold another frame's ciphertext. */
+/** Memory for a frame that arrives in pieces. It may hold an earlier frame, and the caller fills all of it. */
 export function takeGatherBuffer (length: number): Uint8Array {
   if (length < LONG_FRAME) {
     return allocUnsafe(length)

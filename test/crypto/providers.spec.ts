@@ -148,6 +148,11 @@ describe('providers', () => {
         expect(outputs.map(({ buffer }) => buffer.byteLength)).to.deep.equal(outputs.map(() => hash.hashLength))
       }
 
+      for (const wrong of ['secret', new ArrayBuffer(32), undefined] as any[]) {
+        expect(() => hash.hkdf(patterned(32), wrong, 2)).to.throw('hkdf takes bytes')
+        expect(() => hash.hkdf(wrong, patterned(32), 2)).to.throw('hkdf takes bytes')
+      }
+
       for (const length of lengths) {
         expect(hash.hash(patterned(length))).to.deep.equal(HASHES[name](patterned(length)))
       }

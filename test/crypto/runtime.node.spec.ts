@@ -56,6 +56,38 @@ describe('node:crypto as a provider', () => {
   })
 })
 
+describe('derived keys', () => {
+  it('lie outside the heap, where no collection leaves a copy of them', async () => {
+    // Asking for the buffer of an array in the heap moves it out, which shows in the count of buffers' bytes.
+    const { control, ...providers } = await node('--expose-gc', '--input-type=module', '--eval', `
+      import { loadHash } from ${JSON.stringify(new URL('../../src/crypto/index.ts', import.meta.url).href)}
+
+      async function wereInHeap (make) {
+        const arrays = Array.from({ length: 1000 }, make).flat()
+        gc()
+        await new Promise(resolve => setTimeout(resolve, 20))
+
+        const before = process.memoryUsage().arrayBuffers
+        const bytes = arrays.reduce((sum, array) => sum + array.buffer.byteLength, 0)
+
+        return process.memoryUsage().arrayBuffers - before > bytes / 4
+      }
+
+      const found = { control: await wereInHeap(() => [new Uint8Array(32), new Uint8Array(32)]) }
+
+      for (const provider of ${JSON.stringify([SODIUM, NODE, 'noble'])}) {
+        const { hkdf } = await loadHash('SHA256', { providers: [provider] })
+        found[provider] = await wereInHeap(() => hkdf(new Uint8Array(32), new Uint8Array(32), 2))
+      }
+
+      console.log(JSON.stringify(found))
+    `)
+
+    expect(control).to.equal(true)
+    expect(providers).to.deep.equal({ [SODIUM]: false, [NODE]: false, noble: false })
+  })
+})
+
 describe('a runtime with parts missing', () => {
   const script = fileURLToPath(new URL('../fixtures/damaged-runtime.ts', import.meta.url))
 

@@ -1,4 +1,4 @@
-import type { HmacHash } from '../hkdf.ts'
+import type { HmacHash } from './noble-hmac.ts'
 import type { Hash } from '@noble/hashes/utils.js'
 
 /** A native hash function that takes its whole input at once. */

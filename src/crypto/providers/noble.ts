@@ -1,9 +1,10 @@
 import { ed25519 } from '@noble/curves/ed25519.js'
 import { randomBytes } from '@noble/hashes/utils.js'
 import { allocUnsafe } from 'uint8arrays/alloc'
-import { hkdfOn, recycling } from '../hkdf.ts'
+import { hkdfFrom } from '../hkdf.ts'
 import { DhHandle, KemHandle, copySecretKey } from '../key-handle.ts'
 import { encodeNonce } from '../parameters.ts'
+import { nobleHmac, recycling } from './noble-hmac.ts'
 import type { Cipher, Dh, DhKeyPair, Hash, Kem, KemKeyPair } from '../../noise/primitives.ts'
 import type { CipherParameters, DhParameters, KemParameters, Verifier } from '../parameters.ts'
 import type { chacha20poly1305 } from '@noble/ciphers/chacha.js'
@@ -72,7 +73,7 @@ export function nobleHash (name: string, hash: CHash): Hash {
     name,
     hashLength: hash.outputLen,
     hash: data => create().update(data).digest(),
-    hkdf: hkdfOn(hash)
+    hkdf: hkdfFrom(nobleHmac(hash), hash.outputLen)
   }
 }
 

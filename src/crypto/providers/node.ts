@@ -1,5 +1,6 @@
 import { hexToBytes } from '@noble/hashes/utils.js'
-import { EMPTY, concat } from '../../noise/bytes.ts'
+import { concat } from '../../noise/bytes.ts'
+import { hkdfFrom } from '../hkdf.ts'
 import { DhHandle, KemHandle, copySecretKey, importingOnce } from '../key-handle.ts'
 import { encodeNonce, toPkcs8 } from '../parameters.ts'
 import type { Cipher, Dh, Hash, Kem } from '../../noise/primitives.ts'
@@ -131,13 +132,12 @@ export function nodeHash (name: string, nodeName: string, hashLength: number): H
 
       return digest
     },
-    hkdf (chainingKey, inputKeyMaterial, count) {
-      const joined = untraced(() => crypto.hkdfSync(nodeName, inputKeyMaterial, chainingKey, EMPTY, count * hashLength))
-      const outputs = Array.from({ length: count }, (_, i) => new Uint8Array(joined.slice(i * hashLength, (i + 1) * hashLength)))
-      new Uint8Array(joined).fill(0)
+    hkdf: hkdfFrom(key => (data, out) => {
+      const mac = untraced(() => crypto.createHmac(nodeName, key)).update(data).digest()
 
-      return outputs
-    }
+      out.set(mac)
+      mac.fill(0)
+    }, hashLength)
   }
 }
 
@@ -175,7 +175,7 @@ function importOkp (crypto: typeof NodeCrypto, crv: string, publicKey: Uint8Arra
 
 /**
  * Some releases, such as 24.21, find out that bytes aren't a key object by throwing and catching
- * errors, whose stack traces take most of the call's time. No other code runs while they are off.
+ * errors, whose stack traces take most of the call's time. They are off for this one synchronous call.
  */
 function untraced <T> (call: () => T): T {
   const { stackTraceLimit } = Error

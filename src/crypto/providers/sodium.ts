@@ -1,10 +1,12 @@
 // V8 keeps a short array inside its heap, and moves it out when an addon first sees it. That
-// costs more than a hash, so values that are used once pass through arrays that are kept.
+// costs more than a hash, so a value that is used once is copied through an array that is out already.
 import { allocUnsafe } from 'uint8arrays/alloc'
-import { hkdfOn } from '../hkdf.ts'
+import { isBytes } from '../../noise/bytes.ts'
+import { hkdfFrom } from '../hkdf.ts'
 import { DhHandle, copySecretKey } from '../key-handle.ts'
 import { encodeNonce } from '../parameters.ts'
 import { buffered } from './buffered-hash.ts'
+import { nobleHmac } from './noble-hmac.ts'
 import type { Cipher, Dh, DhKeyPair, Hash } from '../../noise/primitives.ts'
 import type { CipherParameters, DhParameters, Verifier } from '../parameters.ts'
 
@@ -72,51 +74,37 @@ export function sodiumX25519 (parameters: DhParameters): Dh {
 
 export function sodiumChaChaPoly ({ name, littleEndian }: CipherParameters): Cipher {
   const sodium = loadSodium()
-  const keptKey = new Uint8Array(32)
-  const keptAd = new Uint8Array(32)
+  const handshakeHash = new Uint8Array(32)
 
-  function encrypt (key: Uint8Array, nonce: bigint, ad: Uint8Array, plaintext: Uint8Array, out: Uint8Array): Uint8Array {
-    sodium.crypto_aead_chacha20poly1305_ietf_encrypt(out, plaintext, ad.length > 0 ? ad : null, null, encodeNonce(nonce, littleEndian), key)
-
-    return out
-  }
-
-  function decrypt (key: Uint8Array, nonce: bigint, ad: Uint8Array, ciphertext: Uint8Array): Uint8Array | undefined {
-    const plaintext = allocUnsafe(ciphertext.length - 16)
-
-    try {
-      sodium.crypto_aead_chacha20poly1305_ietf_decrypt(plaintext, null, ciphertext, ad.length > 0 ? ad : null, encodeNonce(nonce, littleEndian), key)
-    } catch {
-      return undefined
+  function associatedData (ad: Uint8Array): Uint8Array | null {
+    // `set` would take a string too, and sodium refuses one.
+    if (ad.length !== handshakeHash.length || !isBytes(ad)) {
+      return ad.length > 0 ? ad : null
     }
 
-    return plaintext
-  }
+    handshakeHash.set(ad)
 
-  /** In a handshake the associated data is the hash, and it and the key are used once. */
-  function isHandshake (key: Uint8Array, ad: Uint8Array): boolean {
-    return ad.length === keptAd.length && key.length === keptKey.length
-  }
-
-  function withKept <T> (key: Uint8Array, ad: Uint8Array, call: () => T): T {
-    keptKey.set(key)
-    keptAd.set(ad)
-
-    try {
-      return call()
-    } finally {
-      keptKey.fill(0)
-    }
+    return handshakeHash
   }
 
   return {
     name,
-    encrypt: (key, nonce, ad, plaintext, out) => isHandshake(key, ad)
-      ? withKept(key, ad, () => encrypt(keptKey, nonce, keptAd, plaintext, out))
-      : encrypt(key, nonce, ad, plaintext, out),
-    decrypt: (key, nonce, ad, ciphertext) => isHandshake(key, ad)
-      ? withKept(key, ad, () => decrypt(keptKey, nonce, keptAd, ciphertext))
-      : decrypt(key, nonce, ad, ciphertext)
+    encrypt (key, nonce, ad, plaintext, out) {
+      sodium.crypto_aead_chacha20poly1305_ietf_encrypt(out, plaintext, associatedData(ad), null, encodeNonce(nonce, littleEndian), key)
+
+      return out
+    },
+    decrypt (key, nonce, ad, ciphertext) {
+      const plaintext = allocUnsafe(ciphertext.length - 16)
+
+      try {
+        sodium.crypto_aead_chacha20poly1305_ietf_decrypt(plaintext, null, ciphertext, associatedData(ad), encodeNonce(nonce, littleEndian), key)
+      } catch {
+        return undefined
+      }
+
+      return plaintext
+    }
   }
 }
 
@@ -133,7 +121,7 @@ export function sodiumSha256 (name: string): Hash {
 
       return digest
     },
-    hkdf: hkdfOn(hash)
+    hkdf: hkdfFrom(nobleHmac(hash), hash.outputLen)
   }
 }
 
