@@ -18,7 +18,8 @@ const SMALL_ORDER = ED25519_TORSION_SUBGROUP.map(hex => hexToBytes(hex)).filter(
 
 const load = firstWorking('Ed25519', [
   ['sodium-native', sodiumEd25519],
-  ['node:crypto', nodeEd25519],
+  ['node:crypto', () => nodeEd25519('raw-public')],
+  ['node:crypto', () => nodeEd25519('jwk')],
   ['webcrypto', webEd25519],
   ['noble', nobleEd25519]
 ], selfTest)

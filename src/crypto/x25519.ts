@@ -31,7 +31,8 @@ export const X25519: DhParameters = {
 
 export const loadX25519 = firstWorking(X25519.name, [
   ['sodium-native', () => sodiumX25519(X25519)],
-  ['node:crypto', () => nodeDh(X25519)],
+  ['node:crypto', () => nodeDh(X25519, 'raw-public')],
+  ['node:crypto', () => nodeDh(X25519, 'jwk')],
   ['webcrypto', () => webDh(X25519)],
   ['noble', () => nobleDh(X25519, x25519)]
 ], testDh('07a37cbc142093c8b755dc1b10e86cb4'))

@@ -21,7 +21,8 @@ const X448: DhParameters = {
 }
 
 export const loadX448 = firstWorking(X448.name, [
-  ['node:crypto', () => nodeDh(X448)],
+  ['node:crypto', () => nodeDh(X448, 'raw-public')],
+  ['node:crypto', () => nodeDh(X448, 'jwk')],
   ['webcrypto', () => webDh(X448)],
   ['noble', () => nobleDh(X448, x448)]
 ], testDh('bda7365ba1bd9a66f2ef38db6ec5ac5f'))

@@ -41,7 +41,7 @@ describe('node:crypto as a provider', () => {
 
     await connect(dialer, listener)
     crypto.createPublicKey = (input: any) => {
-      imports.push(input.key.crv)
+      imports.push(input.key.crv ?? input.asymmetricKeyType.toUpperCase())
 
       return createPublicKey(input)
     }
@@ -52,7 +52,7 @@ describe('node:crypto as a provider', () => {
       crypto.createPublicKey = createPublicKey
     }
 
-    expect(imports.sort()).to.deep.equal(['Ed25519', 'Ed25519', 'X25519', 'X25519', 'X25519', 'X25519'])
+    expect(imports).to.deep.equal(['X25519', 'X25519', 'X25519', 'X25519'])
   })
 })
 
@@ -97,6 +97,7 @@ describe('a runtime with parts missing', () => {
     ['nothing', ['--no-addons'], [NODE, KEM, `noble + ${NODE}`, `${NODE} + noble`, NODE]],
     ['no ML-KEM', [], [SODIUM, 'noble', `${SODIUM} + ${NODE}`, `${NODE} + ${SODIUM}`, SODIUM]],
     ['no raw keys', [], [SODIUM, KEM, `${SODIUM} + ${NODE}`, `${NODE} + ${SODIUM}`, SODIUM]],
+    ['no raw keys', ['--no-addons'], [NODE, KEM, `noble + ${NODE}`, `${NODE} + noble`, NODE]],
     ['wrong answers', [], [SODIUM, 'noble', `${SODIUM} + ${NODE}`, SODIUM, SODIUM]],
     ['no ChaCha', ['--no-addons'], [NODE, KEM, 'noble', `${NODE} + noble`, NODE]],
     ['a frozen Error', ['--no-addons'], [NODE, KEM, `noble + ${NODE}`, `${NODE} + noble`, NODE]],

@@ -1,5 +1,5 @@
 import { hexToBytes } from '@noble/hashes/utils.js'
-import { concat } from '../../noise/bytes.ts'
+import { concat, isBytes } from '../../noise/bytes.ts'
 import { hkdfFrom } from '../hkdf.ts'
 import { DhHandle, KemHandle, copySecretKey, importingOnce } from '../key-handle.ts'
 import { encodeNonce, toPkcs8 } from '../parameters.ts'
@@ -9,31 +9,33 @@ import type * as NodeCrypto from 'node:crypto'
 
 type KeyObject = NodeCrypto.KeyObject
 
+/** Raw keys are the faster, and JWK is the fastest form that every release has. */
+type CurveKeyFormat = 'raw-public' | 'jwk'
+
 /** Not imported, so that bundlers and runtimes without the module are not troubled by it. */
 function nodeCrypto (): typeof NodeCrypto {
   return globalThis.process.getBuiltinModule('node:crypto')
 }
 
-export function nodeDh (parameters: DhParameters): Dh {
+export function nodeDh (parameters: DhParameters, format: CurveKeyFormat): Dh {
   const crypto = nodeCrypto()
-  const curve = parameters.standardName
+  const encoding = { format } as { format: 'jwk' }
 
-  // JWK is the fastest form that every release reads and writes.
-  const importPeer = importingOnce(publicKey => importOkp(crypto, curve, publicKey))
+  const importPeer = importingOnce(publicKey => untraced(() => crypto.createPublicKey(curveKey(parameters.standardName, format, publicKey))))
   const agree = (privateKey: KeyObject, publicKey: Uint8Array): Uint8Array => view(crypto.diffieHellman({ privateKey, publicKey: importPeer(publicKey) }))
-  const publicKeyOf = (jwk: JsonWebKey): Uint8Array => new Uint8Array(Buffer.from(jwk.x as string, 'base64url'))
+  const publicKeyOf = (encoded: JsonWebKey | Uint8Array): Uint8Array => new Uint8Array(isBytes(encoded) ? encoded : Buffer.from(encoded.x as string, 'base64url'))
 
   return {
     ...parameters,
     generateKeyPair () {
-      const { publicKey, privateKey } = generate<JsonWebKey>(crypto, parameters, { format: 'jwk' })
+      const { publicKey, privateKey } = generate<JsonWebKey | Uint8Array>(crypto, parameters, encoding)
 
       return new DhHandle(publicKeyOf(publicKey), privateKey, agree)
     },
     importKeyPair (secretKey) {
       const privateKey = importSecret(crypto, parameters, secretKey)
 
-      return new DhHandle(publicKeyOf(crypto.createPublicKey(privateKey).export({ format: 'jwk' })), privateKey, agree)
+      return new DhHandle(publicKeyOf(crypto.createPublicKey(privateKey).export(encoding)), privateKey, agree)
     }
   }
 }
@@ -141,12 +143,12 @@ export function nodeHash (name: string, nodeName: string, hashLength: number): H
   }
 }
 
-export function nodeEd25519 (): Verifier {
+export function nodeEd25519 (format: CurveKeyFormat): Verifier {
   const crypto = nodeCrypto()
 
   return {
     name: 'Ed25519',
-    verify: (publicKey, message, signature) => crypto.verify(null, message, importOkp(crypto, 'Ed25519', publicKey), signature)
+    verify: (publicKey, message, signature) => untraced(() => crypto.verify(null, message, curveKey('Ed25519', format, publicKey), signature))
   }
 }
 
@@ -167,10 +169,10 @@ function importSecret (crypto: typeof NodeCrypto, parameters: KeyParameters, sec
   }
 }
 
-function importOkp (crypto: typeof NodeCrypto, crv: string, publicKey: Uint8Array): KeyObject {
-  const key = { kty: 'OKP', crv, x: Buffer.from(publicKey).toString('base64url') }
-
-  return untraced(() => crypto.createPublicKey({ format: 'jwk', key }))
+function curveKey (curve: string, format: CurveKeyFormat, publicKey: Uint8Array): NodeCrypto.JsonWebKeyInput {
+  return format === 'jwk'
+    ? { format, key: { kty: 'OKP', crv: curve, x: Buffer.from(publicKey).toString('base64url') } }
+    : { format, asymmetricKeyType: curve.toLowerCase(), key: publicKey } as unknown as NodeCrypto.JsonWebKeyInput
 }
 
 /**
