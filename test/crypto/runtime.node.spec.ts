@@ -56,11 +56,11 @@ describe('node:crypto as a provider', () => {
   })
 })
 
-describe('derived keys', () => {
+describe('derived keys and the addon\'s X25519 secrets', () => {
   it('lie outside the heap, where no collection leaves a copy of them', async () => {
     // Asking for the buffer of an array in the heap moves it out, which shows in the count of buffers' bytes.
     const { control, ...providers } = await node('--expose-gc', '--input-type=module', '--eval', `
-      import { loadHash } from ${JSON.stringify(new URL('../../src/crypto/index.ts', import.meta.url).href)}
+      import { loadDh, loadHash } from ${JSON.stringify(new URL('../../src/crypto/index.ts', import.meta.url).href)}
 
       async function wereInHeap (make) {
         const arrays = Array.from({ length: 1000 }, make).flat()
@@ -80,11 +80,14 @@ describe('derived keys', () => {
         found[provider] = await wereInHeap(() => hkdf(new Uint8Array(32), new Uint8Array(32), 2))
       }
 
+      const pair = await (await loadDh('25519', { providers: ['${SODIUM}'] })).generateKeyPair()
+      found.agreement = await wereInHeap(() => [pair.dh(pair.publicKey)])
+
       console.log(JSON.stringify(found))
     `)
 
     expect(control).to.equal(true)
-    expect(providers).to.deep.equal({ [SODIUM]: false, [NODE]: false, noble: false })
+    expect(providers).to.deep.equal({ [SODIUM]: false, [NODE]: false, noble: false, agreement: false })
   })
 })
 

@@ -1,5 +1,3 @@
-// V8 keeps a short array inside its heap, and moves it out when an addon first sees it. That
-// costs more than a hash, so a value that is used once is copied through an array that is out already.
 import { allocUnsafe } from 'uint8arrays/alloc'
 import { isBytes } from '../../noise/bytes.ts'
 import { hkdfFrom } from '../hkdf.ts'
@@ -43,21 +41,19 @@ function addonsAreDisabled (): boolean {
 
 export function sodiumX25519 (parameters: DhParameters): Dh {
   const sodium = loadSodium()
-  const result = new Uint8Array(32)
 
   function agree (secretKey: Uint8Array, publicKey: Uint8Array): Uint8Array {
-    sodium.crypto_scalarmult(result, secretKey, publicKey)
-
-    const secret = new Uint8Array(result)
-    result.fill(0)
+    const secret = new Uint8Array(32)
+    sodium.crypto_scalarmult(secret, secretKey, publicKey)
 
     return secret
   }
 
   function pair (secretKey: Uint8Array): DhKeyPair {
-    sodium.crypto_scalarmult_base(result, secretKey)
+    const publicKey = new Uint8Array(32)
+    sodium.crypto_scalarmult_base(publicKey, secretKey)
 
-    return new DhHandle(new Uint8Array(result), secretKey, agree)
+    return new DhHandle(publicKey, secretKey, agree)
   }
 
   return {
@@ -76,6 +72,7 @@ export function sodiumChaChaPoly ({ name, littleEndian }: CipherParameters): Cip
   const sodium = loadSodium()
   const handshakeHash = new Uint8Array(32)
 
+  /** V8 moves a short array out of its heap when an addon first sees it. A hash is used once, so a copy is cheaper. */
   function associatedData (ad: Uint8Array): Uint8Array | null {
     // `set` would take a string too, and sodium refuses one.
     if (ad.length !== handshakeHash.length || !isBytes(ad)) {
