@@ -56,7 +56,9 @@ export function firstWorking <T extends Primitive> (name: string, candidates: Ar
 
 /** The fastest of `wanted` that is allowed and works, for an algorithm that two providers share. */
 export async function loadAmong <T> (load: Loader<T>, wanted: ProviderName[], options?: ProviderOptions): Promise<T | undefined> {
-  return load({ providers: allowedProviders(options).filter(provider => wanted.includes(provider)) }).catch(() => undefined)
+  const providers = allowedProviders(options).filter(provider => wanted.includes(provider))
+
+  return providers.length === 0 ? undefined : load({ providers }).catch(() => undefined)
 }
 
 export function allowedProviders (options?: ProviderOptions): readonly ProviderName[] {

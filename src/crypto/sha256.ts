@@ -14,7 +14,7 @@ const load = firstWorking(NAME, [
   ['noble', () => nobleHash(NAME, sha256)]
 ], testHash('2c6db5976a15977af3f05967e360c4d7'))
 
-/** node:crypto has the fastest digest and the slowest HKDF, by six times on some releases. */
+/** node:crypto has the fastest digest and the slowest HKDF. */
 export async function loadSha256 (options?: ProviderOptions): Promise<Hash> {
   const hash = await load(options)
   const other = hash.provider === 'node:crypto' ? await loadAmong(load, ['sodium-native', 'noble'], options) : undefined

@@ -1,4 +1,4 @@
-import { allocUnsafe } from 'uint8arrays/alloc'
+import { concat } from 'uint8arrays/concat'
 import { AbortError, MalformedMessageError, UnexpectedEndError, reasonOf } from '../noise/errors.ts'
 import { PREFIX_LENGTH, writePrefix } from '../noise/frame-reader.ts'
 import type { FrameConsumer, FramedStream } from './framed-stream.ts'
@@ -51,13 +51,7 @@ export class HandshakeWire implements FrameConsumer {
   write (fields: Uint8Array[]): void {
     this.throwIfFailed()
 
-    const frame = allocUnsafe(fields.reduce((length, field) => length + field.length, PREFIX_LENGTH))
-    let offset = PREFIX_LENGTH
-
-    for (const field of fields) {
-      frame.set(field, offset)
-      offset += field.length
-    }
+    const frame = concat([new Uint8Array(PREFIX_LENGTH), ...fields])
 
     try {
       this.#framed.raw.send(writePrefix(frame))

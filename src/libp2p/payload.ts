@@ -36,7 +36,7 @@ export function encodePayload (payload: HandshakePayload): Uint8Array {
 /** As protobuf has it, the last of a repeated single field wins, and repeated messages merge. */
 export function decodePayload (bytes: Uint8Array): HandshakePayload {
   const fields = readFields(bytes, [1, 2, 4])
-  const extensions = valuesOf(fields, 4).reduce<Field[]>((merged, message) => readFields(message, [1, 2, 4, 5], merged), [])
+  const extensions = valuesOf(fields, 4).flatMap(message => readFields(message, [1, 2, 4, 5]))
   const identityKey = valuesOf(fields, 1).pop()
   const identitySig = valuesOf(fields, 2).pop()
 
@@ -84,9 +84,10 @@ function writeFields (fields: Field[]): Uint8Array {
   return output.finish()
 }
 
-/** Appends the `known` fields, all of which hold bytes, and skips the others. */
-function readFields (bytes: Uint8Array, known: number[], fields: Field[] = []): Field[] {
+/** Returns the `known` fields, all of which hold bytes, and skips the others. */
+function readFields (bytes: Uint8Array, known: number[]): Field[] {
   const input = reader(bytes)
+  const fields: Field[] = []
   const groups: number[] = []
 
   // `uint32` would wrap a longer varint into a small number.
