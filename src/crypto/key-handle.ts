@@ -30,6 +30,10 @@ class SecretHolder<Secret> {
       throw new InvalidUsageError('the key pair has been destroyed')
     }
 
+    if (!isBytes(input)) {
+      throw new InvalidUsageError(`a key pair takes the peer's public key or ciphertext as bytes, and this is ${describeBytes(input)}`)
+    }
+
     return this.#operation(this.#secret, input)
   }
 }

@@ -15,6 +15,7 @@ import type { ProviderName, ProviderOptions } from '../../src/crypto/index.ts'
 const PROVIDERS: ProviderName[] = ['sodium-native', 'node:crypto', 'webcrypto', 'noble']
 const REFERENCE: ProviderOptions = { providers: ['noble'] }
 const HASHES: Record<string, any> = { SHA256: sha256, SHA512: sha512, BLAKE2s: blake2s, BLAKE2b: blake2b }
+const NOT_BYTES: any[] = ['secret', new ArrayBuffer(32), undefined]
 const P = 2n ** 255n - 19n
 const { Point } = ed25519
 
@@ -71,6 +72,10 @@ describe('providers', () => {
         expect(dh.isValidPublicKey?.(numberToBytesLE(u, length)), String(u)).to.equal(false)
       }
 
+      for (const wrong of NOT_BYTES) {
+        expect(await failureOf(() => pair.dh(wrong))).to.have.property('name', 'InvalidUsageError')
+      }
+
       pair.destroy()
       expect(secretKey).to.deep.equal(patterned(length, 200))
       expect(await failureOf(() => pair.dh(fresh.publicKey))).to.have.property('name', 'InvalidUsageError')
@@ -93,6 +98,10 @@ describe('providers', () => {
       expect(await fresh.decapsulate(theirs.ciphertext)).to.deep.equal(theirs.sharedSecret)
       expect(await pair.decapsulate(altered)).to.deep.equal(await twin.decapsulate(altered)).and.not.deep.equal(ours.sharedSecret)
       expect(seed).to.deep.equal(patterned(64, 100))
+
+      for (const wrong of NOT_BYTES) {
+        expect(await failureOf(() => pair.decapsulate(wrong))).to.have.property('name', 'InvalidUsageError')
+      }
 
       for (const offset of [0, kem.publicKeyLength - 35]) {
         for (const [packed, valid] of [[3328n | 3328n << 12n, true], [3329n, false], [3329n << 12n, false]] as const) {
@@ -148,7 +157,7 @@ describe('providers', () => {
         expect(outputs.map(({ buffer }) => buffer.byteLength)).to.deep.equal(outputs.map(() => hash.hashLength))
       }
 
-      for (const wrong of ['secret', new ArrayBuffer(32), undefined] as any[]) {
+      for (const wrong of NOT_BYTES) {
         expect(() => hash.hkdf(patterned(32), wrong, 2)).to.throw('hkdf takes bytes')
         expect(() => hash.hkdf(wrong, patterned(32), 2)).to.throw('hkdf takes bytes')
       }
