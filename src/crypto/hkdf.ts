@@ -1,4 +1,4 @@
-import { describeBytes, isBytes } from '../noise/bytes.ts'
+import { describeBytes, isBytes, outsideHeap } from '../noise/bytes.ts'
 import { InvalidUsageError } from '../noise/errors.ts'
 import type { Hash } from '../noise/primitives.ts'
 
@@ -33,9 +33,4 @@ export function hkdfFrom (hmac: Hmac, hashLength: number): Hash['hkdf'] {
 
     return outputs
   }
-}
-
-/** V8 keeps a short array without a buffer of its own in the heap, where a collection moves it and leaves a copy that can't be wiped. */
-function outsideHeap (length: number): Uint8Array {
-  return new Uint8Array(new ArrayBuffer(length))
 }

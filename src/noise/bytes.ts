@@ -24,6 +24,11 @@ export function concat (...parts: Uint8Array[]): Uint8Array {
   return joined
 }
 
+/** V8 keeps a short array without a buffer of its own in the heap, where a collection moves it and leaves a copy that can't be wiped. */
+export function outsideHeap (length: number): Uint8Array {
+  return new Uint8Array(new ArrayBuffer(length))
+}
+
 /** Reads every byte, so that the time says nothing about a secret. */
 export function isAllZero (bytes: Uint8Array): boolean {
   let bits = 0

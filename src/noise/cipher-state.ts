@@ -1,5 +1,6 @@
-import { EMPTY, isBytes } from './bytes.ts'
+import { EMPTY, isBytes, outsideHeap } from './bytes.ts'
 import { DecryptionError, InvalidUsageError, MalformedMessageError, NonceExhaustedError, ProviderError, providerError } from './errors.ts'
+import { MAX_NONCE } from './primitives.ts'
 import type { Cipher } from './primitives.ts'
 
 const KEY_LENGTH = 32
@@ -7,9 +8,6 @@ const KEY_LENGTH = 32
 export const TAG_LENGTH = 16
 export const MAX_MESSAGE_LENGTH = 65_535
 export const MAX_PLAINTEXT_LENGTH = 65_519
-
-/** 2^64 - 1, which is reserved for rekeying (5.1). */
-export const MAX_NONCE = 0xffff_ffff_ffff_ffffn
 
 /** A key and its nonce (5.1). It takes over `key`, and wipes it. */
 export class CipherState {
@@ -33,7 +31,13 @@ export class CipherState {
     // Spent before the call, since a provider that fails may have used it.
     this.#n = nonce + 1n
 
-    return this.#encrypt(key, nonce, ad, plaintext, out)
+    const ciphertext = this.#encrypt(key, nonce, ad, plaintext, out)
+
+    if (ciphertext !== out) {
+      out.set(ciphertext)
+    }
+
+    return out
   }
 
   decryptWithAd (ad: Uint8Array, ciphertext: Uint8Array, nonce = this.#n): Uint8Array {
@@ -66,7 +70,7 @@ export class CipherState {
   /** REKEY (4.2). The nonce carries on. */
   rekey (): void {
     const key = this.#keyFor(0n)
-    const next = this.#encrypt(key, MAX_NONCE, EMPTY, new Uint8Array(KEY_LENGTH), new Uint8Array(KEY_LENGTH + TAG_LENGTH))
+    const next = this.#encrypt(key, MAX_NONCE, EMPTY, new Uint8Array(KEY_LENGTH), outsideHeap(KEY_LENGTH + TAG_LENGTH))
 
     key.set(next.subarray(0, KEY_LENGTH))
     next.fill(0)
@@ -89,6 +93,7 @@ export class CipherState {
     return this.#k
   }
 
+  /** Returns `out`, or an array that the provider made instead. */
   #encrypt (key: Uint8Array, nonce: bigint, ad: Uint8Array, plaintext: Uint8Array, out: Uint8Array): Uint8Array {
     let ciphertext
 
@@ -98,14 +103,10 @@ export class CipherState {
       throw providerError(this.#cipher.name, err)
     }
 
-    if (ciphertext !== out) {
-      if (!isBytes(ciphertext, out.length)) {
-        throw new ProviderError(`the provider of ${this.#cipher.name} returned a ciphertext of the wrong length`)
-      }
-
-      out.set(ciphertext)
+    if (ciphertext !== out && !isBytes(ciphertext, out.length)) {
+      throw new ProviderError(`the provider of ${this.#cipher.name} returned a ciphertext of the wrong length`)
     }
 
-    return out
+    return ciphertext
   }
 }

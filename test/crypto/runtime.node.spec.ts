@@ -5,6 +5,7 @@ import { promisify } from 'node:util'
 import { expect } from 'aegir/chai'
 import { loadCipher } from '../../src/crypto/index.ts'
 import { noise } from '../../src/index.ts'
+import { CipherState } from '../../src/noise/cipher-state.ts'
 import { patterned } from '../fixtures/bytes.ts'
 import { connect, createPeer } from '../fixtures/peers.ts'
 
@@ -34,6 +35,27 @@ describe('node:crypto as a provider', () => {
     }
   })
 
+  it('wipes its own copy of a rekeyed key', async () => {
+    const cipher = await loadCipher('AESGCM', { providers })
+    const { createCipheriv } = crypto
+    const copies: Uint8Array[] = []
+
+    crypto.createCipheriv = (...args: [any, any, any]): any => {
+      const real = createCipheriv(...args)
+      const update = real.update.bind(real)
+
+      return Object.assign(real, { update: (data: Uint8Array) => copies[copies.push(update(data)) - 1] })
+    }
+
+    try {
+      new CipherState(cipher, patterned(32)).rekey()
+    } finally {
+      crypto.createCipheriv = createCipheriv
+    }
+
+    expect(copies.map(copy => [...copy])).to.deep.equal([Array(32).fill(0)])
+  })
+
   it('imports each of a peer\'s keys once in a handshake, and again in the next', async () => {
     const [dialer, listener] = await Promise.all([0, 1].map(async () => createPeer(noise({ crypto: { providers } }))))
     const { createPublicKey } = crypto
@@ -61,6 +83,7 @@ describe('derived keys and the addon\'s X25519 secrets', () => {
     // Asking for the buffer of an array in the heap moves it out, which shows in the count of buffers' bytes.
     const { control, ...providers } = await node('--expose-gc', '--input-type=module', '--eval', `
       import { loadDh, loadHash } from ${JSON.stringify(new URL('../../src/crypto/index.ts', import.meta.url).href)}
+      import { CipherState } from ${JSON.stringify(new URL('../../src/noise/cipher-state.ts', import.meta.url).href)}
 
       async function wereInHeap (make) {
         const arrays = Array.from({ length: 1000 }, make).flat()
@@ -83,11 +106,21 @@ describe('derived keys and the addon\'s X25519 secrets', () => {
       const pair = await (await loadDh('25519', { providers: ['${SODIUM}'] })).generateKeyPair()
       found.agreement = await wereInHeap(() => [pair.dh(pair.publicKey)])
 
+      // The cipher stops the rekeying, so that its output is seen as it was given.
+      found.rekey = await wereInHeap(() => {
+        const outputs = []
+        const cipher = { encrypt (key, nonce, ad, plaintext, out) { outputs.push(out); throw new Error('stop') } }
+
+        try { new CipherState(cipher, new Uint8Array(32)).rekey() } catch {}
+
+        return outputs
+      })
+
       console.log(JSON.stringify(found))
     `)
 
     expect(control).to.equal(true)
-    expect(providers).to.deep.equal({ [SODIUM]: false, [NODE]: false, noble: false, agreement: false })
+    expect(providers).to.deep.equal({ [SODIUM]: false, [NODE]: false, noble: false, agreement: false, rekey: false })
   })
 })
 

@@ -1,6 +1,7 @@
 import { gcm } from '@noble/ciphers/aes.js'
 import { chacha20poly1305 } from '@noble/ciphers/chacha.js'
 import { expect } from 'aegir/chai'
+import { CipherState } from '../../src/noise/cipher-state.ts'
 import { suiteFromName } from '../../src/noise.ts'
 import { bytes, concat, flipBit, fromHex, patterned, text } from '../fixtures/bytes.ts'
 import { parties, protocolName, shakeHands } from '../fixtures/parties.ts'
@@ -60,6 +61,14 @@ describe('TransportState', () => {
       expect(text(b.decrypt(message))).to.equal('new')
     })
   }
+
+  it('wipes a rekeyed key that a provider returns in an array of its own', () => {
+    const returned = patterned(48)
+
+    new CipherState({ name: 'Own', encrypt: () => returned, decrypt: () => undefined }, patterned(32)).rekey()
+
+    expect(returned).to.equalBytes(new Uint8Array(48))
+  })
 
   it('does not advance on a failed decryption', async () => {
     const { a, b } = await transports()

@@ -1,5 +1,6 @@
 import { hexToBytes } from '@noble/hashes/utils.js'
 import { concat, isBytes } from '../../noise/bytes.ts'
+import { MAX_NONCE } from '../../noise/primitives.ts'
 import { hkdfFrom } from '../hkdf.ts'
 import { DhHandle, KemHandle, copySecretKey, importingOnce } from '../key-handle.ts'
 import { encodeNonce, toPkcs8 } from '../parameters.ts'
@@ -87,6 +88,12 @@ export function nodeCipher ({ name, littleEndian }: CipherParameters, nodeName: 
 
       const ciphertext = cipher.update(plaintext)
       out.set(ciphertext)
+
+      // Under this nonce the ciphertext is the next key (4.2).
+      if (nonce === MAX_NONCE) {
+        ciphertext.fill(0)
+      }
+
       free(ciphertext)
       cipher.final()
       out.set(cipher.getAuthTag(), plaintext.length)
