@@ -1,6 +1,5 @@
 import { EMPTY, isBytes, outsideHeap } from './bytes.ts'
 import { DecryptionError, InvalidUsageError, MalformedMessageError, NonceExhaustedError, ProviderError, providerError } from './errors.ts'
-import { MAX_NONCE } from './primitives.ts'
 import type { Cipher } from './primitives.ts'
 
 const KEY_LENGTH = 32
@@ -8,6 +7,9 @@ const KEY_LENGTH = 32
 export const TAG_LENGTH = 16
 export const MAX_MESSAGE_LENGTH = 65_535
 export const MAX_PLAINTEXT_LENGTH = 65_519
+
+/** 2^64 - 1, which is reserved for rekeying (5.1). */
+export const MAX_NONCE = 0xffff_ffff_ffff_ffffn
 
 /** A key and its nonce (5.1). It takes over `key`, and wipes it. */
 export class CipherState {

@@ -80,9 +80,6 @@ export interface Kem extends KeyAlgorithm<KemKeyPair> {
   encapsulate(publicKey: Uint8Array): Awaitable<Encapsulation>
 }
 
-/** 2^64 - 1, which is reserved for rekeying (5.1). */
-export const MAX_NONCE = 0xffff_ffff_ffff_ffffn
-
 /** An AEAD with a 32-byte key and a 16-byte tag. It must be synchronous. */
 export interface Cipher extends Primitive {
   /**

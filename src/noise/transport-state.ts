@@ -1,7 +1,6 @@
 import { EMPTY, describeBytes, isBytes } from './bytes.ts'
-import { MAX_PLAINTEXT_LENGTH, TAG_LENGTH } from './cipher-state.ts'
+import { MAX_NONCE, MAX_PLAINTEXT_LENGTH, TAG_LENGTH } from './cipher-state.ts'
 import { InvalidUsageError } from './errors.ts'
-import { MAX_NONCE } from './primitives.ts'
 import type { CipherState } from './cipher-state.ts'
 import type { CipherStates } from './handshake-core.ts'
 

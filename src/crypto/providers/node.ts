@@ -1,6 +1,5 @@
 import { hexToBytes } from '@noble/hashes/utils.js'
 import { concat, isBytes } from '../../noise/bytes.ts'
-import { MAX_NONCE } from '../../noise/primitives.ts'
 import { hkdfFrom } from '../hkdf.ts'
 import { DhHandle, KemHandle, copySecretKey, importingOnce } from '../key-handle.ts'
 import { encodeNonce, toPkcs8 } from '../parameters.ts'
@@ -88,12 +87,6 @@ export function nodeCipher ({ name, littleEndian }: CipherParameters, nodeName: 
 
       const ciphertext = cipher.update(plaintext)
       out.set(ciphertext)
-
-      // Under this nonce the ciphertext is the next key (4.2).
-      if (nonce === MAX_NONCE) {
-        ciphertext.fill(0)
-      }
-
       free(ciphertext)
       cipher.final()
       out.set(cipher.getAuthTag(), plaintext.length)
@@ -199,10 +192,12 @@ function untraced <T> (call: () => T): T {
   }
 }
 
-/** Long temporaries would otherwise pile up, and bring on full collections. */
+/** A short temporary may be a rekeyed key (4.2). Long ones would otherwise pile up, and bring on full collections. */
 function free (buffer: Uint8Array<ArrayBuffer>): void {
-  // One that shares its memory with others is left alone.
-  if (buffer.length >= 8192 && buffer.length === buffer.buffer.byteLength) {
+  // One that shares its memory with others can't be detached.
+  if (buffer.length < 8192 || buffer.length !== buffer.buffer.byteLength) {
+    buffer.fill(0)
+  } else {
     try {
       buffer.buffer.transfer(0)
     } catch {
