@@ -7,7 +7,8 @@ export default {
     files: [
       '*.js',
       '.aegir.js',
-      '{benchmarks,compat,demo,examples,interop,scripts,src,stress,test}/**/*.{js,mjs,ts}',
+      '{benchmarks,demo,examples,interop,models,scripts,src,test}/**/*.{js,mjs,ts}',
+      'native/{*.js,js/*.ts,test/**/*.ts}',
       '!**/{node_modules,dist,target}/**'
     ]
   }

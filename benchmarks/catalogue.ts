@@ -1,7 +1,7 @@
 import type { Findings, RunOptions, Setting } from './report/result.ts'
 
 export interface Benchmark {
-  /** For `--only`, and for its markers in docs/performance.md. */
+  /** For `--only`, and for its markers in RESULTS.md. */
   name: string
   title: string
 
@@ -16,16 +16,20 @@ export interface Benchmark {
 }
 
 const BOTH: Setting[] = ['default', 'no-addons']
+const ADDONS: Setting[] = ['native', 'default']
+const ALL: Setting[] = ['native', ...BOTH]
 
 export const BENCHMARKS: Benchmark[] = [
-  { name: 'headline', title: 'Handshake and messages against stock', settings: BOTH, load: async () => (await import('./suite/headline.ts')).headline },
-  { name: 'handshake', title: 'The headline\'s handshakes', settings: BOTH, partial: true, load: async () => (await import('./suite/headline.ts')).handshakesAlone },
-  { name: 'messages', title: 'The headline\'s messages', settings: BOTH, partial: true, load: async () => (await import('./suite/headline.ts')).messagesAlone },
-  { name: 'releases', title: 'The headline on other releases of Node', settings: BOTH, load: async () => (await import('./suite/releases.ts')).releases },
+  { name: 'round-trips', title: 'Dial to first ping, on a network with delay', load: async () => (await import('./suite/round-trips.ts')).roundTrips },
+  { name: 'headline', title: 'Handshake and messages against stock', settings: ALL, load: async () => (await import('./suite/headline.ts')).headline },
+  { name: 'handshake', title: 'The headline\'s handshakes', settings: ALL, partial: true, load: async () => (await import('./suite/headline.ts')).handshakesAlone },
+  { name: 'messages', title: 'The headline\'s messages', settings: ALL, partial: true, load: async () => (await import('./suite/headline.ts')).messagesAlone },
+  { name: 'releases', title: 'The headline on other releases of Node', settings: ALL, load: async () => (await import('./suite/releases.ts')).releases },
   { name: 'coalesced', title: 'Messages that arrive together', settings: BOTH, load: async () => (await import('./suite/headline.ts')).coalesced },
   { name: 'memory', title: 'Idle memory', load: async () => (await import('./suite/memory.ts')).memory },
-  { name: 'cold-start', title: 'Import and first handshake', settings: BOTH, load: async () => (await import('./suite/cold-start.ts')).coldStart },
+  { name: 'cold-start', title: 'Import and first handshake', settings: ALL, load: async () => (await import('./suite/cold-start.ts')).coldStart },
   { name: 'event-loop', title: 'Event-loop delay, 99th percentile', load: async () => (await import('./suite/event-loop.ts')).eventLoop },
+  { name: 'marks', title: 'The policy\'s marks at their cap', load: async () => (await import('./suite/marks.ts')).marks },
   { name: 'scaling', title: 'Flatness under ten times the load', load: async () => (await import('./suite/scaling.ts')).scaling },
   { name: 'patterns', title: 'Handshake time by pattern', load: async () => (await import('./suite/patterns.ts')).patterns },
   { name: 'cpu', title: 'CPU time beside wall time', load: async () => (await import('./suite/patterns.ts')).cpu },
@@ -34,10 +38,11 @@ export const BENCHMARKS: Benchmark[] = [
   { name: 'wire', title: 'Bytes on the wire', load: async () => (await import('./suite/patterns.ts')).wire },
   { name: 'tcp', title: 'Handshake time over loopback TCP', load: async () => (await import('./suite/tcp.ts')).latency },
   { name: 'clients', title: 'Handshakes a second over loopback TCP', load: async () => (await import('./suite/tcp.ts')).rate },
-  { name: 'nodes', title: 'Whole libp2p nodes', load: async () => (await import('./suite/nodes.ts')).nodes },
-  { name: 'breakdown', title: 'Where a hybrid handshake spends its time', settings: BOTH, load: async () => (await import('./suite/breakdown.ts')).breakdown },
+  { name: 'nodes', title: 'Dial to first ping, over loopback', load: async () => (await import('./suite/nodes.ts')).dials },
+  { name: 'bulk', title: 'Bulk transfer between whole nodes', settings: ADDONS, load: async () => (await import('./suite/nodes.ts')).bulk },
+  { name: 'breakdown', title: 'Where a hybrid handshake spends its time', settings: ALL, load: async () => (await import('./suite/breakdown.ts')).breakdown },
   { name: 'ciphers', title: 'Cipher providers by size', settings: BOTH, load: async () => (await import('./suite/ciphers.ts')).ciphers },
-  { name: 'rust', title: 'Against the Rust peer', load: async () => (await import('./suite/rust.ts')).rust }
+  { name: 'rust', title: 'Against the Rust peer', settings: ADDONS, load: async () => (await import('./suite/rust.ts')).rust }
 ]
 
 export function findBenchmark (name: string): Benchmark {

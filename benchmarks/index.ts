@@ -32,7 +32,7 @@ async function main (options: Options): Promise<void> {
   }
 
   if (options.benchmarks.length > 0) {
-    conclude('node', await runOnNode(options), options)
+    conclude(await runOnNode(options), options)
   }
 
   if (options.browser) {
@@ -42,7 +42,7 @@ async function main (options: Options): Promise<void> {
     const results = [await runInChromium(options.quick)]
 
     console.log(`\n${formatResults(results)}\n`)
-    conclude('browser', results, { ...options, label: 'browser' })
+    conclude(results, { ...options, label: 'browser' })
   }
 }
 
@@ -69,7 +69,7 @@ async function runOnNode ({ benchmarks, quick, otherNodes }: Options): Promise<R
   return results
 }
 
-function conclude (platform: 'node' | 'browser', results: Result[], options: Options): void {
+function conclude (results: Result[], options: Options): void {
   if (results.length === 0) {
     return
   }
@@ -80,12 +80,12 @@ function conclude (platform: 'node' | 'browser', results: Result[], options: Opt
   console.log(`\nThe results are in ${saveRun(options.quick ? `${options.label}-quick` : options.label, machine, results)}`)
 
   if (options.writeDocs) {
-    if (process.exitCode === 1) {
-      throw new Error('docs/performance.md is left as it was, since a benchmark failed')
+    if (process.exitCode === 1 || results.some(({ skipped }) => skipped != null)) {
+      throw new Error('the docs are left as they were, since a benchmark failed or was skipped')
     }
 
-    writeDocs(platform, machine, results)
-    console.log('Rewrote docs/performance.md and its charts')
+    writeDocs(machine, results)
+    console.log('Recorded them in benchmarks/RESULTS.md')
   }
 }
 

@@ -19,14 +19,14 @@ export interface Options {
 
 export const USAGE = `Usage: npm run bench -- [OPTIONS]
 
-With no option it prints the headline table, in about a minute.
+With no option it prints the headline table, in a minute, or two with the compiled provider built.
 
   --all         every benchmark on Node
   --browser     the headline in Chromium
   --only NAME   one benchmark; may be repeated
   --node FILE   another Node's program, for the benchmark "releases"; may be repeated
   --quick       tiny counts, to see that the benchmarks work; alone, it runs all of Node's
-  --write-docs  with --all or --browser, rewrite docs/performance.md and its charts
+  --write-docs  record what is run in RESULTS.md, its charts and docs/performance.md
 
 Benchmarks:
 ${BENCHMARKS.map(({ name, title }) => `  ${name.padEnd(12)}  ${title}`).join('\n')}`
@@ -42,8 +42,8 @@ export function parseOptions (args: string[]): Options {
     throw new Error('--only picks from the benchmarks on Node, and does not go with --all or --browser')
   }
 
-  if (writeDocs && (quick || !(all || browser))) {
-    throw new Error('--write-docs needs a whole run: give --all or --browser, without --quick')
+  if (writeDocs && (quick || only?.some(name => findBenchmark(name).partial) === true)) {
+    throw new Error('--write-docs needs whole benchmarks: it does not go with --quick, or with a piece of the headline')
   }
 
   const unusable = otherNodes.find(file => !existsSync(file))

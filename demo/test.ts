@@ -2,7 +2,7 @@
 import { once } from 'node:events'
 import { after, before, describe, it } from 'node:test'
 import { expect } from 'aegir/chai'
-import { launchChromium } from '../compat/launch-browser.ts'
+import { launchChromium } from '../test/browsers/launch-browser.ts'
 import { testAccess } from './test/access.ts'
 import { testConnect } from './test/connect.ts'
 import { testExplore } from './test/explore.ts'

@@ -9,7 +9,10 @@ import { Results } from './runner/results.ts'
 import { runSection } from './runner/section.ts'
 import { controls } from './runner/sections/controls.ts'
 import { BUILT_IN_PEERS, binding, handshakes, identityBinding, npmCommands } from './runner/sections/handshakes.ts'
-import { nodes } from './runner/sections/nodes.ts'
+import { hybridFamily } from './runner/sections/hybrid-family.ts'
+import { draftId, muxers, nodes } from './runner/sections/nodes.ts'
+import { pipelining } from './runner/sections/pipelining.ts'
+import { probe } from './runner/sections/probe.ts'
 import { vectors } from './runner/sections/vectors.ts'
 import { describeOurSide, recordOurVersions } from './runner/versions.ts'
 import type { Build, BuildOutcome } from './runner/builds.ts'
@@ -23,7 +26,12 @@ const SECTIONS: Record<string, (extraPeers: Peer[]) => Section> = {
   npm: npmCommands,
   controls,
   nodes,
-  vectors
+  muxers,
+  draft: draftId,
+  pipelining,
+  probe,
+  vectors,
+  clatter: hybridFamily
 }
 
 const USAGE = `Usage: npm run interop -- [options]

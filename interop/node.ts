@@ -1,20 +1,36 @@
 // A js-libp2p node with the hybrid and the classical encrypter. README.md has the whole-node contract.
 import { once } from 'node:events'
 import { identify } from '@libp2p/identify'
+import { mplex } from '@libp2p/mplex'
 import { peerIdFromString } from '@libp2p/peer-id'
 import { ping } from '@libp2p/ping'
 import { tcp } from '@libp2p/tcp'
 import { yamux } from '@libp2p/yamux'
 import { createLibp2p } from 'libp2p'
-import { noise, noiseHFS } from '../src/index.ts'
+import { noise, noiseHFS, postQuantumPolicy } from '../src/index.ts'
 import { runCommand, say } from './js/command.ts'
 import { loopback, portOf } from './js/raw-tcp.ts'
 import type { NoiseInit } from '../src/index.ts'
 
-await runCommand({ peer: { type: 'string' }, 'transcript-binding': { type: 'string' } }, async ({ role, port, flags }) => {
-  // Left out, the option gives the package's defaults. The package checks the mode.
+const OPTIONS = {
+  peer: { type: 'string' },
+  offer: { type: 'string' },
+  'mplex-first': { type: 'boolean' },
+  'offer-all-muxers': { type: 'boolean' },
+  'transcript-binding': { type: 'string' },
+  'require-post-quantum': { type: 'boolean' }
+} as const
+
+await runCommand(OPTIONS, async ({ role, port, flags }) => {
+  // Left out, an option gives the package's defaults. The package checks the mode.
   const mode = flags['transcript-binding']
-  const init = (mode == null ? {} : { transcriptBinding: { mode } }) as NoiseInit
+  const init = {
+    transcriptBinding: mode == null ? undefined : { mode },
+    offerAllMuxers: flags['offer-all-muxers']
+  } as NoiseInit
+  const offer = (flags.offer as string | undefined)?.split(',')
+  const encrypters = offer?.map(protocol => (protocol === '/noise' ? noise : noiseHFS)({ ...init, protocol }))
+  const policy = flags['require-post-quantum'] === true && { policy: postQuantumPolicy({ require: 'always' }) }
 
   if (role === 'dial' && flags.peer == null) {
     throw new Error('dial needs --peer')
@@ -23,9 +39,9 @@ await runCommand({ peer: { type: 'string' }, 'transcript-binding': { type: 'stri
   const node = await createLibp2p({
     addresses: { listen: role === 'listen' ? [loopback(port).toString()] : [] },
     transports: [tcp()],
-    connectionEncrypters: [noiseHFS(init), noise(init)],
-    streamMuxers: [yamux()],
-    services: { identify: identify(), ping: ping() }
+    connectionEncrypters: encrypters ?? [noiseHFS(init), noise(init)],
+    streamMuxers: flags['mplex-first'] === true ? [mplex(), yamux()] : [yamux()],
+    services: { identify: identify(), ping: ping(), ...policy }
   })
 
   say('LOCAL', node.peerId)

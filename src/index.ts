@@ -19,14 +19,17 @@
 
 export { NoiseHFS, noise, noiseHFS } from './libp2p/encrypter.ts'
 export { DowngradeDetectedError, PostQuantumRequiredError, UnexpectedPeerError } from './libp2p/errors.ts'
-export { postQuantumPolicy } from './libp2p/policy.ts'
+export { postQuantumPolicy } from './libp2p/policy/policy.ts'
 export {
   AbortError, AuthenticationError, DecryptionError, InvalidConfigError, InvalidUsageError, MalformedMessageError,
   NegotiationError, NoiseError, NonceExhaustedError, PeerError, ProviderError, UnexpectedEndError
 } from './noise/errors.ts'
-export type { ClassicalCrypto } from './libp2p/classical-crypto.ts'
-export type { NoiseExtensions, NoiseInit } from './libp2p/config.ts'
-export type { CryptoInit } from './libp2p/crypto-option.ts'
+export type { ClassicalCrypto } from './libp2p/options/classical-crypto.ts'
+export type { NoiseExtensions, NoiseInit } from './libp2p/options/config.ts'
+export type { CryptoInit } from './libp2p/options/crypto-option.ts'
 export type { NoiseComponents } from './libp2p/encrypter.ts'
-export type { PostQuantumPolicy, PostQuantumPolicyComponents, PostQuantumPolicyInit } from './libp2p/policy.ts'
-export type { TranscriptBindingInit } from './libp2p/transcript-binding.ts'
+export type {
+  ClassicalPeer, Downgrade, PostQuantumPolicy, PostQuantumPolicyComponents, PostQuantumPolicyEvents, PostQuantumPolicyInit,
+  PostQuantumReport, Refusal, RequireContext
+} from './libp2p/policy/interface.ts'
+export type { TranscriptBindingInit } from './libp2p/handshake/transcript-binding.ts'

@@ -5,7 +5,7 @@ import type { Cipher, Dh, Hash, Kem, Verifier } from 'libp2p-noise-hfs/crypto'
 type Note = (operation: string, again: () => unknown) => void
 
 export interface Recorder {
-  /** The built-in primitives, for an encrypter's `crypto` option. */
+  /** The primitives that record, for an encrypter's `crypto` option. */
   crypto: CryptoInit
 
   /** For each operation, a function for each call to it, which does the same work again. */
@@ -13,18 +13,18 @@ export interface Recorder {
 }
 
 /** Arguments are copied, since the engine wipes them, and key pairs have stand-ins, since it destroys them. */
-export async function createRecorder (): Promise<Recorder> {
+export async function createRecorder (own: CryptoInit = {}): Promise<Recorder> {
   const calls: Recorder['calls'] = new Map()
   const note: Note = (operation, again) => { calls.set(operation, [...calls.get(operation) ?? [], again]) }
 
   return {
     calls,
     crypto: {
-      dh: await recordDh(await loadDh('25519'), note),
-      kem: await recordKem(await loadKem('MLKEM768'), note),
-      cipher: recordCipher(await loadCipher('ChaChaPoly'), note),
-      hash: recordHash(await loadHash('SHA256'), note),
-      verifier: recordVerifier(await loadEd25519(), note)
+      dh: await recordDh(own.dh ?? await loadDh('25519'), note),
+      kem: await recordKem(own.kem ?? await loadKem('MLKEM768'), note),
+      cipher: recordCipher(own.cipher ?? await loadCipher('ChaChaPoly'), note),
+      hash: recordHash(own.hash ?? await loadHash('SHA256'), note),
+      verifier: recordVerifier(own.verifier ?? await loadEd25519(), note)
     }
   }
 }

@@ -31,12 +31,12 @@ export function chartsOf (results: Result[]): Chart[] {
   return [...charts.values()].map(parts => ({ ...parts[0], points: parts.flatMap(({ points }) => points) }))
 }
 
-/** Horizontal bars from zero, grouped by category, with a whisker over the quartiles and a mark at the target. */
+/** Horizontal bars from zero, grouped by category, with a whisker over the quartiles. */
 export function drawChart ({ title, axis, points }: Chart): string {
   const groups = Map.groupBy(points, ({ category }) => category)
   const series = [...new Set(points.map(({ series }) => series))]
   const left = MARGIN + VALUE_ROOM + CHARACTER * Math.max(...[...groups.keys()].map(({ length }) => length))
-  const ticks = ticksUpTo(Math.max(...points.map(reach)))
+  const ticks = ticksUpTo(Math.max(...points.map(({ value }) => value.spread[1])))
   const x = (value: number): number => round(left + (WIDTH - 2 * MARGIN - left) * Math.max(0, value) / ticks[ticks.length - 1])
   const top = 76
   const bars: string[] = []
@@ -62,7 +62,7 @@ export function drawChart ({ title, axis, points }: Chart): string {
     `<style>${STYLE}</style>`,
     `<rect class="card" x="0.5" y="0.5" width="${WIDTH - 1}" height="${height - 1}" rx="8"/>`,
     text(MARGIN, 32, title, 'class="title"'),
-    ...drawLegend(series, points),
+    ...drawLegend(series),
     ...ticks.flatMap(tick => [
       `<path class="grid" d="M${x(tick)} ${top}V${bottom}"/>`,
       text(x(tick), bottom + 17, tick.toLocaleString('en-US'), 'class="faint" text-anchor="middle"')
@@ -73,32 +73,20 @@ export function drawChart ({ title, axis, points }: Chart): string {
   ].join('\n')
 }
 
-function drawBar ({ value, target }: Point, colour: number, x: (value: number) => number, y: number): string[] {
-  const median = typeof value === 'number' ? value : value.median
-  const label = typeof value === 'number' ? value.toLocaleString('en-US') : formatNumber(median)
-
+function drawBar ({ value: { median, spread } }: Point, colour: number, x: (value: number) => number, y: number): string[] {
   return [
     `<rect class="s${colour}" x="${x(0)}" y="${y}" width="${round(x(median) - x(0))}" height="${BAR}" rx="2"/>`,
-    ...typeof value === 'number' ? [] : [whisker(x(value.spread[0]), x(value.spread[1]), y + BAR / 2)],
-    ...target == null ? [] : [targetMark(x(target), y)],
-    // Before the bar, since at its end the number could be taken for the target's.
-    text(x(0) - 6, y + 12.5, label, 'class="value" text-anchor="end"')
+    whisker(x(spread[0]), x(spread[1]), y + BAR / 2),
+    text(x(0) - 6, y + 12.5, formatNumber(median), 'class="value" text-anchor="end"')
   ]
 }
 
-function drawLegend (series: string[], points: Point[]): string[] {
+function drawLegend (series: string[]): string[] {
   const y = 46
-  const entries: Array<[string, (x: number) => string]> = series.length === 1
-    ? []
-    : series.map((name, i) => [name, x => `<rect class="s${i}" x="${x}" y="${y + 2}" width="12" height="12" rx="2"/>`])
+  const entries = series.map((name, i): [string, (x: number) => string] =>
+    [name, x => `<rect class="s${i}" x="${x}" y="${y + 2}" width="12" height="12" rx="2"/>`])
 
-  if (points.some(({ value }) => typeof value !== 'number')) {
-    entries.push(['quartiles', x => whisker(x, x + 12, y + BAR / 2)])
-  }
-
-  if (points.some(({ target }) => target != null)) {
-    entries.push(['target', x => targetMark(x + 8, y)])
-  }
+  entries.push(['quartiles', x => whisker(x, x + 12, y + BAR / 2)])
 
   let x = MARGIN
 
@@ -112,15 +100,6 @@ function drawLegend (series: string[], points: Point[]): string[] {
 
 function whisker (from: number, to: number, y: number): string {
   return `<path class="mark" d="M${from} ${y - 3}v6M${from} ${y}H${to}M${to} ${y - 3}v6"/>`
-}
-
-function targetMark (x: number, y: number): string {
-  return `<path class="mark" stroke-width="3" d="M${x} ${y - 1}v${BAR + 2}"/>`
-}
-
-/** The furthest value that is drawn for it. */
-function reach ({ value, target = 0 }: Point): number {
-  return Math.max(target, typeof value === 'number' ? value : value.spread[1])
 }
 
 /** Round values from zero to just past `greatest`. */

@@ -1,9 +1,11 @@
 import type { Figure } from '../measure/figure.ts'
+import type { CryptoInit } from 'libp2p-noise-hfs'
 
 /** Where a benchmark runs. */
-export type Setting = 'default' | 'no-addons' | 'browser'
+export type Setting = 'native' | 'default' | 'no-addons' | 'browser'
 
 export const SETTING_NAMES: Record<Setting, string> = {
+  native: 'Compiled provider',
   default: 'Default install',
   'no-addons': 'node --no-addons',
   browser: 'Chromium'
@@ -14,6 +16,9 @@ export interface RunOptions {
 
   /** Tiny counts, to see that the benchmark works. */
   quick: boolean
+
+  /** The compiled provider, in its setting. */
+  crypto?: CryptoInit
 
   /** The programs of other releases of Node. */
   otherNodes?: string[]
@@ -43,8 +48,7 @@ export interface Table {
 export interface Point {
   category: string
   series: string
-  value: Figure | number
-  target?: number
+  value: Figure
 }
 
 /** Charts of one name, from a benchmark's several settings, are drawn as one. */
@@ -74,6 +78,17 @@ export interface Result extends Findings {
 
 export function isComparison (cell: Cell): cell is Comparison {
   return typeof cell !== 'string' && 'ratio' in cell
+}
+
+/** The ratios of several runs of one benchmark, a column for each. `change` may adapt a comparison to its column. */
+export function sideBySide (results: Result[], names: string[], change = (cell: Comparison, _name: string): Comparison => cell): Table {
+  return {
+    columns: ['Times as fast as stock', ...names],
+    rows: results[0].tables[0].rows.map(([what], row) => [
+      what,
+      ...results.flatMap(({ tables }, i) => tables[0].rows[row].filter(isComparison).map(cell => change(cell, names[i])))
+    ])
+  }
 }
 
 /** Whether the median is at `bound` or on its good side. */

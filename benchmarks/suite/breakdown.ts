@@ -4,7 +4,6 @@ import { convert, ratio, sum } from '../measure/figure.ts'
 import { Peers } from '../measure/peers.ts'
 import { createRecorder } from '../measure/recorder.ts'
 import { QUICK, repeat, wallTimes } from '../measure/rounds.ts'
-import { SETTING_NAMES } from '../report/result.ts'
 import type { Figure } from '../measure/figure.ts'
 import type { Batch, Schedule } from '../measure/rounds.ts'
 import type { Cell, Findings, RunOptions } from '../report/result.ts'
@@ -13,8 +12,8 @@ const RECORDED_HANDSHAKES = 8
 const SCHEDULE: Schedule = { rounds: 20, warmUpMs: 800, batchMs: 30 }
 
 /** Records the calls that hybrid handshakes make to their primitives, and times those calls on their own. */
-export async function breakdown ({ setting, quick }: RunOptions): Promise<Findings> {
-  const { crypto, calls } = await createRecorder()
+export async function breakdown ({ quick, crypto: own }: RunOptions): Promise<Findings> {
+  const { crypto, calls } = await createRecorder(own)
   const recording = new Peers(noiseHFS({ crypto }))
 
   // The first handshake also runs the self-tests and makes the static keys.
@@ -28,7 +27,7 @@ export async function breakdown ({ setting, quick }: RunOptions): Promise<Findin
   const operations = [...calls]
   const [stock, whole, ...replays] = await wallTimes([
     new Peers(stockNoise()).handshakes,
-    new Peers(noiseHFS()).handshakes,
+    new Peers(noiseHFS({ crypto: own })).handshakes,
     ...operations.map(([, again]) => replay(again))
   ], quick ? QUICK : SCHEDULE)
 
@@ -55,14 +54,7 @@ export async function breakdown ({ setting, quick }: RunOptions): Promise<Findin
         ['Stock ÷ whole handshake', ratio(stock, whole)],
         ['Stock ÷ sum of the primitives: the most that one thread could gain', ratio(stock, primitives)]
       ]
-    }],
-    chart: {
-      name: 'breakdown',
-      title: 'Where a hybrid handshake\'s time goes, both ends',
-      axis: 'microseconds',
-      points: [...parts, { name: 'Everything else', time: rest }]
-        .map(({ name, time }) => ({ category: name, series: SETTING_NAMES[setting], value: convert(time, 'µs', sample => sample * 1000) }))
-    }
+    }]
   }
 }
 

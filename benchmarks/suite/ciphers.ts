@@ -1,27 +1,25 @@
 import { loadCipher } from 'libp2p-noise-hfs/crypto'
 import { equals } from 'uint8arrays/equals'
-import { ratio, throughput } from '../measure/figure.ts'
+import { ratio } from '../measure/figure.ts'
 import { fromEachProvider } from '../measure/providers.ts'
 import { QUICK, repeat, wallTimes } from '../measure/rounds.ts'
 import { randomBytes } from '../measure/transfer.ts'
 import { formatSize } from '../report/text.ts'
 import type { Figure } from '../measure/figure.ts'
 import type { Batch, Schedule } from '../measure/rounds.ts'
-import type { Cell, Findings, Point, RunOptions } from '../report/result.ts'
+import type { Cell, Findings, RunOptions } from '../report/result.ts'
 import type { Cipher } from 'libp2p-noise-hfs/crypto'
 
 const SIZES = [64, 256, 512, 1024, 2048, 4096, 8192, 16_384, 32_768, 65_519]
-const CHARTED_SIZES = [64, 256, 1024, 4096, 16_384, 65_519]
 const SCHEDULE: Schedule = { rounds: 12, warmUpMs: 100, batchMs: 20 }
 const NO_DATA = new Uint8Array()
 
 /** Which provider of ChaCha20-Poly1305 wins at each size, and how near the package's own choice comes. */
-export async function ciphers ({ quick, setting }: RunOptions): Promise<Findings> {
+export async function ciphers ({ quick }: RunOptions): Promise<Findings> {
   const byProvider = await fromEachProvider(async options => loadCipher('ChaChaPoly', options))
   const providers = [...byProvider.keys()]
   const contenders = [...byProvider.values(), await loadCipher('ChaChaPoly')]
   const rows: Cell[][] = []
-  const points: Point[] = []
 
   for (const size of SIZES) {
     const times = await wallTimes(contenders.map(cipher => roundTrips(cipher, size)), quick ? QUICK : SCHEDULE)
@@ -29,16 +27,9 @@ export async function ciphers ({ quick, setting }: RunOptions): Promise<Findings
     const best = times.reduce((a, b) => b.median < a.median ? b : a)
 
     rows.push([formatSize(size), ...times, providers[times.indexOf(best)], ratio(chosen, best)])
-
-    if (CHARTED_SIZES.includes(size)) {
-      points.push(...times.map((time, i) => ({ category: formatSize(size), series: providers[i], value: throughput(time, size) })))
-    }
   }
 
-  return {
-    tables: [{ columns: ['Plaintext', ...providers, 'Fastest', 'Our choice ÷ fastest'], rows }],
-    chart: setting === 'default' ? { name: 'ciphers', title: 'ChaCha20-Poly1305 by provider, encrypting and then decrypting', axis: 'MB/s (more is better)', points } : undefined
-  }
+  return { tables: [{ columns: ['Plaintext', ...providers, 'Fastest', 'Our choice ÷ fastest'], rows }] }
 }
 
 function roundTrips (cipher: Cipher, size: number): Batch {

@@ -1,5 +1,6 @@
 // The static imports load libp2p's own packages, which a node has whatever its encrypter, and neither encrypter.
 import { answerParent } from '../measure/child.ts'
+import { importNative } from '../measure/native.ts'
 import { Peers, expectWorking } from '../measure/peers.ts'
 import { pipe } from '../measure/pipe.ts'
 
@@ -10,11 +11,13 @@ export interface ColdStart {
   handshakeMs: number
 }
 
-const isStock = JSON.parse(process.argv[2]) === 'stock'
+const which = JSON.parse(process.argv[2])
 const raw = pipe()
 
 const start = performance.now()
-const factory = isStock ? (await import('@libp2p/noise')).noise : (await import('libp2p-noise-hfs')).noiseHFS
+const factory = which === 'stock'
+  ? (await import('@libp2p/noise')).noise
+  : (await import('libp2p-noise-hfs')).noiseHFS.bind(null, { crypto: which === 'native' ? await importNative() : undefined })
 const imported = performance.now()
 const ends = await new Peers(factory()).connect(raw)
 const connected = performance.now()

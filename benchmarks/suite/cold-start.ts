@@ -9,8 +9,8 @@ import type { Cell, Findings, RunOptions } from '../report/result.ts'
 const CHILD = path.join(import.meta.dirname, 'cold-start-child.ts')
 
 /** Import and first handshake, each time in a new process. */
-export async function coldStart ({ quick }: RunOptions): Promise<Findings> {
-  const contenders = ['stock', 'ours'].map(which => async () => askChild<ColdStart>(CHILD, which, process.execArgv))
+export async function coldStart ({ quick, setting }: RunOptions): Promise<Findings> {
+  const contenders = ['stock', setting].map(which => async () => askChild<ColdStart>(CHILD, which, process.execArgv))
 
   // This brings the files into the system's cache.
   await alternate(contenders, quick ? 0 : 1)

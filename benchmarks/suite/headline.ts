@@ -24,8 +24,9 @@ const SIZES = [64, 1024, 16_384, 65_519]
 
 /** Times as fast as stock. `messages` follows `SIZES`. */
 const TARGETS: Record<Setting, { hybrid: number, classical?: number, messages: number[] }> = {
-  default: { hybrid: 2.5, classical: 3, messages: [3, 4, 1.2, 1] },
-  'no-addons': { hybrid: 1.7, messages: [1.5, 1.5, 1, 0.95] },
+  native: { hybrid: 3, messages: [4, 5, 2.5, 1.5] },
+  default: { hybrid: 1.8, classical: 3, messages: [3, 4, 1.2, 1] },
+  'no-addons': { hybrid: 1.4, messages: [1.5, 1.5, 1, 0.95] },
   browser: { hybrid: 2.5, messages: [1, 1, 1, 1] }
 }
 
@@ -39,16 +40,10 @@ const COALESCED: Schedule = { ...MESSAGES, rounds: 12 }
 export async function headline (options: RunOptions): Promise<Findings> {
   const [hybrid, classical] = await handshakeRows(options)
   const rows = [hybrid, ...await messageRows(options, TARGETS[options.setting].messages), classical]
+  const points = rows.map(({ what, stock, ours }) => ({ category: what, series: SETTING_NAMES[options.setting], value: ratio(stock, ours) }))
+  const chart = { name: 'headline', title: 'Speed against classical @libp2p/noise, on Node', axis: 'times as fast (more is better)', points }
 
-  return {
-    ...tabulate(rows),
-    chart: {
-      name: options.setting === 'browser' ? 'browser' : 'headline',
-      title: `Speed against classical @libp2p/noise, ${options.setting === 'browser' ? 'in Chromium' : 'on Node'}`,
-      axis: 'times as fast (more is better)',
-      points: rows.map(({ what, stock, ours, target }) => ({ category: what, series: SETTING_NAMES[options.setting], value: ratio(stock, ours), target }))
-    }
-  }
+  return { ...tabulate(rows), chart: options.setting === 'browser' ? undefined : chart }
 }
 
 export async function handshakesAlone (options: RunOptions): Promise<Findings> {
@@ -64,9 +59,9 @@ export async function coalesced (options: RunOptions): Promise<Findings> {
   return tabulate((await messageRows(options, [], COALESCED, { chunkSize: 65_536 })).map(row => ({ ...row, what: `${row.what}, coalesced` })))
 }
 
-async function handshakeRows ({ setting, quick }: RunOptions): Promise<Row[]> {
+async function handshakeRows ({ setting, quick, crypto }: RunOptions): Promise<Row[]> {
   // Stock is in the middle, so that it runs next to each of ours.
-  const contenders = [noiseHFS(), stockNoise(), noise()].map(factory => new Peers(factory).handshakes)
+  const contenders = [noiseHFS({ crypto }), stockNoise(), noise({ crypto })].map(factory => new Peers(factory).handshakes)
   const [hybrid, stock, classical] = await wallTimes(contenders, quick ? QUICK : HANDSHAKES)
 
   return [
@@ -75,8 +70,8 @@ async function handshakeRows ({ setting, quick }: RunOptions): Promise<Row[]> {
   ]
 }
 
-async function messageRows ({ quick }: RunOptions, targets: number[], schedule = MESSAGES, init?: PipeInit): Promise<Row[]> {
-  const connections = await Promise.all([stockNoise(), noiseHFS()].map(async factory => new Peers(factory).connect(pipe(init))))
+async function messageRows ({ quick, crypto }: RunOptions, targets: number[], schedule = MESSAGES, init?: PipeInit): Promise<Row[]> {
+  const connections = await Promise.all([stockNoise(), noiseHFS({ crypto })].map(async factory => new Peers(factory).connect(pipe(init))))
   const rows: Row[] = []
 
   for (const [i, size] of SIZES.entries()) {

@@ -1,9 +1,10 @@
 import { noise as stockNoise } from '@libp2p/noise'
 import { noiseHFS } from 'libp2p-noise-hfs'
 import { figure, ratio } from '../measure/figure.ts'
+import { liveBytes } from '../measure/live-bytes.ts'
 import { Peers, expectWorking } from '../measure/peers.ts'
 import { pipe } from '../measure/pipe.ts'
-import { alternate, sleep } from '../measure/rounds.ts'
+import { alternate } from '../measure/rounds.ts'
 import { judged } from '../report/result.ts'
 import type { Ends } from '../measure/pipe.ts'
 import type { Findings, RunOptions } from '../report/result.ts'
@@ -53,20 +54,4 @@ async function bytesPerEnd (connect: () => Promise<Ends>, count: number): Promis
   const ends = 2 * open.splice(0).length
 
   return [(fresh - before) / ends, (used - before) / ends]
-}
-
-/** `external` has the array buffers. Some are freed only after a second collection. */
-async function liveBytes (): Promise<number> {
-  if (globalThis.gc == null) {
-    throw new Error('measuring memory needs node --expose-gc')
-  }
-
-  for (let i = 0; i < 3; i++) {
-    await sleep(1)
-    globalThis.gc()
-  }
-
-  const { heapUsed, external } = process.memoryUsage()
-
-  return heapUsed + external
 }

@@ -59,17 +59,12 @@ export async function cpu ({ quick }: RunOptions): Promise<Findings> {
 /** The lengths of real messages. */
 export async function wire (): Promise<Findings> {
   const rows: Cell[][] = []
-  const points: Point[] = []
 
   for (const base of BASE_PATTERNS) {
     const forms = await Promise.all((await formsOf(base)).map(async suite => (await bareHandshake(suite))()))
 
     rows.push([base, ...forms.map(lengths => `${sum(lengths)} (${lengths.join(' + ')})`)])
-    points.push(...forms.map((lengths, i) => ({ category: base, series: FORMS[i], value: sum(lengths) })))
   }
 
-  return {
-    tables: [{ columns: ['Bytes', ...FORMS], rows }],
-    chart: { name: 'wire', title: 'Bytes in a handshake with empty payloads', axis: 'bytes', points }
-  }
+  return { tables: [{ columns: ['Bytes', ...FORMS], rows }] }
 }

@@ -1,6 +1,6 @@
 import { WORKER, askChild } from '../measure/child.ts'
-import { isComparison } from '../report/result.ts'
-import type { Cell, Findings, Result, RunOptions } from '../report/result.ts'
+import { sideBySide } from '../report/result.ts'
+import type { Findings, Result, RunOptions } from '../report/result.ts'
 
 /** The headline on other releases of Node. Each runs stock too, so its ratios stand alone. */
 export async function releases ({ setting, quick, otherNodes = [] }: RunOptions): Promise<Findings> {
@@ -14,22 +14,15 @@ export async function releases ({ setting, quick, otherNodes = [] }: RunOptions)
     results.push(await askChild(WORKER, { name: 'headline', setting, quick }, process.execArgv, node))
   }
 
-  return sideBySide(results)
+  return byRelease(results)
 }
 
-/** A column for each result. The targets are set for Node 24. */
-export function sideBySide (results: Result[]): Findings {
+/** A column for each result. The targets are set for Node 24 and, with the compiled provider, for Node 22 too. */
+export function byRelease (results: Result[]): Findings {
   const names = results.map(({ runtime }) => runtime.replace(/ \(.*/, ''))
-  const cell = (result: Result, column: number, row: number): Cell[] => result.tables[0].rows[row].filter(isComparison).map(comparison => ({
-    ...comparison,
-    what: `${comparison.what} on ${names[column]}`,
-    target: names[column].startsWith('Node 24.') ? comparison.target : undefined
-  }))
+  const held = results[0].setting === 'native' ? /^Node 2[24]\./ : /^Node 24\./
 
   return {
-    tables: [{
-      columns: ['Times as fast', ...names],
-      rows: results[0].tables[0].rows.map(([what], row) => [what, ...results.flatMap((result, column) => cell(result, column, row))])
-    }]
+    tables: [sideBySide(results, names, (cell, name) => ({ ...cell, what: `${cell.what} on ${name}`, target: held.test(name) ? cell.target : undefined }))]
   }
 }

@@ -7,13 +7,14 @@ import { TIME_LIMIT_MS } from '../measure/child.ts'
 import { ratio } from '../measure/figure.ts'
 import { Peers } from '../measure/peers.ts'
 import { QUICK, wallTimes } from '../measure/rounds.ts'
+import { judged } from '../report/result.ts'
 import type { Batch, Schedule } from '../measure/rounds.ts'
 import type { Findings, RunOptions } from '../report/result.ts'
 
 const SCHEDULE: Schedule = { rounds: 30, warmUpMs: 2000, batchMs: 60 }
 
 /** The Rust peer's hybrid handshake, in turns with ours. */
-export async function rust ({ quick }: RunOptions): Promise<Findings> {
+export async function rust ({ quick, setting, crypto }: RunOptions): Promise<Findings> {
   const { folder, toolchain, steps, program } = BUILDS.rustPeer
   const cwd = path.join(INTEROP, folder)
   const version = spawnSync(toolchain[0], toolchain.slice(1), { cwd, encoding: 'utf8' })
@@ -46,12 +47,13 @@ export async function rust ({ quick }: RunOptions): Promise<Findings> {
   }
 
   try {
-    const [theirs, ours] = await wallTimes([handshakes, new Peers(noiseHFS()).handshakes], quick ? QUICK : SCHEDULE)
+    const [theirs, ours] = await wallTimes([handshakes, new Peers(noiseHFS({ crypto })).handshakes], quick ? QUICK : SCHEDULE)
+    const target = setting === 'native' ? 1 : undefined
 
     return {
       tables: [{
-        columns: ['Time for one', `Rust peer (${version.stdout.split(' ', 2).join(' ').trim()})`, 'noiseHFS()', 'Times as fast'],
-        rows: [['Hybrid handshake', theirs, ours, { what: 'Hybrid handshake', against: 'the Rust peer', ratio: ratio(theirs, ours), sense: 'as fast' }]]
+        columns: ['Time for one', `Rust peer (${version.stdout.split(' ', 2).join(' ').trim()})`, 'noiseHFS()', 'Times as fast', 'Target', 'Result'],
+        rows: [['Hybrid handshake', theirs, ours, ...judged({ what: 'Hybrid handshake', against: 'the Rust peer', ratio: ratio(theirs, ours), sense: 'as fast', target })]]
       }]
     }
   } finally {

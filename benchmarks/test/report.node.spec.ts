@@ -2,10 +2,10 @@ import { readFileSync } from 'node:fs'
 import { expect } from 'aegir/chai'
 import { figure } from '../measure/figure.ts'
 import { parseOptions } from '../options.ts'
-import { PAGE, replaceSections } from '../report/files.ts'
+import { RESULTS, replaceSection } from '../report/files.ts'
 import { judged } from '../report/result.ts'
 import { formatShortfalls } from '../report/text.ts'
-import { sideBySide } from '../suite/releases.ts'
+import { byRelease } from '../suite/releases.ts'
 import type { Comparison, Result } from '../report/result.ts'
 
 function comparison (times: number, sense: Comparison['sense'], target?: number): Comparison {
@@ -45,7 +45,7 @@ describe('verdicts', () => {
 
 describe('other releases of Node', () => {
   it('are held to the targets only if they are Node 24', () => {
-    const { tables } = sideBySide([['22.1.0', 1.5], ['24.1.0', 2]].map(([version, times]) => ({
+    const { tables } = byRelease([['22.1.0', 1.5], ['24.1.0', 2]].map(([version, times]) => ({
       benchmark: 'headline',
       setting: 'default',
       runtime: `Node ${version} (OpenSSL 3)`,
@@ -53,7 +53,7 @@ describe('other releases of Node', () => {
       tables: [{ columns: [], rows: [['X', ...judged(comparison(Number(times), 'as fast', 2.5))]] }]
     })))
 
-    expect(tables[0].columns).to.deep.equal(['Times as fast', 'Node 22.1.0', 'Node 24.1.0'])
+    expect(tables[0].columns).to.deep.equal(['Times as fast as stock', 'Node 22.1.0', 'Node 24.1.0'])
     expect(shortfalls(comparison(0, 'as fast'), { tables })).to.equal('- Target missed: X on Node 24.1.0 (Default install), 2.00 times as fast as stock. The target is at least 2.5.')
   })
 
@@ -63,24 +63,24 @@ describe('other releases of Node', () => {
   })
 })
 
-describe('docs/performance.md', () => {
+describe('RESULTS.md', () => {
   it('is changed only between the markers', () => {
     const page = 'a\n<!-- begin x -->\nold\n<!-- end x -->\nb'
 
-    expect(replaceSections(page, new Map([['x', '$& new']]))).to.equal('a\n<!-- begin x -->\n\n$& new\n\n<!-- end x -->\nb')
-    expect(() => replaceSections(page, new Map([['y', '']]))).to.throw('<!-- begin y -->')
+    expect(replaceSection(page, 'x', '$& new')).to.equal('a\n<!-- begin x -->\n\n$& new\n\n<!-- end x -->\nb')
+    expect(() => replaceSection(page, 'y', '')).to.throw('<!-- begin y -->')
   })
 
   it('has a section for every benchmark, and no other', () => {
-    const sections = [...readFileSync(PAGE, 'utf8').matchAll(/<!-- begin (\S+) -->/g)].map(match => match[1])
+    const sections = [...readFileSync(RESULTS, 'utf8').matchAll(/<!-- begin (\S+) -->/g)].map(match => match[1])
     const benchmarks = parseOptions(['--all']).benchmarks.map(({ name }) => name)
 
-    expect(sections).to.have.members([...benchmarks, 'browser', 'node-machine', 'node-shortfalls', 'browser-machine', 'browser-shortfalls'])
+    expect(sections).to.have.members([...benchmarks, 'browser'])
   })
 
-  it('is written only from a whole run', () => {
-    for (const args of [[], ['--all', '--quick'], ['--only', 'memory']]) {
-      expect(() => parseOptions([...args, '--write-docs'])).to.throw('needs a whole run')
+  it('is written only from whole benchmarks', () => {
+    for (const args of [['--all', '--quick'], ['--only', 'handshake']]) {
+      expect(() => parseOptions([...args, '--write-docs'])).to.throw('needs whole benchmarks')
     }
   })
 })

@@ -1,41 +1,31 @@
-import { peerIdFromString } from '@libp2p/peer-id'
-import { multiaddr } from '@multiformats/multiaddr'
+import { parseAddress } from '../../src/libp2p/probe/address.ts'
+import { splitWrappedAddresses } from '../../src/libp2p/probe/pasted.ts'
 import type { Multiaddr } from '@multiformats/multiaddr'
 
 const SHAPE = '/ip4/127.0.0.1/tcp/PORT/ws'
-const WEB_SOCKET = /^(ip[46]|dns[46]?) tcp (ws|wss|tls( sni)? ws)( http-path)?( p2p)?$/
 
 /** Reads an address that a browser can dial, or throws an error that tells the user what to mend. */
-export function parseAddress (input: string): Multiaddr {
-  const text = input.trim()
+export function readAddress (input: string): Multiaddr {
+  const texts = new Set(splitWrappedAddresses(input))
+  let addresses
 
-  if (text === '') {
+  try {
+    addresses = [...texts].map(parseAddress)
+  } catch (cause) {
+    throw new Error(`That ${(cause as Error).message}. One looks like ${SHAPE}.`, { cause })
+  }
+
+  if (addresses.length === 0) {
     throw new Error('Paste a multiaddr, or pick one of the peers above.')
   }
 
-  if (!text.startsWith('/')) {
-    throw new Error(`${text.includes('://') ? 'That is a URL, not a multiaddr' : 'That is not a multiaddr'}. A multiaddr starts with a slash, as in ${SHAPE}.`)
+  if (addresses.length > 1) {
+    throw new Error(`That is ${addresses.length} multiaddrs, and this page dials one at a time.`)
   }
 
-  const address = explained(() => multiaddr(text), reason => `That is not a valid multiaddr (${reason}). One looks like ${SHAPE}.`)
-  const components = address.getComponents()
-  const peerId = components.find(({ name }) => name === 'p2p')?.value
-
-  if (!WEB_SOCKET.test(components.map(({ name }) => name).join(' '))) {
+  if (addresses[0].endpoint?.transport !== 'websockets') {
     throw new Error(`This page dials only WebSocket addresses: a host, a TCP port, then /ws or /wss, as in ${SHAPE}.`)
   }
 
-  if (peerId != null) {
-    explained(() => peerIdFromString(peerId), () => 'What follows /p2p/ is not a peer id. Check that all of it was pasted, or leave it out.')
-  }
-
-  return address
-}
-
-function explained <T> (parse: () => T, explain: (reason: string) => string): T {
-  try {
-    return parse()
-  } catch (cause) {
-    throw new Error(explain((cause as Error).message), { cause })
-  }
+  return addresses[0].multiaddr
 }

@@ -24,7 +24,7 @@ export interface MissingForm {
 
 export type Form = RanForm | MissingForm
 
-const FAMILIES: Family[] = ['classical', 'postQuantum', 'hybrid']
+const FAMILIES: Family[] = ['classical', 'postQuantum', 'hybrid', 'hybridAuth']
 const MIN_ROUNDS = 5
 const MAX_ROUNDS = 25
 const BUDGET_MS = 300
@@ -32,7 +32,7 @@ const BUDGET_MS = 300
 /** The names that a classical pattern has in each family, where it has one. */
 export function namesOf (pattern: string): Partial<Record<Family, string>> {
   const known = listPatterns()
-  const names = { classical: pattern, postQuantum: `pq${pattern}`, hybrid: `${pattern}hfs` }
+  const names = { classical: pattern, postQuantum: `pq${pattern}`, hybrid: `${pattern}hfs`, hybridAuth: `hybrid${pattern}` }
 
   return Object.fromEntries(FAMILIES.filter(family => known[family].includes(names[family])).map(family => [family, names[family]]))
 }
@@ -46,7 +46,7 @@ export function modifiersOf (pattern: string): string[] {
   return [...Array.from({ length: most + 1 }, (_, position) => `psk${position}`), ...(canFallBack ? ['fallback'] : [])]
 }
 
-/** Runs a pattern's three forms in turn, so that a busy moment slows them alike. */
+/** Runs a pattern's forms in turn, so that a busy moment slows them alike. */
 export async function compareForms (choice: Choice, signal: AbortSignal): Promise<Form[]> {
   const forms = await prepareForms(choice)
   const deadline = performance.now() + BUDGET_MS
@@ -73,12 +73,14 @@ async function prepare (family: Family, { pattern, modifier, dh, kem, cipher, ha
   const base = namesOf(pattern)[family]
 
   if (base == null) {
-    return {
-      family,
-      reason: family === 'hybrid'
-        ? `${pattern} is one-way. The hybrid needs a reply to carry the KEM’s ciphertext.`
-        : `PQNoise defines no counterpart of ${pattern}. It covers N and the twelve fundamental patterns.`
+    const reasons = {
+      classical: `${pattern} is not a classical pattern.`,
+      postQuantum: `PQNoise defines no counterpart of ${pattern}. It covers N and the twelve fundamental patterns.`,
+      hybrid: `${pattern} is one-way. The hybrid needs a reply to carry the KEM’s ciphertext.`,
+      hybridAuth: `This family covers the twelve fundamental patterns, and ${pattern} is not among them.`
     }
+
+    return { family, reason: reasons[family] }
   }
 
   if (modifier === 'fallback' && family !== 'classical') {
@@ -86,7 +88,7 @@ async function prepare (family: Family, { pattern, modifier, dh, kem, cipher, ha
   }
 
   const name = [base, modifier].filter(Boolean).join(family === 'hybrid' ? '+' : '')
-  const keys = { classical: dh, postQuantum: kem, hybrid: `${dh}+${kem}` }[family]
+  const keys = { classical: dh, postQuantum: kem, hybrid: `${dh}+${kem}`, hybridAuth: `${dh}+${kem}` }[family]
 
   try {
     const suite = await suiteFromName(`Noise_${name}_${keys}_${cipher}_${hash}`)

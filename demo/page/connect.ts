@@ -1,5 +1,6 @@
 import { describeProviders } from 'libp2p-noise-hfs/crypto'
-import { parseAddress } from './address.ts'
+import { splitWrappedAddresses } from '../../src/libp2p/probe/pasted.ts'
+import { readAddress } from './address.ts'
 import { dial } from './dial.ts'
 import { byId, element, fact } from './dom.ts'
 import { formatTime } from './units.ts'
@@ -36,7 +37,7 @@ export function setUpConnect (addresses: DemoAddresses): void {
     current = new AbortController()
 
     for (const peer of peers) {
-      peer.checked = addressOf(peer) === field.value.trim()
+      peer.checked = addressOf(peer) === splitWrappedAddresses(field.value).join()
     }
 
     showAddressError('')
@@ -66,7 +67,7 @@ export function setUpConnect (addresses: DemoAddresses): void {
     reset()
 
     try {
-      void connect(parseAddress(field.value), byId<HTMLInputElement>('message').value, current.signal)
+      void connect(readAddress(field.value), byId<HTMLInputElement>('message').value, current.signal)
     } catch (err) {
       showAddressError((err as Error).message)
       showOutcome(NOT_DIALED)
@@ -90,7 +91,8 @@ async function connect (address: Multiaddr, message: string, cancel: AbortSignal
   if (!cancel.aborted) {
     showOutcome(verdict, facts)
 
-    // On a phone the outcome is below the form.
+    // On a phone the outcome is below the form. If a long echo doesn't fit with the verdict, the verdict wins.
+    byId('facts').scrollIntoView({ block: 'nearest' })
     byId('verdict').scrollIntoView({ block: 'nearest' })
   }
 }

@@ -1,66 +1,42 @@
 import { toString } from 'uint8arrays/to-string'
+import { PROTECTION_LABELS } from '../../src/cli/explain/labels.ts'
+import { sum } from '../../src/noise/bytes.ts'
+import { layOut } from '../../src/noise/layout.ts'
+import { senderOf } from '../../src/noise/patterns/pattern.ts'
 import { element } from './dom.ts'
 import { formatBytes } from './units.ts'
 import type { Run } from './handshake-runner.ts'
-import type { Role, Suite, Token } from 'libp2p-noise-hfs/noise'
+import type { Protection, Step } from '../../src/noise/layout.ts'
+import type { Role, Suite } from 'libp2p-noise-hfs/noise'
 
-type Protection = 'mixed' | 'clear' | 'classical' | 'post-quantum'
-
-const MEANINGS: Record<Token, string> = {
-  e: 'ephemeral key',
-  s: 'static key',
-  e1: 'KEM key',
-  ee: 'Diffie-Hellman',
-  es: 'Diffie-Hellman',
-  se: 'Diffie-Hellman',
-  ss: 'Diffie-Hellman',
-  psk: 'pre-shared key',
-  ekem: 'KEM ciphertext',
-  ekem1: 'KEM ciphertext',
-  skem: 'KEM ciphertext'
-}
-
-const PROTECTIONS: Record<Protection, string> = { mixed: 'mixed in', clear: 'clear', classical: 'encrypted', 'post-quantum': 'encrypted' }
+const KEY_MEANINGS = { e: 'ephemeral key', s: 'static key', e1: 'KEM key' }
+const OTHER_MEANINGS = { dh: 'Diffie-Hellman', kem: 'KEM ciphertext', psk: 'pre-shared key' }
 
 /** Draws a run as a sequence diagram. It is made of lists, so it wraps and can be read aloud. */
-export function drawDiagram (suite: Suite, { events, handshakeHash }: Run): HTMLElement {
+export function drawDiagram (suite: Suite, { handshakeHash }: Run): HTMLElement {
   const steps = preMessages(suite)
-  let rows: HTMLElement[] = []
   let postQuantum = false
-  let begins = false
-  let startedPostQuantum = false
 
-  const protection = (encrypted: boolean): Protection => {
-    if (!encrypted) {
-      return 'clear'
-    }
+  for (const [index, message] of layOut(suite).messages.entries()) {
+    const className = postQuantum ? 'message secret' : 'message'
+    const tag = message.length - sum(message.fields)
+    const rows: HTMLElement[] = []
 
-    return postQuantum ? 'post-quantum' : 'classical'
-  }
-
-  for (const event of events) {
-    if (event.type === 'mix') {
-      begins = event.postQuantum && !postQuantum
-    } else if (event.type === 'token') {
-      rows.push(row(event.token, MEANINGS[event.token], event.length === 0 ? 'mixed' : protection(event.encrypted), event.length))
+    for (const token of message.steps) {
+      rows.push(row(token.token, meaningOf(token), token.protection, sum(token.fields)))
 
       // A KEM's ciphertext is sealed before its secret is mixed in, so it can't protect itself.
-      if (begins) {
+      if (token.after === 'post-quantum' && !postQuantum) {
         rows.push(element('li', 'threshold', element('span', '', 'Post-quantum secrecy begins')))
         postQuantum = true
-        begins = false
       }
-    } else {
-      const fields = events.reduce((sum, other) => sum + (other.type === 'token' && other.message === event.message ? other.length : 0), 0)
-
-      if (event.length > fields) {
-        rows.push(row('payload', 'empty, with tag', protection(event.encrypted), event.length - fields))
-      }
-
-      steps.push(step(`message${startedPostQuantum ? ' secret' : ''}`, event.role, [`Message ${event.message}`, formatBytes(event.length)], rows))
-      rows = []
-      startedPostQuantum = postQuantum
     }
+
+    if (tag > 0) {
+      rows.push(row('payload', 'empty, with tag', message.protection, tag))
+    }
+
+    steps.push(step(className, senderOf(index), [`Message ${index + 1}`, formatBytes(message.length)], rows))
   }
 
   return element('div', `diagram ${postQuantum ? 'post-quantum' : 'classical'}`,
@@ -86,11 +62,17 @@ function step (className: string, sender: Role, [title, detail]: string[], rows:
   )
 }
 
+function meaningOf (token: Step): string {
+  return token.type === 'key' ? `${KEY_MEANINGS[token.key]}${token.parts.length > 1 ? 's' : ''}` : OTHER_MEANINGS[token.type]
+}
+
 function row (name: string, meaning: string, protection: Protection, length: number): HTMLElement {
+  const [style, label] = length === 0 ? ['mixed', 'mixed in'] : [protection, PROTECTION_LABELS[protection]]
+
   return element('li', 'row',
-    element('span', `token ${protection}`, name),
+    element('span', `token ${style}`, name),
     element('span', 'meaning', meaning),
-    element('span', `protection ${protection}`, PROTECTIONS[protection]),
+    element('span', `protection ${style}`, label),
     element('span', 'length', length === 0 ? '' : formatBytes(length))
   )
 }

@@ -6,7 +6,7 @@ import { byId, element, fact } from './dom.ts'
 import { formatBytes, formatTime } from './units.ts'
 import type { Choice, Family, Form, RanForm } from './compare-forms.ts'
 
-const TITLES: Record<Family, string> = { classical: 'Classical', postQuantum: 'Post-quantum', hybrid: 'Hybrid' }
+const TITLES: Record<Family, string> = { classical: 'Classical', postQuantum: 'Post-quantum', hybrid: 'Hybrid', hybridAuth: 'Hybrid auth' }
 const DEFAULTS: Choice = { pattern: 'XX', modifier: '', dh: '25519', kem: 'MLKEM768', cipher: 'ChaChaPoly', hash: 'SHA256' }
 
 const select = (name: string): HTMLSelectElement => byId<HTMLSelectElement>(name)
@@ -94,7 +94,7 @@ function show (forms: Form[]): void {
   )))
 
   byId('explore-status').textContent = ran.length === 0
-    ? 'None of the three forms can run.'
+    ? 'None of the four forms can run.'
     : `Ran ${ran.map(({ suite }) => suite.pattern.name).join(', ')} with empty payloads. Each time is the best of ${ran[0].times.length} runs, for both sides together.`
 }
 
@@ -126,7 +126,7 @@ function protocolName ({ suite }: RanForm): HTMLElement {
 }
 
 function sizeOf ({ first }: RanForm): number {
-  return first.events.reduce((sum, event) => sum + (event.type === 'message' ? event.length : 0), 0)
+  return first.bytes
 }
 
 /** Other work on the machine only ever adds time, so the least is the steadiest figure. */

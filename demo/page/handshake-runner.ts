@@ -1,11 +1,11 @@
 import { HandshakeState, createSuite, patternFromName, requiredKeys } from 'libp2p-noise-hfs/noise'
 import { equals } from 'uint8arrays/equals'
-import type { HandshakeInit, HandshakeKeysInit, KeyPair, Role, Suite, TraceEvent } from 'libp2p-noise-hfs/noise'
+import type { HandshakeKeysInit, KeyPair, Role, Suite } from 'libp2p-noise-hfs/noise'
 
 /** One finished handshake. */
 export interface Run {
-  /** The trace of whichever side was writing. */
-  events: TraceEvent[]
+  /** Of all its messages. */
+  bytes: number
   handshakeHash: Uint8Array
   /** For both sides together, in milliseconds. */
   time: number
@@ -29,9 +29,9 @@ export async function createRunner (suite: Suite): Promise<() => Promise<Run>> {
     }
   }
 
-  async function begin (trace: HandshakeInit['trace']): Promise<HandshakeState[]> {
+  async function begin (): Promise<HandshakeState[]> {
     if (!suite.pattern.name.endsWith('fallback')) {
-      return (['initiator', 'responder'] as const).map(role => new HandshakeState(suite, { role, trace, ...keysOf(suite, role) }))
+      return (['initiator', 'responder'] as const).map(role => new HandshakeState(suite, { role, ...keysOf(suite, role) }))
     }
 
     // A fallback takes over the first message of an earlier handshake, with the roles swapped.
@@ -40,17 +40,20 @@ export async function createRunner (suite: Suite): Promise<() => Promise<Run>> {
     const bob = new HandshakeState(earlier, { role: 'responder', allowFallback: true, ...keysOf(earlier, 'responder', 'initiator') })
     await bob.readMessage(await alice.writeMessage())
 
-    return [bob.fallback(suite, { trace, ...keysOf(suite, 'initiator') }), alice.fallback(suite, { trace, ...keysOf(suite, 'responder') })]
+    return [bob.fallback(suite, keysOf(suite, 'initiator')), alice.fallback(suite, keysOf(suite, 'responder'))]
   }
 
   return async () => {
-    const events: TraceEvent[] = []
-    const [initiator, responder] = await begin(event => events.push(event))
+    const [initiator, responder] = await begin()
     const started = performance.now()
+    let bytes = 0
 
     while (initiator.next !== 'done') {
       const [writer, reader] = initiator.next === 'write' ? [initiator, responder] : [responder, initiator]
-      await reader.readMessage(await writer.writeMessage())
+      const message = await writer.writeMessage()
+
+      await reader.readMessage(message)
+      bytes += message.length
     }
 
     const time = performance.now() - started
@@ -60,6 +63,6 @@ export async function createRunner (suite: Suite): Promise<() => Promise<Run>> {
       throw new Error('the two sides ended with different handshake hashes')
     }
 
-    return { events: events.filter(({ action }) => action === 'write'), handshakeHash, time }
+    return { bytes, handshakeHash, time }
   }
 }

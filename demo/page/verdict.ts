@@ -10,6 +10,9 @@ export interface Verdict {
   explanation: string
 }
 
+// What multistream-select says of a refusal, or of bytes that it can't read. libp2p passes on only the message.
+const ANSWERED = /could not negotiate|Missing newline|too long/
+
 export function verdictOn (attempt: Attempt): Verdict {
   const { offers, protocol, remotePeer, error } = attempt
 
@@ -56,7 +59,7 @@ export function whyNoEcho ({ error, timedOut }: Attempt): string {
   return timedOut ? `None within ${TIMEOUT_SECONDS} seconds.` : `None: ${error?.message}.`
 }
 
-function failure ({ reached, timedOut, protocol }: Attempt): Omit<Verdict, 'tone'> {
+function failure ({ reached, timedOut, protocol, error }: Attempt): Omit<Verdict, 'tone'> {
   if (timedOut) {
     return {
       title: 'The peer did not answer',
@@ -68,6 +71,13 @@ function failure ({ reached, timedOut, protocol }: Attempt): Omit<Verdict, 'tone
     return {
       title: 'The peer could not be reached',
       explanation: 'No WebSocket opened at this address, and browsers don’t say why. Check the host and the port, and that the peer, or this demo, is still running.'
+    }
+  }
+
+  if (protocol == null && !ANSWERED.test(error?.message ?? '')) {
+    return {
+      title: 'The peer hung up',
+      explanation: 'The WebSocket opened, and was closed or reset before a security protocol was agreed. The peer may be at its connection limit, or stopping. Try again.'
     }
   }
 

@@ -46,7 +46,7 @@ export function testAccess (page: () => Page): void {
 
     await tabTo('button', 'Run again')
     await explored(page())
-    expect(await page().locator('.summary .name').allTextContents()).to.deep.equal(['IN', 'pqIN', 'INhfs'])
+    expect(await page().locator('.summary .name').allTextContents()).to.deep.equal(['IN', 'pqIN', 'INhfs', 'hybridIN'])
   })
 
   for (const [colorScheme, isDark] of [['light', false], ['dark', true]] as const) {
@@ -64,7 +64,23 @@ export function testAccess (page: () => Page): void {
     })
   }
 
-  it('fits a phone, with the forms still side by side', async () => {
+  it('brings the verdict and the echo onto a phone\'s screen', async () => {
+    for (const height of [664, 844]) {
+      await page().setViewportSize({ width: 390, height })
+
+      for (const peer of ['hybrid', 'classical']) {
+        await connect(peer)
+
+        for (const selector of ['#verdict', '#facts .echo']) {
+          const { top, bottom } = await page().$eval(selector, item => item.getBoundingClientRect().toJSON())
+
+          expect([top >= 0, bottom <= height], `${selector} at ${top} to ${bottom} of ${height}`).to.deep.equal([true, true])
+        }
+      }
+    }
+  })
+
+  it('fits a phone, with the four summaries two by two', async () => {
     await page().setViewportSize({ width: 320, height: 640 })
     await page().fill('#message', 'long'.repeat(100))
     await page().selectOption('#pattern', 'KK')
@@ -79,7 +95,7 @@ export function testAccess (page: () => Page): void {
       expect(await page().evaluate(overflowing)).to.deep.equal([])
     }
 
-    expect(new Set(await page().$$eval('.summary', items => items.map(item => item.getBoundingClientRect().top))).size).to.equal(1)
+    expect(new Set(await page().$$eval('.summary', items => items.map(item => item.getBoundingClientRect().top))).size).to.equal(2)
   })
 }
 

@@ -1,5 +1,5 @@
 import { once } from 'node:events'
-import { createServer } from 'node:net'
+import { connect, createServer } from 'node:net'
 import { it } from 'node:test'
 import { expect } from 'aegir/chai'
 import { noiseHFS } from 'libp2p-noise-hfs'
@@ -14,6 +14,7 @@ import type { TestContext } from 'node:test'
 import type { Page } from 'playwright-core'
 
 const HYBRID = '/noise-mlkem768-hfs/0.2.0'
+const CLOSE_FRAME = Uint8Array.of(0x88, 0)
 const MARKUP = '<img src=x onerror="document.title=1"><b>bold</b> &amp; 量子'
 
 export function testConnect (context: () => { demo: RunningDemo, page: Page }): void {
@@ -79,6 +80,15 @@ export function testConnect (context: () => { demo: RunningDemo, page: Page }): 
     expect(await context().page.locator('[name=peer]:checked').count()).to.equal(0)
   })
 
+  it('dials an address with quotes, a comma or a line break in it', async () => {
+    const { demo: { hybrid }, page } = context()
+
+    for (const pasted of [`"${hybrid}",`, `['${hybrid}']`, `Multiaddr(${hybrid})`, `${hybrid.slice(0, 50)}\n  ${hybrid.slice(50)}\n`, hybrid.replace('/p2p', '\n/p2p')]) {
+      expect(await dial(pasted), pasted).to.include({ 'Remote peer': idOf(hybrid), 'Post-quantum': 'Yes' })
+      expect(await page.isChecked('[value=hybrid]')).to.equal(true)
+    }
+  })
+
   it('echoes an empty message', async () => {
     await context().page.fill('#message', '')
     expect(await choose('Hybrid listener')).to.include({ Echo: 'Empty' })
@@ -99,6 +109,7 @@ export function testConnect (context: () => { demo: RunningDemo, page: Page }): 
       ['/ip4/127.0.0.1/tcp/port/ws', 'not a valid multiaddr'],
       [bare.replace('/ws', ''), 'only WebSocket addresses'],
       [`/p2p/${idOf(demo.hybrid)}`, 'only WebSocket addresses'],
+      [`${demo.hybrid}\n${demo.classical}`, 'That is 2 multiaddrs'],
       [demo.hybrid.slice(0, -5), 'not a peer id']
     ]) {
       await submit(address)
@@ -120,6 +131,15 @@ export function testConnect (context: () => { demo: RunningDemo, page: Page }): 
 
     expect(shown.title).to.equal('The peer could not be reached')
     expect(shown.explanation).to.include('Check the host and the port')
+  })
+
+  it('does not blame a reset or a close on the peer\'s protocols', async t => {
+    const port = Number(context().demo.hybrid.split('/')[4])
+    const hangUps = [(socket: Socket) => socket.resetAndDestroy(), (socket: Socket) => socket.end(), (socket: Socket) => socket.end(CLOSE_FRAME)]
+
+    for (const hangUp of hangUps) {
+      expect(await dial(await cuttingRelay(t, port, hangUp))).to.include({ title: 'The peer hung up' })
+    }
   })
 
   it('gives up on a peer that never answers', async t => {
@@ -166,8 +186,8 @@ export function testConnect (context: () => { demo: RunningDemo, page: Page }): 
     expect((await dial(peer.address.toString())).Echo).to.equal(`from the peer ${MARKUP}`)
     expect(await elements.count()).to.equal(0)
 
-    await submit('/<img src=x>/1')
-    expect(await page.innerText('#address-error')).to.include('<img src=x>')
+    await submit('/<img>/1')
+    expect(await page.innerText('#address-error')).to.include('<img>')
     expect(await elements.count()).to.equal(0)
   })
 }
@@ -203,6 +223,24 @@ async function silentPeer (t: TestContext): Promise<string> {
     server.close()
     sockets.forEach(socket => socket.destroy())
   })
+
+  return listen(server)
+}
+
+/** Lets the WebSocket to `port` open, and hangs up at the page's first message. */
+async function cuttingRelay (t: TestContext, port: number, hangUp: (socket: Socket) => void): Promise<string> {
+  const server = createServer(socket => {
+    const listener = connect(port, '127.0.0.1').on('error', () => {})
+
+    t.after(() => [socket.destroy(), listener.destroy()])
+    listener.pipe(socket.on('error', () => {}))
+    socket.once('data', request => {
+      listener.write(request)
+      socket.once('data', () => { hangUp(socket) })
+    })
+  })
+
+  t.after(() => server.close())
 
   return listen(server)
 }

@@ -55,10 +55,10 @@ export function testExplore (page: () => Page): void {
     }
   })
 
-  it('shows the three forms side by side, with sizes and times', async () => {
-    expect(await texts('.summary h3')).to.deep.equal(['Classical XX', 'Post-quantum pqXX', 'Hybrid XXhfs'])
-    expect(await sizes()).to.deep.equal(['192 B', '6,928 B', '2,480 B'])
-    expect((await texts('.summary dl > :last-child dd')).join()).to.match(/^(\d+\.\d+ ms,?){3}$/)
+  it('shows the four forms side by side, with sizes and times', async () => {
+    expect(await texts('.summary h3')).to.deep.equal(['Classical XX', 'Post-quantum pqXX', 'Hybrid XXhfs', 'Hybrid auth hybridXX'])
+    expect(await sizes()).to.deep.equal(['192 B', '6,928 B', '2,480 B', '8,272 B'])
+    expect((await texts('.summary dl > :last-child dd')).join()).to.match(/^(\d+\.\d+ ms,?){4}$/)
     expect(new Set(await page().$$eval('.diagram', items => items.map(item => item.getBoundingClientRect().top))).size).to.equal(1)
   })
 
@@ -75,7 +75,7 @@ export function testExplore (page: () => Page): void {
   it('draws keys that are known in advance', async () => {
     await pick({ pattern: 'IK' })
 
-    expect(await sizes()).to.deep.equal(['144 B', '5,696 B', '2,448 B'])
+    expect(await sizes()).to.deep.equal(['144 B', '5,696 B', '2,448 B', '6,992 B'])
     expect((await diagram(1)).slice(0, 5)).to.deep.equal(['<- s', '-> 3,488 B', 'skem clear 1,088 B', 'Post-quantum secrecy begins', 'e clear 1,184 B'])
   })
 
@@ -83,24 +83,34 @@ export function testExplore (page: () => Page): void {
     await pick({ pattern: 'NN', modifier: 'psk2', dh: '448', kem: 'MLKEM1024', cipher: 'AESGCM', hash: 'BLAKE2b' })
 
     expect(await texts('figcaption code')).to.deep.equal([
-      'Noise_NNpsk2_448_AESGCM_BLAKE2b', 'Noise_pqNNpsk2_MLKEM1024_AESGCM_BLAKE2b', 'Noise_NNhfs+psk2_448+MLKEM1024_AESGCM_BLAKE2b'
+      'Noise_NNpsk2_448_AESGCM_BLAKE2b', 'Noise_pqNNpsk2_MLKEM1024_AESGCM_BLAKE2b', 'Noise_NNhfs+psk2_448+MLKEM1024_AESGCM_BLAKE2b',
+      'Noise_hybridNNpsk2_448+MLKEM1024_AESGCM_BLAKE2b'
     ])
-    expect(await diagram(0)).to.deep.equal(['-> 72 B', 'e clear 56 B', 'payload classical 16 B', '<- 72 B', 'e clear 56 B', 'ee mixed', 'psk mixed', 'payload classical 16 B'])
+    expect(await diagram(0)).to.deep.equal(['-> 72 B', 'e clear 56 B', 'payload no-secret 16 B', '<- 72 B', 'e clear 56 B', 'ee mixed', 'psk mixed', 'payload classical 16 B'])
+  })
+
+  it('does not call a field secret if its key comes from a public e alone', async () => {
+    await pick({ pattern: 'IX', modifier: 'psk2' })
+
+    expect(await page().locator('figure').first().locator('.protection').allTextContents()).to.deep.equal([
+      'in clear', 'encrypted, no secret', 'encrypted, no secret',
+      'in clear', 'mixed in', 'mixed in', 'encrypted', 'mixed in', 'mixed in', 'encrypted'
+    ])
   })
 
   it('runs a fallback', async () => {
     await pick({ pattern: 'IX', modifier: 'fallback' })
 
     expect((await diagram(0)).filter(line => /^(<-|->)/.test(line))).to.deep.equal(['<- e, s', '-> 96 B'])
-    expect(await texts('.missing')).to.have.length(2)
+    expect(await texts('.missing')).to.have.length(3)
   })
 
   it('says why a form does not exist', async () => {
     await pick({ pattern: 'K' })
-    expect((await texts('.missing')).join()).to.match(/no counterpart of K.*K is one-way/)
+    expect((await texts('.missing')).join()).to.match(/no counterpart of K.*K is one-way.*K is not among them/)
 
     await pick({ modifier: 'psk4' })
-    expect(await texts('.summary .name')).to.deep.equal(['None', 'pqXXpsk4', 'None'])
+    expect(await texts('.summary .name')).to.deep.equal(['None', 'pqXXpsk4', 'None', 'hybridXXpsk4'])
     expect((await texts('.missing'))[0]).to.include('psk0 to psk3')
   })
 
@@ -111,6 +121,6 @@ export function testExplore (page: () => Page): void {
     await page().getByRole('button', { name: 'Run again' }).click()
     await explored(page())
 
-    expect(new Set([...before, ...await texts('.ending code')]).size).to.equal(6)
+    expect(new Set([...before, ...await texts('.ending code')]).size).to.equal(8)
   })
 }

@@ -41,9 +41,10 @@ export type BuildOutcome =
 export const BUILDS = {
   rustPeer: cargo('peer', 'rust', 'release'),
   snowVectors: cargo('snow-vectors', 'rust', 'release'),
-  // Optimising these two would take far longer than they run.
-  clatterVectors: cargo('clatter-vectors', 'rust/clatter-vectors', 'dev'),
-  rustStock: cargo('stock', 'rust', 'dev'),
+  // Optimising these three would take far longer than they run.
+  clatter: cargo('clatter-driver', 'rust/clatter-driver', 'dev'),
+  rustStock: cargo('stock', 'rust', 'dev', 'nodes'),
+  rustHost: cargo('host', 'rust', 'dev', 'nodes'),
   goPeer: go('peer'),
   goHost: go('host'),
   goStock: go('stock'),
@@ -91,13 +92,13 @@ export async function make (build: Build, results: Results): Promise<BuildOutcom
   return { status: 'built' }
 }
 
-function cargo (name: string, folder: string, profile: 'release' | 'dev'): Build {
+function cargo (name: string, folder: string, profile: 'release' | 'dev', crate: string = name): Build {
   return {
     name: `rust-${name}`,
     folder,
     toolchain: ['cargo', '--version'],
-    steps: [['cargo', 'build', '--locked', '--package', name, '--profile', profile, '--target-dir', CARGO_TARGET]],
-    contents: ['cargo', 'tree', '--locked', '--package', name, '--depth', '1', '--edges', 'normal'],
+    steps: [['cargo', 'build', '--locked', '--package', crate, '--profile', profile, '--target-dir', CARGO_TARGET]],
+    contents: ['cargo', 'tree', '--locked', '--package', crate, '--depth', '1', '--edges', 'normal'],
     program: [executable(CARGO_TARGET, profile === 'dev' ? 'debug' : profile, name)]
   }
 }

@@ -18,17 +18,24 @@ export interface Run {
   dialer?: Transcript
 }
 
+export interface PairOptions {
+  timeLimitMs?: number
+
+  /** Gives the port to dial in place of the listener's, so that a relay can stand between the two */
+  route?(listenerPort: number): Promise<number>
+}
+
 /**
  * Starts the listener, and the dialer once the listener is ready
  */
-export async function runPair (dialer: Peer, listener: Peer, timeLimitMs: number = TIME_LIMIT_MS): Promise<Run> {
+export async function runPair (dialer: Peer, listener: Peer, options: PairOptions = {}): Promise<Run> {
   const port = String(await freePort())
-  const start = (peer: Peer, argv: string[], listenerId = ''): Program => new Program({
-    argv: argv.map(word => word.replaceAll('{port}', port).replaceAll('{peer}', listenerId)),
+  const start = (peer: Peer, argv: string[], at: string, listenerId = ''): Program => new Program({
+    argv: argv.map(word => word.replaceAll('{port}', at).replaceAll('{peer}', listenerId)),
     cwd: peer.cwd
-  }, timeLimitMs)
+  }, options.timeLimitMs ?? TIME_LIMIT_MS)
 
-  const listening = start(listener, listener.listen)
+  const listening = start(listener, listener.listen, port)
   const ready = await listening.line('READY')
 
   // Otherwise the dialer would be sent to a port that isn't the listener's.
@@ -38,7 +45,8 @@ export async function runPair (dialer: Peer, listener: Peer, timeLimitMs: number
     return { listener: await listening.ended }
   }
 
-  const dialing = start(dialer, dialer.dial, valueOf(listening.transcript.stdout, 'LOCAL'))
+  const target = String(await options.route?.(Number(port)) ?? port)
+  const dialing = start(dialer, dialer.dial, target, valueOf(listening.transcript.stdout, 'LOCAL'))
   const first = await Promise.race([listening.ended, dialing.ended])
   const grace = first.failure == null
     ? undefined
@@ -57,7 +65,7 @@ export function formatRun ({ listener, dialer }: Run): string {
 /**
  * The runner chooses, because not every build can take port 0 and say which it got
  */
-async function freePort (): Promise<number> {
+export async function freePort (): Promise<number> {
   const server = createServer().listen(0, '127.0.0.1')
 
   await once(server, 'listening')

@@ -32,11 +32,18 @@ export const JS_BY_NPM: Peer = {
 
 export const JS_NODE = wholeNode('js-libp2p', script('node.ts'))
 export const GO_HOST = wholeNode('hybrid Go host', BUILDS.goHost)
-export const STOCK_NODES = [
-  wholeNode('go-libp2p', BUILDS.goStock),
-  wholeNode('rust-libp2p', BUILDS.rustStock),
-  wholeNode('py-libp2p', BUILDS.pythonStock)
-]
+export const RUST_HOST = wholeNode('hybrid Rust host', BUILDS.rustHost)
+export const GO_STOCK = wholeNode('go-libp2p', BUILDS.goStock)
+export const RUST_STOCK = wholeNode('rust-libp2p', BUILDS.rustStock)
+export const STOCK_NODES = [GO_STOCK, RUST_STOCK, wholeNode('py-libp2p', BUILDS.pythonStock)]
+
+// Spelled out, not imported, so that a change of id in the package fails here.
+export const HYBRID = '/noise-mlkem768-hfs/0.2.0'
+export const DRAFT = '/noise-mlkem768-hfs/0.1.0'
+export const CLASSICAL = '/noise'
+
+/** Our node with both hybrid ids, as docs/configuration.md sets it up */
+export const JS_NODE_WITH_DRAFT = withFlags(JS_NODE, '--offer', [HYBRID, DRAFT, CLASSICAL].join())
 
 export function withFlags (peer: Peer, ...flags: string[]): Peer {
   return { ...peer, listen: [...peer.listen, ...flags], dial: [...peer.dial, ...flags] }

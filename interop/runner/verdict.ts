@@ -52,8 +52,8 @@ export function judgeNodes (run: Run, security: string): string[] {
 /**
  * A negative control passes only if the ordinary judge fails it, and for the stated reason
  */
-export function judgeControl (run: Run, reason: RegExp): string[] {
-  const problems = judgeHandshake(run)
+export function judgeControl (run: Run, reason: RegExp, ordinary: Judge = judgeHandshake): string[] {
+  const problems = ordinary(run)
 
   if (problems.length === 0) {
     return ['the run passed, and it must fail']

@@ -67,7 +67,7 @@ describe('harness.ts', () => {
 
 describe('runPair', () => {
   it('stops a listener that never becomes ready', async () => {
-    assert.deepEqual(judgeHandshake(await runPair(JS, scripted('setTimeout(() => {}, 20000)'), 500)), ['the listener was stopped after 0.5 s'])
+    assert.deepEqual(judgeHandshake(await runPair(JS, scripted('setTimeout(() => {}, 20000)'), { timeLimitMs: 500 })), ['the listener was stopped after 0.5 s'])
   })
 
   it('does not dial a listener that is on another port', async () => {

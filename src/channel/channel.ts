@@ -1,7 +1,7 @@
-import { EMPTY, describeBytes, isBytes } from '../noise/bytes.ts'
+import { PREFIX_LENGTH, writePrefix } from '../framing/frame-reader.ts'
+import { EMPTY, concatAll, describeBytes, isBytes } from '../noise/bytes.ts'
 import { MAX_MESSAGE_LENGTH, MAX_PLAINTEXT_LENGTH, TAG_LENGTH } from '../noise/cipher-state.ts'
 import { AbortError, InvalidUsageError, NoiseError, UnexpectedEndError, inContext, reasonOf } from '../noise/errors.ts'
-import { PREFIX_LENGTH, writePrefix } from '../noise/frame-reader.ts'
 import type { Session } from './handshake.ts'
 import type { Expected, Wire } from './wire.ts'
 import type { TransportState } from '../noise/transport-state.ts'
@@ -58,6 +58,8 @@ export class SecureChannel implements Channel {
   readonly #endSent = Promise.withResolvers<void>()
   #incoming!: ReadableStreamDefaultController<Uint8Array>
   #outgoing!: WritableStreamDefaultController
+  /** The end or the failure that stopped a catch-up, which the reader gets after the data before it. */
+  #held: Promise<Uint8Array> | undefined
   #ending = false
   #finished = false
   #failure: Error | undefined
@@ -97,15 +99,33 @@ export class SecureChannel implements Channel {
   }
 
   async #receive (): Promise<void> {
-    const plaintext = this.#transport.decrypt(await this.#wire.read(TRANSPORT_FRAME))
+    const plaintext = await (this.#held ?? this.#readFrame())
 
     if (plaintext.length > 0) {
-      // Node's pool also holds other connections' plaintext, and postMessage sends a view's whole buffer.
-      this.#incoming.enqueue(plaintext.length === plaintext.buffer.byteLength ? plaintext : new Uint8Array(plaintext))
+      this.#incoming.enqueue(this.#wire.isBehind ? await this.#catchUp(plaintext) : plaintext)
     } else {
       this.#incoming.close()
       this.#finish().catch(err => this.#fail(err))
     }
+  }
+
+  async #readFrame (): Promise<Uint8Array> {
+    return this.#transport.decrypt(await this.#wire.read(TRANSPORT_FRAME))
+  }
+
+  /** Joins a backlog into one chunk. A reader that awaits I/O takes one chunk in each turn of the event loop, while many frames arrive. */
+  async #catchUp (first: Uint8Array): Promise<Uint8Array> {
+    const parts = [first]
+
+    while (this.#wire.isBehind && this.#held == null) {
+      const reading = this.#readFrame()
+      const plaintext = await reading.catch(() => EMPTY)
+
+      parts.push(plaintext)
+      this.#held = plaintext.length === 0 ? reading : undefined
+    }
+
+    return concatAll(parts)
   }
 
   async #write (chunk: Uint8Array): Promise<void> {

@@ -1,10 +1,11 @@
 import { EMPTY, describeBytes, isBytes } from '../noise/bytes.ts'
-import { checkKeys } from '../noise/check-keys.ts'
+import { checkKeys } from '../noise/check-init.ts'
 import { InvalidConfigError, NoiseError, inContext } from '../noise/errors.ts'
-import { ROLES, hasToken, isOneWay, peerOf, requiredKeys, senderOf } from '../noise/pattern.ts'
+import { ROLES, hasDhKeys, hasKemKeys, hasToken, isOneWay, peerOf, requiredKeys, sends } from '../noise/patterns/pattern.ts'
 import { checkSuite } from '../noise/suite.ts'
-import type { HandshakeKeysInit } from '../noise/handshake-keys.ts'
-import type { Pattern, Role, Token } from '../noise/pattern.ts'
+import { checkOptions } from '../options/check-options.ts'
+import type { HandshakeKeysInit } from '../noise/keys.ts'
+import type { Pattern, Role } from '../noise/patterns/pattern.ts'
 import type { Awaitable } from '../noise/primitives.ts'
 import type { Suite } from '../noise/suite.ts'
 
@@ -19,6 +20,7 @@ export interface ChannelProtocol extends HandshakeKeysInit {
    *
    * It runs as soon as the key arrives, which may be before the peer has proved
    * that it holds it. Record the key as seen only once the channel is open.
+   * `choosePsk` is given a key only after this has accepted it.
    */
   verifyRemoteKey?(remoteStaticKey: Uint8Array): Awaitable<boolean>
 }
@@ -41,6 +43,8 @@ export interface ChannelInit {
 
 /** Checks every protocol, so that a mistake shows whichever of them the peer picks. */
 export function checkInit (init: ChannelInit, role: Role): void {
+  checkOptions('channel', init)
+
   if (!Array.isArray(init?.protocols) || init.protocols.length === 0) {
     throw new InvalidConfigError('protocols must be an array of at least one { suite } with its keys')
   }
@@ -51,13 +55,6 @@ export function checkInit (init: ChannelInit, role: Role): void {
 
   if (init.signal != null && typeof init.signal.addEventListener !== 'function') {
     throw new InvalidConfigError('signal is not an AbortSignal')
-  }
-
-  // Ignoring one of these would leave the caller believing in a check that never runs.
-  const misplaced = ['verifyRemoteKey', 'remoteStaticKey', 'staticKeyPair', 'psks'].find(name => name in init)
-
-  if (misplaced != null) {
-    throw new InvalidConfigError(`${misplaced} belongs in an entry of protocols, beside its suite`)
   }
 
   const names = new Set<string>()
@@ -72,7 +69,7 @@ export function checkInit (init: ChannelInit, role: Role): void {
     names.add(protocol.suite.name)
 
     try {
-      checkEntry(protocol)
+      checkOptions('channelProtocol', protocol)
       checkPattern(protocol.suite.pattern)
       checkKeys(protocol.suite, role, protocol)
       checkVerifier(protocol, role)
@@ -93,19 +90,11 @@ export function copyInit ({ protocols, prologue, signal }: ChannelInit): Channel
       staticKeyPair: protocol.staticKeyPair,
       remoteStaticKey: protocol.remoteStaticKey == null ? undefined : new Uint8Array(protocol.remoteStaticKey),
       psks: protocol.psks?.map(psk => new Uint8Array(psk)),
+      choosePsk: protocol.choosePsk?.bind(protocol),
       verifyRemoteKey: protocol.verifyRemoteKey?.bind(protocol)
     })),
     prologue: new Uint8Array(prologue ?? EMPTY),
     signal
-  }
-}
-
-// The engine takes its prologue beside the keys, so the mistake is easy, and would bind nothing.
-function checkEntry (protocol: ChannelProtocol): void {
-  const misplaced = ['prologue', 'signal'].find(name => name in protocol)
-
-  if (misplaced != null) {
-    throw new InvalidConfigError(`${misplaced} belongs beside protocols, not in an entry of it`)
   }
 }
 
@@ -116,7 +105,8 @@ function checkPattern (pattern: Pattern): void {
 
   // A custom pattern can be valid and still let a side name a key that it doesn't hold.
   for (const role of ROLES) {
-    const proved = hasToken(pattern, role === 'initiator' ? 'se' : 'es') || sends(pattern, peerOf(role), 'skem')
+    const proved = (!hasDhKeys(pattern) || hasToken(pattern, role === 'initiator' ? 'se' : 'es')) &&
+      (!hasKemKeys(pattern) || sends(pattern, peerOf(role), 'skem'))
 
     if (requiredKeys(pattern, role).staticKeyPair && !proved) {
       throw new InvalidConfigError(`the pattern never has the ${role} prove that it holds its static key`)
@@ -127,13 +117,11 @@ function checkPattern (pattern: Pattern): void {
 function checkVerifier (protocol: ChannelProtocol, role: Role): void {
   if (sends(protocol.suite.pattern, peerOf(role), 's')) {
     if (typeof protocol.verifyRemoteKey !== 'function') {
-      throw new InvalidConfigError('verifyRemoteKey is missing: the peer sends its static key in this pattern, and a function must say whether to trust it')
+      throw new InvalidConfigError(
+        'verifyRemoteKey is missing: the peer sends its static key in this pattern, and a function must say whether to trust it'
+      )
     }
   } else if (protocol.verifyRemoteKey != null) {
     throw new InvalidConfigError('verifyRemoteKey is surplus: the peer sends no static key in this pattern, so it would never run')
   }
-}
-
-function sends (pattern: Pattern, role: Role, token: Token): boolean {
-  return pattern.messages.some((message, index) => senderOf(index) === role && message.includes(token))
 }

@@ -1,12 +1,12 @@
-import { EMPTY } from '../noise/bytes.ts'
+import { EMPTY, isBytes } from '../noise/bytes.ts'
 import { TAG_LENGTH } from '../noise/cipher-state.ts'
 import { AuthenticationError, reasonOf } from '../noise/errors.ts'
 import { HandshakeState } from '../noise/handshake-state.ts'
-import { senderOf } from '../noise/pattern.ts'
+import { senderOf } from '../noise/patterns/pattern.ts'
 import { frame } from './wire.ts'
 import type { ChannelProtocol } from './config.ts'
 import type { Wire } from './wire.ts'
-import type { Role } from '../noise/pattern.ts'
+import type { Role } from '../noise/patterns/pattern.ts'
 import type { TransportState } from '../noise/transport-state.ts'
 
 const HUNG_UP = "during the handshake: the peer may have refused this end's key, or have other keys or another prologue"
@@ -31,8 +31,34 @@ export interface HandshakeOptions {
 /** Runs the handshake, the check of the peer's key and the key confirmation. A failure wipes every secret. */
 export async function shakeHands (wire: Wire, protocol: ChannelProtocol, { role, prologue, onStep }: HandshakeOptions): Promise<Session> {
   const { suite, staticKeyPair, remoteStaticKey, psks } = protocol
-  const handshake = new HandshakeState(suite, { role, prologue, staticKeyPair, remoteStaticKey, psks })
+  const handshake = new HandshakeState(suite, {
+    role, prologue, staticKeyPair, remoteStaticKey, psks, choosePsk: protocol.choosePsk && choosePsk
+  })
+  const chosenPsks: Uint8Array[] = []
+  // A key that was known in advance needs no verifying.
+  let verified = remoteStaticKey != null
   let transport: TransportState | undefined
+
+  async function verifyOnce (key: Uint8Array): Promise<void> {
+    if (!verified) {
+      await verify(protocol, new Uint8Array(key))
+      verified = true
+    }
+  }
+
+  // In IKpsk1, the psk is needed in the middle of the message that brings the key.
+  async function choosePsk (key: Uint8Array, index: number): Promise<Uint8Array | undefined> {
+    await verifyOnce(key)
+
+    const psk = protocol.choosePsk?.(key, index)
+
+    // The engine gets it only after an await, by when the same array may hold another peer's psk.
+    if (isBytes(psk)) {
+      chosenPsks[index] = new Uint8Array(psk)
+    }
+
+    return chosenPsks[index] ?? psk
+  }
 
   try {
     for (const [index, length] of suite.messageLengths.entries()) {
@@ -47,7 +73,7 @@ export async function shakeHands (wire: Wire, protocol: ChannelProtocol, { role,
       await wire.whileOpen(async () => handshake.readMessage(message))
 
       if (suite.pattern.messages[index].includes('s')) {
-        await wire.whileOpen(async () => verify(protocol, handshake.remoteStaticKey as Uint8Array))
+        await wire.whileOpen(async () => verifyOnce(handshake.remoteStaticKey as Uint8Array))
       }
     }
 
@@ -62,12 +88,19 @@ export async function shakeHands (wire: Wire, protocol: ChannelProtocol, { role,
       await wire.write(frame(transport.encrypt(EMPTY)))
     }
 
-    return { protocol: suite.name, role, transport, handshakeHash: handshake.handshakeHash as Uint8Array, remoteStaticKey: handshake.remoteStaticKey }
+    return {
+      protocol: suite.name,
+      role,
+      transport,
+      handshakeHash: handshake.handshakeHash as Uint8Array,
+      remoteStaticKey: handshake.remoteStaticKey
+    }
   } catch (err) {
     transport?.destroy()
     throw err
   } finally {
     handshake.destroy()
+    chosenPsks.forEach(psk => psk.fill(0))
   }
 }
 
@@ -81,6 +114,8 @@ async function verify (protocol: ChannelProtocol, key: Uint8Array): Promise<void
   }
 
   if (verdict !== true) {
-    throw new AuthenticationError(`the peer's static key was refused: verifyRemoteKey returned ${verdict === false ? 'false' : `${typeof verdict} and not true`}`)
+    const returned = verdict === false ? 'false' : `${typeof verdict} and not true`
+
+    throw new AuthenticationError(`the peer's static key was refused: verifyRemoteKey returned ${returned}`)
   }
 }

@@ -1,8 +1,8 @@
 /**
  * @packageDocumentation
  *
- * Secure channels for any interactive Noise pattern, over Node streams and Web
- * streams, without libp2p.
+ * Secure channels for any interactive Noise pattern, over Node streams, Web
+ * streams and WebSockets, without libp2p.
  *
  * @example
  *
@@ -35,4 +35,5 @@ export type { Channel } from './channel.ts'
 export type { ChannelInit, ChannelProtocol } from './config.ts'
 export type { ChannelDuplexOptions } from './duplex-options.ts'
 export type { NodeDuplex } from './node-stream.ts'
+export type { ChannelWebSocket } from './web-socket.ts'
 export type { WebDuplex } from './web-stream.ts'

@@ -83,7 +83,9 @@ export async function answerOffer (wire: Wire, protocols: readonly ChannelProtoc
   if (protocol == null) {
     const more = names.length > MAX_QUOTED ? ` and ${names.length - MAX_QUOTED} more` : ''
 
-    return refuse(wire, new NegotiationError(`the peer offered ${names.slice(0, MAX_QUOTED).join(', ')}${more}, and this end speaks ${[...served.keys()].join(', ')}`))
+    return refuse(wire, new NegotiationError(
+      `the peer offered ${names.slice(0, MAX_QUOTED).join(', ')}${more}, and this end speaks ${[...served.keys()].join(', ')}`
+    ))
   }
 
   const answer = frame(encode(ANSWER, [protocol.suite.name]))

@@ -35,7 +35,8 @@ export interface NodeDuplex {
 
 export function isNodeDuplex (stream: unknown): stream is NodeDuplex {
   // Without `readableEnded`, as in streamx and readable-stream 3, a hang-up would go unseen.
-  return (['read', 'write', 'end', 'destroy', 'on', 'off'] as const).every(method => typeof (stream as NodeDuplex)?.[method] === 'function') &&
+  return (['read', 'write', 'end', 'destroy', 'on', 'off'] as const)
+    .every(method => typeof (stream as NodeDuplex)?.[method] === 'function') &&
     typeof (stream as NodeDuplex).readableEnded === 'boolean'
 }
 

@@ -5,20 +5,22 @@ import { checkInit, copyInit } from './config.ts'
 import { shakeHands } from './handshake.ts'
 import { answerOffer, offerProtocols } from './negotiation.ts'
 import { NodeStream, isNodeDuplex } from './node-stream.ts'
+import { WebSocketBytes, isWebSocket } from './web-socket.ts'
 import { fromWebDuplex, isWebDuplex } from './web-stream.ts'
 import { Wire } from './wire.ts'
 import type { ByteStream } from './byte-stream.ts'
 import type { Channel } from './channel.ts'
 import type { ChannelInit } from './config.ts'
 import type { NodeDuplex } from './node-stream.ts'
+import type { ChannelWebSocket } from './web-socket.ts'
 import type { WebDuplex } from './web-stream.ts'
-import type { Role } from '../noise/pattern.ts'
+import type { Role } from '../noise/patterns/pattern.ts'
 
 /**
  * Opens a channel as the initiator, to a peer that calls `accept`. It resolves once
  * the peer has proved its keys. It takes over `stream`, and destroys it on any failure.
  */
-export async function connect (stream: NodeDuplex | WebDuplex, init: ChannelInit): Promise<Channel> {
+export async function connect (stream: NodeDuplex | WebDuplex | ChannelWebSocket, init: ChannelInit): Promise<Channel> {
   return open(stream, init, 'initiator')
 }
 
@@ -26,11 +28,11 @@ export async function connect (stream: NodeDuplex | WebDuplex, init: ChannelInit
  * Opens a channel as the responder, to a peer that calls `connect`. It resolves once
  * the peer has proved its keys. It takes over `stream`, and destroys it on any failure.
  */
-export async function accept (stream: NodeDuplex | WebDuplex, init: ChannelInit): Promise<Channel> {
+export async function accept (stream: NodeDuplex | WebDuplex | ChannelWebSocket, init: ChannelInit): Promise<Channel> {
   return open(stream, init, 'responder')
 }
 
-async function open (stream: NodeDuplex | WebDuplex, init: ChannelInit, role: Role): Promise<Channel> {
+async function open (stream: NodeDuplex | WebDuplex | ChannelWebSocket, init: ChannelInit, role: Role): Promise<Channel> {
   const wire = new Wire(byteStreamOf(stream))
 
   try {
@@ -86,5 +88,11 @@ function byteStreamOf (stream: unknown): ByteStream {
     return new NodeStream(stream)
   }
 
-  throw new InvalidUsageError('a channel runs over a Node Duplex stream, or over { readable, writable } Web streams, and this is neither')
+  if (isWebSocket(stream)) {
+    return new WebSocketBytes(stream)
+  }
+
+  throw new InvalidUsageError(
+    'a channel runs over a Node Duplex stream, a WebSocket or { readable, writable } Web streams, and this is neither'
+  )
 }

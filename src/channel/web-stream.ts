@@ -11,7 +11,8 @@ export interface WebDuplex {
     readonly locked: boolean
 
     /** The channel takes the lock. */
-    getReader(): Pick<ReadableStreamDefaultReader<unknown>, 'cancel' | 'releaseLock'> & Record<'read', () => Promise<Partial<Record<'done' | 'value', unknown>>>>
+    getReader(): Pick<ReadableStreamDefaultReader<unknown>, 'cancel' | 'releaseLock'> &
+      Record<'read', () => Promise<Partial<Record<'done' | 'value', unknown>>>>
   }
 
   /** A `WritableStream` to the peer. */

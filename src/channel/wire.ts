@@ -1,6 +1,7 @@
+import { FrameReader, PREFIX_LENGTH, writePrefix } from '../framing/frame-reader.ts'
 import { concat, describeBytes, isBytes } from '../noise/bytes.ts'
 import { InvalidUsageError, MalformedMessageError, UnexpectedEndError, reasonOf } from '../noise/errors.ts'
-import { FrameReader, PREFIX_LENGTH, writePrefix } from '../noise/frame-reader.ts'
+import { RefusedInputError } from './byte-stream.ts'
 import type { ByteStream } from './byte-stream.ts'
 
 /** The frame that is due. */
@@ -31,6 +32,10 @@ export class Wire {
     this.#stream = stream
   }
 
+  get isBehind (): boolean {
+    return this.#stream.isBehind === true
+  }
+
   /** A wrong length is refused as soon as its prefix is in. */
   async read ({ least, most, ifMissing }: Expected): Promise<Uint8Array> {
     while (true) {
@@ -38,7 +43,9 @@ export class Wire {
       const length = message?.length ?? this.#frames.announcedLength
 
       if (length != null && (length < least || length > most)) {
-        throw new MalformedMessageError(`the peer sent a frame of ${length} bytes where one of ${least === most ? least : `${least} to ${most}`} was due`)
+        const due = least === most ? least : `${least} to ${most}`
+
+        throw new MalformedMessageError(`the peer sent a frame of ${length} bytes where one of ${due} was due`)
       }
 
       if (message != null) {
@@ -48,7 +55,7 @@ export class Wire {
       if (!await this.#fill(ifMissing)) {
         const { partialBytes } = this.#frames
 
-        throw new UnexpectedEndError(partialBytes > 0 ? `the connection ended inside a frame, at byte ${partialBytes}` : `the connection ended ${ifMissing}`)
+        throw new UnexpectedEndError(`the connection ended ${partialBytes > 0 ? `inside a frame, at byte ${partialBytes}` : ifMissing}`)
       }
     }
   }
@@ -132,6 +139,10 @@ export class Wire {
     try {
       return await this.whileOpen(operation)
     } catch (cause) {
+      if (cause instanceof RefusedInputError) {
+        throw cause
+      }
+
       throw this.#failure ?? new UnexpectedEndError(`the connection failed (${reasonOf(cause)}) ${when}`, { cause })
     }
   }

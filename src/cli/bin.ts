@@ -9,7 +9,8 @@ const terminal: Terminal = {
   colour: wantsColour(process.stdout.isTTY, process.env),
   input: () => process.stdin,
   print: text => { process.stdout.write(`${text}\n`) },
-  printError: text => { process.stderr.write(`${text}\n`) }
+  printError: text => { process.stderr.write(`${text}\n`) },
+  showProgress: process.stderr.isTTY && process.env.TERM !== 'dumb' ? text => { process.stderr.write(`\r\x1b[K${text}`) } : undefined
 }
 
 let outputLost = false
@@ -28,4 +29,9 @@ process.stderr.on('error', () => {})
 
 const exitCode = await main(process.argv.slice(2), terminal)
 
-process.exitCode ??= exitCode
+// A peer can hold a WebSocket open by never answering its close, so the process leaves once its output is written.
+for (const stream of [process.stdout, process.stderr]) {
+  await new Promise(resolve => stream.write('', () => setImmediate(resolve)))
+}
+
+process.exit(process.exitCode ?? exitCode)

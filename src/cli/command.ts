@@ -2,7 +2,7 @@ import type { Terminal } from './terminal.ts'
 
 export const EXIT_OK = 0
 
-/** A vector differs or can't be run. */
+/** A vector differs or can't be run, or a peer is not post-quantum. */
 export const EXIT_NOT_PASSED = 1
 
 /** An argument is wrong, or a file can't be read or written. */
@@ -11,6 +11,9 @@ export const EXIT_MISTAKE = 2
 export interface CommandOptions {
   json?: boolean
   seed?: string
+  timeout?: string
+  protocol?: string[]
+  out?: string
 }
 
 export interface Command {

@@ -1,5 +1,5 @@
 import { listAlgorithms } from '../crypto/algorithms.ts'
-import { listPatterns } from '../noise/pattern-names.ts'
+import { listPatterns } from '../noise/patterns/pattern-names.ts'
 import { EXIT_OK } from './command.ts'
 import { paint } from './terminal.ts'
 import type { Command } from './command.ts'
@@ -11,6 +11,7 @@ export const list: Command = {
   options: ['json'],
   summary: 'Lists the patterns and algorithms.',
   details: `A protocol name joins them: Noise_XXhfs+psk3_25519+MLKEM768_ChaChaPoly_SHA256.
+Modifiers apply from left to right, so XXpsk2+fallback is not XXfallback+psk2.
 
   --json  Prints the lists as JSON.`,
 
@@ -22,6 +23,7 @@ export const list: Command = {
       [`Classical patterns (${patterns.classical.length})`, patterns.classical],
       [`Post-quantum patterns (${patterns.postQuantum.length})`, patterns.postQuantum],
       [`Hybrid patterns (${patterns.hybrid.length})`, patterns.hybrid],
+      [`Hybrid patterns with hybrid authentication (${patterns.hybridAuth.length})`, patterns.hybridAuth],
       ['Modifiers, in this order and joined by "+", as in XXhfs+psk0+psk3', MODIFIERS],
       ['DH functions', algorithms.dh],
       ['KEMs, also spelled M768 and so on', algorithms.kem],

@@ -2,23 +2,35 @@ import { createRequire } from 'node:module'
 import { parseArgs } from 'node:util'
 import { EXIT_MISTAKE, EXIT_OK } from './command.ts'
 import { explain } from './explain/explain.ts'
+import { keygen } from './keygen.ts'
 import { list } from './list.ts'
+import { probe } from './probe/probe.ts'
+import { providers } from './providers.ts'
 import { complain } from './terminal.ts'
 import { generate } from './vectors/generate.ts'
 import { verify } from './vectors/verify.ts'
 import type { Command, CommandOptions } from './command.ts'
 import type { Terminal } from './terminal.ts'
 
-const COMMANDS = [list, explain, verify, generate]
+const COMMANDS = [probe, keygen, providers, list, explain, verify, generate]
 
 const OPTIONS = {
   help: { type: 'boolean', short: 'h' },
   version: { type: 'boolean' },
   json: { type: 'boolean' },
-  seed: { type: 'string' }
+  seed: { type: 'string' },
+  timeout: { type: 'string' },
+  protocol: { type: 'string', multiple: true },
+  out: { type: 'string' }
 } as const
 
-const OPTION_USAGE: Record<keyof CommandOptions, string> = { json: '[--json]', seed: '[--seed HEX]' }
+const OPTION_USAGE: Record<keyof CommandOptions, string> = {
+  json: '[--json]',
+  seed: '[--seed HEX]',
+  timeout: '[--timeout SECONDS]',
+  protocol: '[--protocol ID]...',
+  out: '--out FILE'
+}
 
 /** Runs the `noise-hfs` command, and resolves to its exit code. */
 export async function main (args: string[], terminal: Terminal): Promise<number> {
@@ -79,7 +91,12 @@ function optionFault (command: Command, given: Array<{ name: string, rawName: st
       return `${rawName} ${value == null ? 'needs a' : 'takes no'} value`
     }
 
-    if (given.findIndex(other => other.name === name) < index) {
+    // Otherwise `--out --json` would name a file.
+    if (value?.startsWith('--') === true) {
+      return `${rawName} needs a value`
+    }
+
+    if (!('multiple' in OPTIONS[option]) && given.findIndex(other => other.name === name) < index) {
       return `${rawName} is given twice`
     }
   }

@@ -1,4 +1,4 @@
-import { styleText } from 'node:util'
+import { getSystemErrorMap, styleText } from 'node:util'
 
 /** The streams of a command. Each print ends its line. */
 export interface Terminal {
@@ -6,6 +6,9 @@ export interface Terminal {
   input(): AsyncIterable<Uint8Array>
   print(text: string): void
   printError(text: string): void
+
+  /** Replaces the line of progress, and an empty text removes it. Absent unless someone is watching. */
+  showProgress?(text: string): void
 }
 
 export type Style = 'bold' | 'dim' | 'red' | 'green' | 'yellow' | 'cyan'
@@ -26,10 +29,23 @@ export function paint ({ colour }: Terminal, style: Style | undefined, text: str
 }
 
 export function complain (terminal: Terminal, message: string): void {
-  terminal.printError(`noise-hfs: ${printable(message)}`)
+  terminal.printError(`noise-hfs: ${brief(message, 800)}`)
 }
 
-/** Text from a file or an argument must not break its line, hide in it or steer the terminal. */
+/** Why a file can't be read or written. Node's own message repeats the path and names the system call. */
+export function systemReason ({ errno, message }: NodeJS.ErrnoException): string {
+  return getSystemErrorMap().get(errno ?? 0)?.[1] ?? message
+}
+
+/** Text from a file, a peer or an argument must not break its line, hide in it or steer the terminal. */
 export function printable (text: string): string {
   return text.replace(/[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu, character => `\\u{${character.codePointAt(0)?.toString(16)}}`)
+}
+
+/** Printable text of about `limit` characters at most. It loses its middle, since a cause may be at either end. */
+export function brief (text: string, limit: number): string {
+  const half = limit / 2
+  const cut = (long: string): string => long.length > limit ? `${long.slice(0, half)}...${long.slice(-half)}` : long
+
+  return cut(printable(cut(text)))
 }

@@ -76,8 +76,9 @@ function loaderOf <T> (kind: string, table: Map<string, Loader<T>>, name: string
 
   const right = rightSpelling(table, String(name))
   const kyber = /^kyber/i.test(name) ? 'Kyber is the draft that became ML-KEM, and they don\'t interoperate. For ML-KEM, ' : ''
+  const advice = right == null ? `use one of ${[...table.keys()].join(', ')}` : `write ${right}`
 
-  throw new InvalidConfigError(`"${name}" is not a known ${kind}: ${right == null ? `${kyber}use one of ${[...table.keys()].join(', ')}` : `${kyber}write ${right}`}`)
+  throw new InvalidConfigError(`"${name}" is not a known ${kind}: ${kyber}${advice}`)
 }
 
 function rightSpelling (table: Map<string, unknown>, name: string): string | undefined {

@@ -1,5 +1,5 @@
-// Checks of Curve25519's 32-byte encodings, which are public. Going through
-// bigints would cost a twentieth of a handshake.
+// Checks of Curve25519's 32-byte encodings, which are public.
+// SPEED: they compare bytes, because going through bigints would cost a twentieth of a handshake.
 import { numberToBytesLE } from '@noble/curves/utils.js'
 
 export const P = 2n ** 255n - 19n

@@ -1,10 +1,9 @@
 import { ED25519_TORSION_SUBGROUP, ed25519 } from '@noble/curves/ed25519.js'
 import { hexToBytes } from '@noble/hashes/utils.js'
+import { inThisRealm, isBytes } from '../noise/bytes.ts'
 import { providerError } from '../noise/errors.ts'
 import { P, compare255, encode } from './curve-encoding.ts'
-import { nodeEd25519, sodiumEd25519 } from './providers/native.ts'
 import { nobleEd25519 } from './providers/noble.ts'
-import { webEd25519 } from './providers/webcrypto.ts'
 import { firstWorking } from './select.ts'
 import { fixedBytes } from './self-tests.ts'
 import type { Verifier } from './parameters.ts'
@@ -16,17 +15,11 @@ const ORDER = encode(ed25519.Point.Fn.ORDER)
 // Each y comes with both signs of x, or with x = 0, so the encodings without the sign bit are all the y's.
 const SMALL_ORDER = ED25519_TORSION_SUBGROUP.map(hex => hexToBytes(hex)).filter(y => y[31] < 128)
 
-const load = firstWorking('Ed25519', [
-  ['sodium-native', sodiumEd25519],
-  ['node:crypto', () => nodeEd25519('raw-public')],
-  ['node:crypto', () => nodeEd25519('jwk')],
-  ['webcrypto', webEd25519],
-  ['noble', nobleEd25519]
-], selfTest)
+export const loadEd25519Verifier = firstWorking('Ed25519', provider => provider.verifier?.(), selfTest)
 
 /** The Ed25519 verifier that checks libp2p identities. All providers give the same verdicts through it. */
 export async function loadEd25519 (options?: ProviderOptions): Promise<Verifier> {
-  return uniform(await load(options))
+  return uniform(await loadEd25519Verifier(options))
 }
 
 /**
@@ -35,23 +28,22 @@ export async function loadEd25519 (options?: ProviderOptions): Promise<Verifier>
  * checked here, and noble's cofactored equation (RFC 8032, 5.1.7) has the last word.
  */
 export function uniform (verifier: Verifier): Verifier {
-  const reference = nobleEd25519()
-
   return {
     name: verifier.name,
     provider: verifier.provider,
     async verify (publicKey, message, signature) {
-      if (publicKey.length !== 32 || signature.length !== 64 || !isSoundPoint(publicKey) || !isSoundPoint(signature.subarray(0, 32)) ||
-        signature[63] >= 128 || compare255(signature.subarray(32), ORDER) >= 0) {
+      if (!isBytes(publicKey, 32) || !isBytes(message) || !isBytes(signature, 64) ||
+        !isSoundPoint(publicKey) || !isSoundSignature(signature)) {
         return false
       }
 
+      const views = [inThisRealm(publicKey), inThisRealm(message), inThisRealm(signature)] as const
+
       try {
-        return await verifier.verify(publicKey, message, signature) === true ||
-          (verifier.provider !== 'noble' && await reference.verify(publicKey, message, signature))
+        return await verifier.verify(...views) === true || (verifier.provider !== 'noble' && await nobleEd25519.verify(...views))
       } catch (err) {
         // Some providers throw for a key that isn't on the curve.
-        if (!ed25519.utils.isValidPublicKey(publicKey, false)) {
+        if (!ed25519.utils.isValidPublicKey(views[0], false)) {
           return false
         }
 
@@ -59,6 +51,11 @@ export function uniform (verifier: Verifier): Verifier {
       }
     }
   }
+}
+
+/** R is a sound point, and S is below the group's order. */
+function isSoundSignature (signature: Uint8Array): boolean {
+  return isSoundPoint(signature.subarray(0, 32)) && signature[63] < 128 && compare255(signature.subarray(32), ORDER) < 0
 }
 
 /** Canonical, and not of small order. */

@@ -1,5 +1,4 @@
-import { equalBytes } from '@noble/curves/utils.js'
-import { describeBytes, isBytes } from '../noise/bytes.ts'
+import { describeBytes, inThisRealm, isBytes } from '../noise/bytes.ts'
 import { InvalidConfigError, InvalidUsageError } from '../noise/errors.ts'
 import type { Awaitable, DhKeyPair, KemKeyPair } from '../noise/primitives.ts'
 
@@ -31,10 +30,10 @@ class SecretHolder<Secret> {
     }
 
     if (!isBytes(input)) {
-      throw new InvalidUsageError(`a key pair takes the peer's public key or ciphertext as bytes, and this is ${describeBytes(input)}`)
+      throw new InvalidUsageError(`the peer's public key or ciphertext is ${describeBytes(input)}`)
     }
 
-    return this.#operation(this.#secret, input)
+    return this.#operation(this.#secret, inThisRealm(input))
   }
 }
 
@@ -47,26 +46,6 @@ export class DhHandle<Secret> extends SecretHolder<Secret> implements DhKeyPair 
 export class KemHandle<Secret> extends SecretHolder<Secret> implements KemKeyPair {
   decapsulate (ciphertext: Uint8Array): Awaitable<Uint8Array> {
     return this.use(ciphertext)
-  }
-}
-
-/**
- * A handshake agrees twice with the peer's `e`. The imported key goes by the array, which
- * each handshake has its own of, so no key is remembered from one handshake to the next.
- */
-export function importingOnce <Key> (importKey: (publicKey: Uint8Array) => Key): (publicKey: Uint8Array) => Key {
-  const imported = new WeakMap<Uint8Array, { bytes: Uint8Array, key: Key }>()
-
-  return publicKey => {
-    let entry = imported.get(publicKey)
-
-    // A caller may have filled the same array with another key.
-    if (entry == null || !equalBytes(entry.bytes, publicKey)) {
-      entry = { key: importKey(publicKey), bytes: new Uint8Array(publicKey) }
-      imported.set(publicKey, entry)
-    }
-
-    return entry.key
   }
 }
 

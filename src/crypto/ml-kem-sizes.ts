@@ -1,4 +1,4 @@
-// Apart from ML-KEM-768, to keep them out of the encrypter's bundle.
+// These are apart from ML-KEM-768, to keep them out of the encrypter's bundle.
 import { ml_kem1024 as mlKem1024, ml_kem512 as mlKem512 } from '@noble/post-quantum/ml-kem.js'
 import { mlKemLoader, passesModulusCheck } from './ml-kem.ts'
 
@@ -8,10 +8,9 @@ export const loadMlKem512 = mlKemLoader({
   publicKeyLength: 800,
   ciphertextLength: 768,
   secretKeyLength: 64,
-  pkcs8Prefix: '3054020100300b060960864801650304040104428040',
-  spkiPrefix: '30820332300b06096086480165030404010382032100',
-  isValidPublicKey: passesModulusCheck
-}, () => mlKem512, '91ab1051a3cb98e66d481b6a48603a92aa5af1ef35fdcffe30e079ee761245dd')
+  isValidPublicKey: passesModulusCheck,
+  noble: () => mlKem512
+}, '91ab1051a3cb98e66d481b6a48603a92aa5af1ef35fdcffe30e079ee761245dd')
 
 export const loadMlKem1024 = mlKemLoader({
   name: 'MLKEM1024',
@@ -19,7 +18,6 @@ export const loadMlKem1024 = mlKemLoader({
   publicKeyLength: 1568,
   ciphertextLength: 1568,
   secretKeyLength: 64,
-  pkcs8Prefix: '3054020100300b060960864801650304040304428040',
-  spkiPrefix: '30820632300b06096086480165030404030382062100',
-  isValidPublicKey: passesModulusCheck
-}, () => mlKem1024, 'c9912627d3562433666d91500f003e1764ce7588509f80c6536a8211f50cf37a')
+  isValidPublicKey: passesModulusCheck,
+  noble: () => mlKem1024
+}, 'c9912627d3562433666d91500f003e1764ce7588509f80c6536a8211f50cf37a')

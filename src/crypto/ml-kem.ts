@@ -1,13 +1,9 @@
-import { nodeKem } from './providers/native.ts'
-import { importMlKem768 } from './providers/noble-modules.ts'
-import { nobleKem } from './providers/noble.ts'
-import { webKem } from './providers/webcrypto.ts'
+import { importMlKem768 } from './noble-modules.ts'
 import { firstWorking } from './select.ts'
 import { testKem } from './self-tests.ts'
 import type { KemParameters } from './parameters.ts'
-import type { NobleKem } from './providers/noble.ts'
 import type { Loader } from './select.ts'
-import type { Awaitable, Kem } from '../noise/primitives.ts'
+import type { Kem } from '../noise/primitives.ts'
 
 const Q = 3329
 
@@ -17,20 +13,14 @@ export const ML_KEM_768: KemParameters = {
   publicKeyLength: 1184,
   ciphertextLength: 1088,
   secretKeyLength: 64,
-  pkcs8Prefix: '3054020100300b060960864801650304040204428040',
-  spkiPrefix: '308204b2300b0609608648016503040402038204a100',
-  isValidPublicKey: passesModulusCheck
+  isValidPublicKey: passesModulusCheck,
+  noble: importMlKem768
 }
 
-export const loadMlKem768 = mlKemLoader(ML_KEM_768, importMlKem768, '659717deb2b867fc2397dc212cf0ab357a4be984e0176d3dadf8ab3a79051817')
+export const loadMlKem768 = mlKemLoader(ML_KEM_768, '659717deb2b867fc2397dc212cf0ab357a4be984e0176d3dadf8ab3a79051817')
 
-export function mlKemLoader (parameters: KemParameters, noble: () => Awaitable<NobleKem>, answer: string): Loader<Kem> {
-  return firstWorking(parameters.name, [
-    ['node:crypto', () => nodeKem(parameters, 'raw-public')],
-    ['node:crypto', () => nodeKem(parameters, 'der')],
-    ['webcrypto', () => webKem(parameters)],
-    ['noble', async () => nobleKem(parameters, await noble())]
-  ], testKem(answer))
+export function mlKemLoader (algorithm: KemParameters, answer: string): Loader<Kem> {
+  return firstWorking(algorithm.name, provider => provider.kem?.(algorithm), testKem(answer))
 }
 
 /**

@@ -1,8 +1,11 @@
-import { InvalidConfigError, ProviderError } from '../noise/errors.ts'
+import { InvalidConfigError, ProviderError, reasonOf } from '../noise/errors.ts'
+import { checkOptions } from '../options/check-options.ts'
+import { PROVIDERS } from './providers/list.ts'
+import type { ProviderName } from './providers/list.ts'
+import type { Offer, Provider, Share } from './providers/provider.ts'
 import type { Awaitable, Primitive } from '../noise/primitives.ts'
 
-/** A source of primitives. */
-export type ProviderName = 'sodium-native' | 'node:crypto' | 'webcrypto' | 'noble'
+export type { ProviderName }
 
 /** Limits the choice of providers. */
 export interface ProviderOptions {
@@ -15,58 +18,103 @@ export interface ProviderOptions {
   providers?: readonly ProviderName[]
 }
 
-/** Makes one provider's form of an algorithm. It throws where the runtime lacks it. */
-export type Candidate<T> = [provider: ProviderName, make: () => Awaitable<T>]
+/** A provider that was considered for a primitive and doesn't serve it. */
+export interface PassedOver {
+  /** Its name. */
+  provider: ProviderName
 
-export type Loader<T> = (options?: ProviderOptions) => Promise<T>
+  /** One line for people to read. Its wording may change. */
+  reason: string
+}
 
-const PROVIDERS: readonly ProviderName[] = ['sodium-native', 'node:crypto', 'webcrypto', 'noble']
+/** Loads a primitive, and adds the providers that it passed over to `passedOver`. */
+export type Loader<T> = (options?: ProviderOptions, passedOver?: PassedOver[]) => Promise<T>
+
+export const PROVIDER_NAMES = PROVIDERS.map(({ name }) => name)
+
+const MAX_REASON_LENGTH = 160
 
 /**
- * Returns a loader for the first of `candidates`, fastest first, that passes
- * `selfTest`. Nothing runs until it is called, and each candidate is tried once.
+ * Returns a loader for one algorithm, which takes it from the first allowed provider that passes `selfTest`.
+ * Nothing runs until it is called, and each provider is tried once.
  */
-export function firstWorking <T extends Primitive> (name: string, candidates: Array<Candidate<T>>, selfTest: (primitive: T) => Awaitable<boolean>): Loader<T> {
-  const trials: Array<Promise<T | undefined>> = []
+export function firstWorking <T extends Primitive> (
+  name: string,
+  offer: (provider: Provider) => Offer<T> | undefined,
+  selfTest: (primitive: T) => Awaitable<boolean>,
+  share?: (provider: Provider) => Share<T> | undefined
+): Loader<T> {
+  const trials: Partial<Record<ProviderName, Promise<T | string>>> = {}
 
-  async function trial ([provider, make]: Candidate<T>): Promise<T | undefined> {
-    try {
-      const primitive = Object.freeze({ ...await make(), name, provider })
+  /** Gives the provider's first sound implementation, or else the reason why its last one failed. */
+  async function trial (provider: Provider): Promise<T | string> {
+    let reason = 'it does not have this algorithm here'
 
-      return await selfTest(primitive) ? primitive : undefined
-    } catch {
-      return undefined
-    }
-  }
+    for (const offered of await offer(provider) ?? []) {
+      const primitive = Object.freeze({ ...offered, name, provider: provider.name })
 
-  return async (options) => {
-    const allowed = allowedProviders(options)
+      try {
+        if (await selfTest(primitive)) {
+          return primitive
+        }
 
-    for (const [index, candidate] of candidates.entries()) {
-      const primitive = allowed.includes(candidate[0]) ? await (trials[index] ??= trial(candidate)) : undefined
-
-      if (primitive != null) {
-        return primitive
+        reason = 'it gave a wrong answer in its self-test'
+      } catch (err) {
+        reason = reasonFor(err)
       }
     }
 
-    throw new ProviderError(`none of the providers ${allowed.join(', ')} has a working ${name} on this runtime`)
+    return reason
   }
-}
 
-/** The fastest of `wanted` that is allowed and works, for an algorithm that two providers share. */
-export async function loadAmong <T> (load: Loader<T>, wanted: ProviderName[], options?: ProviderOptions): Promise<T | undefined> {
-  const providers = allowedProviders(options).filter(provider => wanted.includes(provider))
+  return async (options, passedOver = []) => {
+    const allowed = allowedProviders(options)
 
-  return providers.length === 0 ? undefined : load({ providers }).catch(() => undefined)
+    async function firstOf (providers: typeof PROVIDERS): Promise<T | undefined> {
+      for (const provider of providers) {
+        const outcome = allowed.includes(provider.name)
+          ? await (trials[provider.name] ??= trial(provider).catch(reasonFor))
+          : 'it is not listed in providers'
+
+        if (typeof outcome !== 'string') {
+          return outcome
+        }
+
+        passedOver.push({ provider: provider.name, reason: outcome })
+      }
+    }
+
+    const sharer = PROVIDERS.find(provider => share?.(provider) != null)
+    const best = await firstOf(PROVIDERS.filter(provider => provider !== sharer))
+    const shared = sharer && await firstOf([sharer])
+    const primitive = best != null && shared != null ? share?.(sharer as Provider)?.(shared, best) : best ?? shared
+
+    if (primitive == null) {
+      const reasons = passedOver
+        .filter(({ provider }) => allowed.includes(provider))
+        .map(({ provider, reason }) => `${provider}: ${reason}`)
+
+      throw new ProviderError(`none of the providers ${allowed.join(', ')} has a working ${name} on this runtime ` +
+        `(${reasons.join('; ')}). Allow noble, or bring a provider such as libp2p-noise-hfs-native`)
+    }
+
+    return primitive
+  }
 }
 
 export function allowedProviders (options?: ProviderOptions): readonly ProviderName[] {
-  const providers = options?.providers ?? PROVIDERS
+  checkOptions('providers', options)
 
-  if (!Array.isArray(providers) || providers.length === 0 || !providers.every(provider => PROVIDERS.includes(provider))) {
-    throw new InvalidConfigError(`providers must list one or more of ${PROVIDERS.join(', ')}`)
+  const providers = options?.providers ?? PROVIDER_NAMES
+
+  if (!Array.isArray(providers) || providers.length === 0 || !providers.every(provider => PROVIDER_NAMES.includes(provider))) {
+    throw new InvalidConfigError(`providers must list one or more of ${PROVIDER_NAMES.join(', ')}`)
   }
 
   return providers
+}
+
+/** A library's own message is safe to keep here, because a self-test handles only fixed and throwaway keys. */
+function reasonFor (err: unknown): string {
+  return reasonOf(err).split('\n')[0].slice(0, MAX_REASON_LENGTH)
 }

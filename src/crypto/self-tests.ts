@@ -2,7 +2,7 @@
 // no fixed answer. The answers are the first 16 bytes of the result, in hex.
 import { equalBytes } from '@noble/curves/utils.js'
 import { bytesToHex } from '@noble/hashes/utils.js'
-import { EMPTY } from '../noise/bytes.ts'
+import { EMPTY, inThisRealm } from '../noise/bytes.ts'
 import type { Cipher, Dh, Hash, Kem, KemKeyPair } from '../noise/primitives.ts'
 
 export function fixedBytes (length: number, first: number): Uint8Array {
@@ -37,7 +37,7 @@ export function testKem (answer: string) {
 export async function agrees (kem: Kem, pair: KemKeyPair): Promise<boolean> {
   const { ciphertext, sharedSecret } = await kem.encapsulate(pair.publicKey)
 
-  return equalBytes(await pair.decapsulate(ciphertext), sharedSecret)
+  return equalBytes(inThisRealm(await pair.decapsulate(ciphertext)), inThisRealm(sharedSecret))
 }
 
 /** The answer is the tag. */

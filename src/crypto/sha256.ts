@@ -1,23 +1,13 @@
 import { sha256 } from '@noble/hashes/sha2.js'
-import { nodeHash, sodiumSha256 } from './providers/native.ts'
-import { nobleHash } from './providers/noble.ts'
-import { firstWorking, loadAmong } from './select.ts'
+import { firstWorking } from './select.ts'
 import { testHash } from './self-tests.ts'
-import type { ProviderOptions } from './select.ts'
-import type { Hash } from '../noise/primitives.ts'
+import type { HashParameters } from './parameters.ts'
 
-const NAME = 'SHA256'
+const SHA_256: HashParameters = { name: 'SHA256', standardName: 'sha256', noble: sha256 }
 
-const load = firstWorking(NAME, [
-  ['node:crypto', () => nodeHash(NAME, 'sha256', sha256.outputLen)],
-  ['sodium-native', () => sodiumSha256(NAME)],
-  ['noble', () => nobleHash(NAME, sha256)]
-], testHash('2c6db5976a15977af3f05967e360c4d7'))
-
-/** node:crypto has the fastest digest and the slowest HKDF. */
-export async function loadSha256 (options?: ProviderOptions): Promise<Hash> {
-  const hash = await load(options)
-  const other = hash.provider === 'node:crypto' ? await loadAmong(load, ['sodium-native', 'noble'], options) : undefined
-
-  return other == null ? hash : Object.freeze({ ...hash, provider: `${hash.provider} + ${other.provider}`, hkdf: other.hkdf })
-}
+export const loadSha256 = firstWorking(
+  SHA_256.name,
+  provider => provider.hash?.(SHA_256),
+  testHash('2c6db5976a15977af3f05967e360c4d7'),
+  provider => provider.shareSha256
+)

@@ -1,5 +1,6 @@
 import { bytesToHex, hexToBytes, randomBytes } from '@noble/hashes/utils.js'
-import { InvalidConfigError, InvalidUsageError, providerError } from '../noise/errors.ts'
+import { describeBytes, isBytes } from '../noise/bytes.ts'
+import { InvalidConfigError, InvalidUsageError, providerError, reasonOf } from '../noise/errors.ts'
 import { checkSuite } from '../noise/suite.ts'
 import { longKemName } from './algorithms.ts'
 import type { KeyPair } from '../noise/primitives.ts'
@@ -7,9 +8,10 @@ import type { Suite } from '../noise/suite.ts'
 
 const FORMAT = 'noise-static-key'
 const VERSION = 1
+const MAX_FILE_LENGTH = 1_000_000
 
 // Kept beside the handles, so that nothing but `exportStaticKey` can reach them.
-const exportable = new WeakMap<KeyPair, { algorithm: string, secretKey: Uint8Array }>()
+const exportable = new WeakMap<KeyPair, { algorithm: string, secretKey: Uint8Array, publicKey: Uint8Array }>()
 
 /**
  * Makes a static key pair for `suite` that can be exported. For one whose secret
@@ -32,22 +34,24 @@ export function exportStaticKey (keyPair: KeyPair): string {
     version: VERSION,
     algorithm: entry.algorithm,
     secretKey: bytesToHex(entry.secretKey),
-    publicKey: bytesToHex(keyPair.publicKey)
+    publicKey: bytesToHex(entry.publicKey)
   }, null, 2) + '\n'
 }
 
-/** Reads what `exportStaticKey` wrote. A damaged key, or one of another algorithm, is refused. */
-export async function importStaticKey (suite: Suite, text: string): Promise<KeyPair> {
+/** Reads what `exportStaticKey` wrote, as text or as a file's bytes. A damaged key, or one of another algorithm, is refused. */
+export async function importStaticKey (suite: Suite, text: string | Uint8Array): Promise<KeyPair> {
   const length = secretKeyLengthOf(suite)
   const { version, algorithm, secretKey, publicKey } = parse(text)
-  const wanted = longKemName(suite.keyAlgorithm.name)
+  const wanted = algorithmName(suite)
 
   if (version !== VERSION) {
-    throw new InvalidConfigError(`the key's format version is not ${VERSION}, the only one that this release reads`)
+    throw new InvalidConfigError(`the key's format version is not the number ${VERSION}, the only one that this release reads`)
   }
 
   if (algorithm !== wanted) {
-    throw new InvalidConfigError(`${suite.name} needs a ${wanted} key, and this one is for ${typeof algorithm === 'string' && /^[\w/]{1,24}$/.test(algorithm) ? algorithm : 'something else'}`)
+    const found = typeof algorithm === 'string' && /^[\w/+]{1,24}$/.test(algorithm) ? algorithm : 'something else'
+
+    throw new InvalidConfigError(`${suite.name} needs a ${wanted} key, and this one is for ${found}`)
   }
 
   if (typeof secretKey !== 'string' || secretKey.length !== 2 * length || /[^0-9a-f]/i.test(secretKey)) {
@@ -64,21 +68,54 @@ export async function importStaticKey (suite: Suite, text: string): Promise<KeyP
   return keyPair
 }
 
-function parse (text: string): Record<string, unknown> {
+function parse (file: string | Uint8Array): Record<string, unknown> {
+  if (typeof file !== 'string' && !isBytes(file)) {
+    throw new InvalidConfigError(`an exported key is given as its text or its bytes, and this is ${describeBytes(file)}`)
+  }
+
+  if (file.length > MAX_FILE_LENGTH) {
+    throw new InvalidConfigError(`an exported key has at most ${MAX_FILE_LENGTH} bytes, and this has ${file.length}`)
+  }
+
+  // `trim` also drops a byte-order mark.
+  const text = (typeof file === 'string' ? file : new TextDecoder().decode(file)).trim()
   let parsed
 
   try {
-    // `trim` also drops a byte-order mark.
-    parsed = JSON.parse(text.trim())
-  } catch {
-    // The parser's own message quotes the text, which holds a secret.
+    parsed = JSON.parse(text)
+  } catch (err) {
+    throw new InvalidConfigError(`the exported key ${whyNotJson(text, err)}`)
   }
 
   if (parsed?.format !== FORMAT) {
-    throw new InvalidConfigError(`an exported key is a string of JSON with "format": "${FORMAT}", and this is not one`)
+    throw new InvalidConfigError(`an exported key is JSON with "format": "${FORMAT}", and this is not one`)
   }
 
   return parsed
+}
+
+/** The parser's own message may quote the text, which holds a secret, so only a position is taken from it. */
+function whyNotJson (text: string, err: unknown): string {
+  const position = /line \d+ column \d+(?=\)$| of the JSON data$)/.exec(reasonOf(err))?.[0]
+
+  if (text === '') {
+    return 'is empty'
+  }
+
+  if (text.includes('\0')) {
+    return 'is not UTF-8 text: it may be a raw key, or have been saved as UTF-16'
+  }
+
+  if (!text.startsWith('{')) {
+    return 'is not valid JSON: it must be the whole text from exportStaticKey, which starts with "{"'
+  }
+
+  return `is not valid JSON${position == null ? '' : ` at ${position}`}: look for a missing end, a stray comma or a changed quote`
+}
+
+/** A key serves a KEM under either spelling of its name. */
+function algorithmName ({ keyAlgorithm }: Suite): string {
+  return keyAlgorithm.name.split('+').map(longKemName).join('+')
 }
 
 function secretKeyLengthOf (suite: Suite): number {
@@ -94,7 +131,8 @@ function secretKeyLengthOf (suite: Suite): number {
 }
 
 /** Takes over `secretKey`. */
-async function fromSecretKey ({ keyAlgorithm, dh }: Suite, secretKey: Uint8Array): Promise<KeyPair> {
+async function fromSecretKey (suite: Suite, secretKey: Uint8Array): Promise<KeyPair> {
+  const { keyAlgorithm } = suite
   let inner: KeyPair
 
   try {
@@ -104,18 +142,18 @@ async function fromSecretKey ({ keyAlgorithm, dh }: Suite, secretKey: Uint8Array
     throw providerError(keyAlgorithm.name, err)
   }
 
-  const operation = dh == null ? 'decapsulate' : 'dh'
   const keyPair = {
-    publicKey: inner.publicKey,
-    [operation]: (input: Uint8Array) => 'dh' in inner ? inner.dh(input) : inner.decapsulate(input),
+    publicKey: new Uint8Array(inner.publicKey),
+    ...('dh' in inner && { dh: inner.dh.bind(inner) }),
+    ...('decapsulate' in inner && { decapsulate: inner.decapsulate.bind(inner) }),
     destroy () {
       exportable.delete(keyPair)
       secretKey.fill(0)
       inner.destroy()
     }
-  } as unknown as KeyPair
+  } as KeyPair
 
-  exportable.set(keyPair, { algorithm: longKemName(keyAlgorithm.name), secretKey })
+  exportable.set(keyPair, { algorithm: algorithmName(suite), secretKey, publicKey: new Uint8Array(inner.publicKey) })
 
   return keyPair
 }

@@ -1,10 +1,12 @@
+import { checkFit, createSuite } from '../noise/create-suite.ts'
 import { InvalidConfigError, NoiseError, inContext } from '../noise/errors.ts'
-import { patternFromName } from '../noise/pattern-names.ts'
-import { hasKemKeys } from '../noise/pattern.ts'
-import { checkFit, createSuite } from '../noise/suite.ts'
-import { loadCipher, loadDh, loadHash, loadKem, resembles } from './algorithms.ts'
+import { patternFromName } from '../noise/patterns/pattern-names.ts'
+import { hasDhKeys } from '../noise/patterns/pattern.ts'
+import { joinNames } from '../noise/suite.ts'
+import { checkOptions } from '../options/check-options.ts'
+import { loadCipher, loadDh, loadHash, loadKem, longKemName, resembles } from './algorithms.ts'
 import type { ProviderOptions } from './select.ts'
-import type { Pattern } from '../noise/pattern.ts'
+import type { Pattern } from '../noise/patterns/pattern.ts'
 import type { Cipher, Dh, Hash, Kem, Primitive } from '../noise/primitives.ts'
 import type { Suite } from '../noise/suite.ts'
 
@@ -36,10 +38,18 @@ export async function suiteFromName (name: string, options: SuiteOptions = {}): 
   }
 
   try {
+    checkOptions('suiteFromName', options)
+
     const sections = name.split('_')
 
+    if (sections[0] === 'NoisePSK') {
+      throw new InvalidConfigError('"NoisePSK" is of an older revision of Noise, which mixed psks in another way. ' +
+        'Today a psk is a modifier, as in Noise_XXpsk3_25519_ChaChaPoly_SHA256')
+    }
+
     if (sections.length !== 5 || sections[0] !== 'Noise') {
-      throw new InvalidConfigError('a protocol name is "Noise", a pattern, the key algorithms, a cipher and a hash, joined by "_", as in Noise_XX_25519_ChaChaPoly_SHA256')
+      throw new InvalidConfigError('a protocol name is "Noise", a pattern, the key algorithms, a cipher and a hash, joined by "_", ' +
+        'as in Noise_XX_25519_ChaChaPoly_SHA256')
     }
 
     const pattern = patternFromName(sections[1], options.patterns)
@@ -49,8 +59,8 @@ export async function suiteFromName (name: string, options: SuiteOptions = {}): 
       pattern,
       dh,
       kem,
-      cipher: named(options.cipher, sections[3]) ?? await loadCipher(sections[3], options),
-      hash: named(options.hash, sections[4]) ?? await loadHash(sections[4], options)
+      cipher: named(options.cipher, sections[3]) ?? await loadCipher(sections[3], { providers: options.providers }),
+      hash: named(options.hash, sections[4]) ?? await loadHash(sections[4], { providers: options.providers })
     })
   } catch (err) {
     throw err instanceof NoiseError ? inContext(err, JSON.stringify(name)) : err
@@ -67,16 +77,16 @@ async function keyAlgorithms (pattern: Pattern, section: string, options: SuiteO
     const knownKem = options.kem?.name === name || resembles('kem', name)
 
     // An unknown name is taken for the kind that belongs in its place.
-    if (knownKem || (!knownDh && (position > 0 || hasKemKeys(pattern)))) {
-      kem = named(options.kem, name) ?? await loadKem(name, options)
+    if (knownKem || (!knownDh && (position > 0 || !hasDhKeys(pattern)))) {
+      kem = respelled(options.kem, name) ?? await loadKem(name, { providers: options.providers })
     } else {
-      dh = named(options.dh, name) ?? await loadDh(name, options)
+      dh = named(options.dh, name) ?? await loadDh(name, { providers: options.providers })
     }
   }
 
   checkFit(pattern, dh?.name, kem?.name)
 
-  const right = [dh?.name, kem?.name].filter(Boolean).join('+')
+  const right = joinNames(dh?.name, kem?.name)
 
   if (right !== section) {
     throw new InvalidConfigError(`a name has at most one DH function and then one KEM: write ${right}`)
@@ -87,4 +97,23 @@ async function keyAlgorithms (pattern: Pattern, section: string, options: SuiteO
 
 function named <T extends Primitive> (own: T | undefined, name: string): T | undefined {
   return own?.name === name ? own : undefined
+}
+
+/** `M768` and `MLKEM768` are one KEM. The suite keeps the spelling that was asked for, since its name is hashed. */
+function respelled (own: Kem | undefined, name: string): Kem | undefined {
+  if (own == null || own.name === name || longKemName(own.name) !== longKemName(name)) {
+    return named(own, name)
+  }
+
+  return {
+    name,
+    provider: own.provider,
+    publicKeyLength: own.publicKeyLength,
+    ciphertextLength: own.ciphertextLength,
+    secretKeyLength: own.secretKeyLength,
+    generateKeyPair: own.generateKeyPair.bind(own),
+    importKeyPair: own.importKeyPair?.bind(own),
+    isValidPublicKey: own.isValidPublicKey?.bind(own),
+    encapsulate: own.encapsulate.bind(own)
+  }
 }

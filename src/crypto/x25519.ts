@@ -1,8 +1,5 @@
 import { x25519 } from '@noble/curves/ed25519.js'
 import { P, compare255, encode } from './curve-encoding.ts'
-import { nodeDh, sodiumX25519 } from './providers/native.ts'
-import { nobleDh } from './providers/noble.ts'
-import { webDh } from './providers/webcrypto.ts'
 import { firstWorking } from './select.ts'
 import { testDh } from './self-tests.ts'
 import type { DhParameters } from './parameters.ts'
@@ -26,13 +23,8 @@ export const X25519: DhParameters = {
   secretKeyLength: 32,
   basePoint: 9,
   pkcs8Prefix: '302e020100300506032b656e04220420',
-  isValidPublicKey: publicKey => LOW_ORDER.every(u => compare255(publicKey, u) !== 0)
+  isValidPublicKey: publicKey => LOW_ORDER.every(u => compare255(publicKey, u) !== 0),
+  noble: x25519
 }
 
-export const loadX25519 = firstWorking(X25519.name, [
-  ['sodium-native', () => sodiumX25519(X25519)],
-  ['node:crypto', () => nodeDh(X25519, 'raw-public')],
-  ['node:crypto', () => nodeDh(X25519, 'jwk')],
-  ['webcrypto', () => webDh(X25519)],
-  ['noble', () => nobleDh(X25519, x25519)]
-], testDh('07a37cbc142093c8b755dc1b10e86cb4'))
+export const loadX25519 = firstWorking(X25519.name, provider => provider.dh?.(X25519), testDh('07a37cbc142093c8b755dc1b10e86cb4'))

@@ -1,8 +1,6 @@
 import { x448 } from '@noble/curves/ed448.js'
 import { bytesToNumberLE } from '@noble/curves/utils.js'
-import { nodeDh } from './providers/native.ts'
-import { nobleDh } from './providers/noble.ts'
-import { webDh } from './providers/webcrypto.ts'
+import { inThisRealm } from '../noise/bytes.ts'
 import { firstWorking } from './select.ts'
 import { testDh } from './self-tests.ts'
 import type { DhParameters } from './parameters.ts'
@@ -17,12 +15,8 @@ const X448: DhParameters = {
   secretKeyLength: 56,
   basePoint: 5,
   pkcs8Prefix: '3046020100300506032b656f043a0438',
-  isValidPublicKey: publicKey => !LOW_ORDER.includes(bytesToNumberLE(publicKey) % P)
+  isValidPublicKey: publicKey => !LOW_ORDER.includes(bytesToNumberLE(inThisRealm(publicKey)) % P),
+  noble: x448
 }
 
-export const loadX448 = firstWorking(X448.name, [
-  ['node:crypto', () => nodeDh(X448, 'raw-public')],
-  ['node:crypto', () => nodeDh(X448, 'jwk')],
-  ['webcrypto', () => webDh(X448)],
-  ['noble', () => nobleDh(X448, x448)]
-], testDh('bda7365ba1bd9a66f2ef38db6ec5ac5f'))
+export const loadX448 = firstWorking(X448.name, provider => provider.dh?.(X448), testDh('bda7365ba1bd9a66f2ef38db6ec5ac5f'))

@@ -1,23 +1,29 @@
 import { serviceCapabilities } from '@libp2p/interface'
 import { AbortError, InvalidConfigError, InvalidUsageError, NoiseError, inContext, reasonOf } from '../noise/errors.ts'
-import { parseInit } from './config.ts'
-import { loadCredentials } from './credentials.ts'
-import { EncryptedStream } from './encrypted-stream.ts'
+import { checkOptions } from '../options/check-options.ts'
 import { UnexpectedPeerError } from './errors.ts'
-import { FramedStream } from './framed-stream.ts'
-import { HandshakeWire } from './handshake-wire.ts'
-import { Libp2pHandshake } from './handshake.ts'
-import { countersOf } from './metrics.ts'
-import { MuxerChoice } from './muxer-choice.ts'
-import { describeEncrypters, findWeakness, markOwn } from './node-encrypters.ts'
-import { checkOwnProtocols } from './transcript-binding.ts'
-import type { Config, NoiseExtensions, NoiseInit } from './config.ts'
-import type { Credentials } from './credentials.ts'
+import { loadCredentials } from './handshake/credentials.ts'
+import { HandshakeWire } from './handshake/handshake-wire.ts'
+import { Libp2pHandshake, OPENING, openHandshake } from './handshake/handshake.ts'
+import { MuxerChoice } from './handshake/muxer-choice.ts'
+import { checkOwnProtocols } from './handshake/transcript-binding.ts'
+import { contextOf } from './node-context.ts'
+import { parseInit } from './options/config.ts'
+import { checkCalled, checkLibp2pVersion, findWeakness } from './options/set-up.ts'
+import { EncryptedStream } from './stream/encrypted-stream.ts'
+import { RawFrameSource } from './stream/raw-frame-source.ts'
+import { attemptOf } from './upgrader/gate.ts'
+import { describeEncrypters, markOwn } from './upgrader/node-encrypters.ts'
+import { pipelineDials } from './upgrader/pipelining.ts'
+import type { Credentials } from './handshake/credentials.ts'
+import type { Opening } from './handshake/handshake.ts'
+import type { Binding } from './handshake/transcript-binding.ts'
 import type { Counters } from './metrics.ts'
-import type { NodeEncrypter } from './node-encrypters.ts'
-import type { Binding } from './transcript-binding.ts'
-import type { Role } from '../noise/pattern.ts'
-import type { ComponentLogger, ConnectionEncrypter, Logger, MessageStream, Metrics, PeerId, PrivateKey, SecureConnectionOptions, SecuredConnection, Startable, Upgrader } from '@libp2p/interface'
+import type { NodeContext } from './node-context.ts'
+import type { Config, NoiseExtensions, NoiseInit } from './options/config.ts'
+import type { NodeEncrypter } from './upgrader/node-encrypters.ts'
+import type { Role } from '../noise/patterns/pattern.ts'
+import type { ComponentLogger, ConnectionEncrypter, Libp2pEvents, Logger, MessageStream, Metrics, PeerId, PrivateKey, SecureConnectionOptions, SecuredConnection, Startable, TypedEventTarget, Upgrader } from '@libp2p/interface'
 
 /** What an encrypter takes from its node. */
 export interface NoiseComponents {
@@ -35,6 +41,9 @@ export interface NoiseComponents {
 
   /** Where the counters go. */
   metrics?: Metrics
+
+  /** Tells of the node's connections, which are counted by their encryption. */
+  events?: TypedEventTarget<Libp2pEvents>
 }
 
 /** The one encrypter behind `noiseHFS` and `noise`. */
@@ -51,28 +60,39 @@ export class NoiseEncrypter implements ConnectionEncrypter<NoiseExtensions>, Sta
   readonly #components: NoiseComponents
   readonly #config: Config
   readonly #log: Logger
-  readonly #counters: Counters | undefined
+  readonly #context: NodeContext
   #loading: Promise<Credentials> | undefined
   #credentials: Credentials | undefined
 
   /** @internal */
   constructor (components: NoiseComponents, init: NoiseInit | undefined, hybrid: boolean) {
     this.#components = components
-    this.#config = parseInit(hybrid, init ?? {})
+    this.#context = contextOf(components)
+    this.#config = parseInit(hybrid, init ?? {}, this.#context.warnings.add)
+    this.#context.warnings.redirect(init?.onWarning)
     this.#log = components.logger.forComponent('libp2p:noise-hfs')
-    this.#counters = countersOf(components.metrics)
     this.protocol = this.#config.protocol
 
-    markOwn({ encrypter: this, postQuantum: this.#config.postQuantum })
+    markOwn({
+      encrypter: this,
+      postQuantum: this.#config.postQuantum,
+      pipelining: this.#config.pipelining,
+      // A subclass or a patch of `secureOutbound` may drop the opening, and message 1 would then be sent twice.
+      opener: () => this.secureOutbound === NoiseEncrypter.prototype.secureOutbound
+        ? async () => openHandshake(await this.#load(), this.#config)
+        : undefined
+    })
   }
 
-  /** Called by libp2p before anything listens. It refuses a list of security protocols that is stale. */
+  /** Called by libp2p before anything listens. It refuses an old libp2p, and a stale list of security protocols. */
   beforeStart (): void {
+    checkLibp2pVersion(this.#components)
+
     const given = this.#config.binding?.securityProtocols
     const actual = this.#nodeEncrypters().map(({ protocol }) => protocol)
 
     if (given != null && actual.length > 0 && JSON.stringify(given) !== JSON.stringify(actual)) {
-      throw new InvalidConfigError(`transcriptBinding.securityProtocols is [${given.join(', ')}], but the node's encrypters are [${actual.join(', ')}], so peers would see false downgrades: correct the list or leave it out`)
+      throw new InvalidConfigError(`transcriptBinding.securityProtocols is [${given.join(', ')}], but the node's encrypters are [${actual.join(', ')}]: correct the list or leave it out`)
     }
 
     const { sends, protocols } = this.#binding()
@@ -80,18 +100,28 @@ export class NoiseEncrypter implements ConnectionEncrypter<NoiseExtensions>, Sta
     if (sends && protocols != null) {
       checkOwnProtocols(protocols, this.protocol)
     }
+
+    if (this.#nodeEncrypters().every(({ own }) => own?.pipelining !== false)) {
+      pipelineDials(this.#components.upgrader)
+    }
   }
 
   /** Called by libp2p. It chooses the providers and signs the static key, which the first handshake does otherwise. */
   async start (): Promise<void> {
     const encrypters = this.#nodeEncrypters()
-
-    // The first post-quantum encrypter speaks for the node.
-    const weakness = encrypters.find(({ own }) => own?.postQuantum)?.own?.encrypter === this ? findWeakness(encrypters) : undefined
+    const { warnings, connections, declaredPostQuantum } = this.#context
+    const { postQuantum, binding, prologue } = this.#config
+    const weakness = postQuantum ? findWeakness(encrypters, declaredPostQuantum) : undefined
 
     if (weakness != null) {
-      this.#log.error('warning: %s', weakness)
+      warnings.add(weakness)
     }
+
+    if ((binding != null || prologue.length > 0) && encrypters.some(({ protocol, own }) => protocol === this.protocol && own?.encrypter !== this)) {
+      warnings.add(`${this.protocol} is listed twice, so the first is ignored`)
+    }
+
+    connections.expect(this.protocol)
 
     const { suite, verifier } = await this.#load()
     const primitives = [suite.dh, suite.kem, suite.cipher, suite.hash, verifier].filter(primitive => primitive != null)
@@ -112,12 +142,18 @@ export class NoiseEncrypter implements ConnectionEncrypter<NoiseExtensions>, Sta
     return this.#secure('responder', connection, options ?? {})
   }
 
-  async #secure (role: Role, raw: MessageStream, { signal, remotePeer, skipStreamMuxerNegotiation }: SecureConnectionOptions): Promise<SecuredConnection<NoiseExtensions>> {
-    const muxers = new MuxerChoice(role, skipStreamMuxerNegotiation === true ? undefined : this.#components.upgrader.getStreamMuxers() ?? undefined)
+  async #secure (role: Role, raw: MessageStream, options: SecureConnectionOptions): Promise<SecuredConnection<NoiseExtensions>> {
+    const opening = (options as { [OPENING]?(): Promise<Opening> | undefined })[OPENING]?.()
+
+    checkOptions('secure', options)
+
+    const { signal, remotePeer, skipStreamMuxerNegotiation } = options
+    const muxers = new MuxerChoice(role, this.#config.offerAllMuxers, skipStreamMuxerNegotiation === true ? undefined : this.#components.upgrader.getStreamMuxers() ?? undefined)
     const binding = this.#binding()
-    const framed = new FramedStream(raw)
+    const framed = new RawFrameSource(raw)
     const wire = new HandshakeWire(framed)
-    const handshake = new Libp2pHandshake({ role, wire, config: this.#config, binding, muxers, expectedPeer: remotePeer, onDowngrade: this.#onDowngrade })
+    const onDowngrade = (err: Error, peer: PeerId): void => { this.#onDowngrade(err, peer, role, raw, options) }
+    const handshake = new Libp2pHandshake({ role, wire, config: this.#config, binding, muxers, expectedPeer: remotePeer, onDowngrade })
 
     // Racing the whole handshake covers every wait in it, signing included.
     const outcome = Promise.withResolvers<Awaited<ReturnType<Libp2pHandshake['run']>>>()
@@ -133,11 +169,11 @@ export class NoiseEncrypter implements ConnectionEncrypter<NoiseExtensions>, Sta
       if (signal?.aborted === true) {
         onAbort()
       } else {
-        this.#load().then(async credentials => handshake.run(credentials)).then(outcome.resolve, outcome.reject)
+        this.#load().then(async credentials => handshake.run(credentials, await opening)).then(outcome.resolve, outcome.reject)
       }
 
       const { transport, ...peer } = await outcome.promise
-      const connection = new EncryptedStream(framed, transport, this.protocol, this.#counters)
+      const connection = new EncryptedStream(framed, transport, this.protocol, this.#context.counters)
       this.#count('handshakes', 'postQuantumHandshakes')
 
       return { ...peer, connection, streamMuxer: muxers.chosen }
@@ -198,16 +234,20 @@ export class NoiseEncrypter implements ConnectionEncrypter<NoiseExtensions>, Sta
     return describeEncrypters(this.#components.upgrader.getConnectionEncrypters?.())
   }
 
-  readonly #onDowngrade = (err: Error, peer: PeerId): void => {
-    this.#counters?.downgrades.increment()
-    this.#log.error('with %p: %s', peer, err.message)
+  #onDowngrade (err: Error, peerId: PeerId, role: Role, raw: MessageStream, options: SecureConnectionOptions): void {
+    const { protocol, direction, remoteAddr } = attemptOf(raw, this.protocol, role === 'initiator' ? 'outbound' : 'inbound', options)
+    const enforced = this.#config.binding?.mode !== 'warn'
+
+    this.#context.counters?.downgrades.increment()
+    this.#log.error('with %p: %s', peerId, err.message)
+    this.#context.downgradeListeners.forEach(listener => { listener({ peerId, protocol, direction, remoteAddr, enforced }) })
   }
 
   #count (all: keyof Counters, postQuantum: keyof Counters): void {
-    this.#counters?.[all].increment()
+    this.#context.counters?.[all].increment()
 
     if (this.#config.postQuantum) {
-      this.#counters?.[postQuantum].increment()
+      this.#context.counters?.[postQuantum].increment()
     }
   }
 }
@@ -222,11 +262,15 @@ export class NoiseHFS extends NoiseEncrypter {
 
 /** The hybrid post-quantum encrypter, `/noise-mlkem768-hfs/0.2.0`. List it first. */
 export function noiseHFS (init?: NoiseInit): (components: NoiseComponents) => NoiseHFS {
+  checkCalled('noiseHFS', init)
+
   return components => new NoiseHFS(components, init)
 }
 
 /** The classical encrypter, `/noise`, which detects a downgrade from the hybrid. */
 export function noise (init?: NoiseInit): (components: NoiseComponents) => ConnectionEncrypter<NoiseExtensions> {
+  checkCalled('noise', init)
+
   return components => new NoiseEncrypter(components, init, false)
 }
 

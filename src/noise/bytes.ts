@@ -7,13 +7,25 @@ export function isBytes (value: unknown, length?: number): value is Uint8Array {
     (length == null || value.byteLength === length)
 }
 
+/** A view of the same bytes that passes libraries' `instanceof` checks. What isn't bytes is left for them to refuse. */
+export function inThisRealm (bytes: Uint8Array): Uint8Array {
+  const isForeign = !((bytes as object) instanceof Uint8Array) && isBytes(bytes)
+
+  return isForeign ? new Uint8Array(bytes.buffer, bytes.byteOffset, bytes.length) : bytes
+}
+
 /** Says what a value is without showing it, since it may be a secret. */
 export function describeBytes (value: unknown): string {
   return isBytes(value) ? `${value.length} bytes` : `not a Uint8Array but ${value === null ? 'null' : typeof value}`
 }
 
 export function concat (...parts: Uint8Array[]): Uint8Array {
-  const joined = new Uint8Array(parts.reduce((sum, part) => sum + part.length, 0))
+  return concatAll(parts)
+}
+
+/** For more parts than a call can take as arguments. */
+export function concatAll (parts: Uint8Array[]): Uint8Array {
+  const joined = new Uint8Array(sum(parts.map(part => part.length)))
   let offset = 0
 
   for (const part of parts) {
@@ -24,24 +36,39 @@ export function concat (...parts: Uint8Array[]): Uint8Array {
   return joined
 }
 
-/** V8 keeps a short array without a buffer of its own in the heap, where a collection moves it and leaves a copy that can't be wiped. */
+/** Views of consecutive pieces of `bytes`. */
+export function cut (bytes: Uint8Array, lengths: readonly number[]): Uint8Array[] {
+  let end = 0
+
+  return lengths.map(length => {
+    const start = end
+    end += length
+
+    // A view of a short array costs more than hashing it, so none is made of the whole.
+    return length === bytes.length ? bytes : bytes.subarray(start, end)
+  })
+}
+
+export function sum (lengths: readonly number[]): number {
+  return lengths.reduce((total, length) => total + length, 0)
+}
+
+/** For secrets. V8 would keep a short array in its heap, where a collection moves it and leaves an unwiped copy. */
 export function outsideHeap (length: number): Uint8Array {
   return new Uint8Array(new ArrayBuffer(length))
 }
 
-/** Reads every byte, so that the time says nothing about a secret. */
-export function isAllZero (bytes: Uint8Array): boolean {
-  let bits = 0
-
-  for (let i = 0; i < bytes.length; i++) {
-    bits |= bytes[i]
-  }
-
-  return bits === 0
+/** The bytes as an array of this realm whose ArrayBuffer holds nothing else, unlike a Buffer from Node's pool. */
+export function unshared (bytes: Uint8Array): Uint8Array {
+  // SPEED: asking a short array for its buffer makes V8 move it out of the heap, which costs more than a copy.
+  return bytes.length > 64 && bytes.length === bytes.buffer.byteLength ? inThisRealm(bytes) : new Uint8Array(bytes)
 }
 
-let encoder: TextEncoder | undefined
+/** Reads every byte, so that the time says nothing about a secret. */
+export function isAllZero (bytes: Uint8Array): boolean {
+  return bytes.reduce((bits, byte) => bits | byte, 0) === 0
+}
 
 export function utf8 (text: string): Uint8Array {
-  return (encoder ??= new TextEncoder()).encode(text)
+  return new TextEncoder().encode(text)
 }

@@ -1,5 +1,5 @@
-import { EMPTY, isBytes, outsideHeap } from './bytes.ts'
-import { DecryptionError, InvalidUsageError, MalformedMessageError, NonceExhaustedError, ProviderError, providerError } from './errors.ts'
+import { EMPTY, inThisRealm, isBytes, outsideHeap, unshared } from './bytes.ts'
+import { DecryptionError, InvalidUsageError, MalformedMessageError, NonceExhaustedError, callProvider, checkResult } from './errors.ts'
 import type { Cipher } from './primitives.ts'
 
 const KEY_LENGTH = 32
@@ -19,7 +19,7 @@ export class CipherState {
 
   constructor (cipher: Cipher, key: Uint8Array) {
     this.#cipher = cipher
-    this.#k = key.length === KEY_LENGTH ? key : key.subarray(0, KEY_LENGTH)
+    this.#k = inThisRealm(key.length === KEY_LENGTH ? key : key.subarray(0, KEY_LENGTH))
     key.fill(0, KEY_LENGTH)
   }
 
@@ -33,7 +33,7 @@ export class CipherState {
     // Spent before the call, since a provider that fails may have used it.
     this.#n = nonce + 1n
 
-    const ciphertext = this.#encrypt(key, nonce, ad, plaintext, out)
+    const ciphertext = this.#encrypt(key, nonce, inThisRealm(ad), inThisRealm(plaintext), inThisRealm(out))
 
     if (ciphertext !== out) {
       out.set(ciphertext)
@@ -44,38 +44,36 @@ export class CipherState {
 
   decryptWithAd (ad: Uint8Array, ciphertext: Uint8Array, nonce = this.#n): Uint8Array {
     const key = this.#keyFor(nonce)
-    let plaintext
 
     if (ciphertext.length < TAG_LENGTH || ciphertext.length > MAX_MESSAGE_LENGTH) {
-      throw new MalformedMessageError(`a message has a ${TAG_LENGTH}-byte tag and at most ${MAX_MESSAGE_LENGTH} bytes, and this one has ${ciphertext.length}`)
+      throw new MalformedMessageError(
+        `a message has a ${TAG_LENGTH}-byte tag and at most ${MAX_MESSAGE_LENGTH} bytes, and this one has ${ciphertext.length}`
+      )
     }
 
-    try {
-      plaintext = this.#cipher.decrypt(key, nonce, ad, ciphertext)
-    } catch (err) {
-      throw providerError(this.#cipher.name, err)
-    }
+    const cipher = this.#cipher
+    const plaintext = callProvider(cipher, () => cipher.decrypt(key, nonce, inThisRealm(ad), inThisRealm(ciphertext)))
 
     if (plaintext == null) {
       throw new DecryptionError('decryption failed: the message was altered, repeated or reordered, or the two ends have different keys')
     }
 
-    if (!isBytes(plaintext, ciphertext.length - TAG_LENGTH)) {
-      throw new ProviderError(`the provider of ${this.#cipher.name} returned a plaintext of the wrong length`)
-    }
-
+    checkResult(cipher, 'a plaintext', isBytes(plaintext, ciphertext.length - TAG_LENGTH))
     this.#n = nonce + 1n
 
-    return plaintext
+    // A view of a larger buffer, such as Node's Buffer pool, would let its holder read other connections' bytes.
+    return unshared(plaintext)
   }
 
   /** REKEY (4.2). The nonce carries on. */
   rekey (): void {
     const key = this.#keyFor(0n)
-    const next = this.#encrypt(key, MAX_NONCE, EMPTY, new Uint8Array(KEY_LENGTH), outsideHeap(KEY_LENGTH + TAG_LENGTH))
+    const out = outsideHeap(KEY_LENGTH + TAG_LENGTH)
+    const next = this.#encrypt(key, MAX_NONCE, EMPTY, new Uint8Array(KEY_LENGTH), out)
 
     key.set(next.subarray(0, KEY_LENGTH))
     next.fill(0)
+    out.fill(0)
   }
 
   destroy (): void {
@@ -89,25 +87,16 @@ export class CipherState {
     }
 
     if (nonce >= MAX_NONCE) {
-      throw new NonceExhaustedError('every nonce of this key has been used, so a new handshake is needed')
+      throw new NonceExhaustedError('every nonce has been used, so a new handshake is needed')
     }
 
     return this.#k
   }
 
-  /** Returns `out`, or an array that the provider made instead. */
+  /** Returns `out`, another view of it, or an array that the provider made instead. */
   #encrypt (key: Uint8Array, nonce: bigint, ad: Uint8Array, plaintext: Uint8Array, out: Uint8Array): Uint8Array {
-    let ciphertext
-
-    try {
-      ciphertext = this.#cipher.encrypt(key, nonce, ad, plaintext, out)
-    } catch (err) {
-      throw providerError(this.#cipher.name, err)
-    }
-
-    if (ciphertext !== out && !isBytes(ciphertext, out.length)) {
-      throw new ProviderError(`the provider of ${this.#cipher.name} returned a ciphertext of the wrong length`)
-    }
+    const ciphertext = callProvider(this.#cipher, () => this.#cipher.encrypt(key, nonce, ad, plaintext, out))
+    checkResult(this.#cipher, 'a ciphertext', isBytes(ciphertext, out.length))
 
     return ciphertext
   }

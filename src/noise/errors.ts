@@ -73,6 +73,12 @@ export class UnexpectedEndError extends PeerError {
   readonly code = 'ERR_NOISE_UNEXPECTED_END'
 }
 
+export function refuseIf (isWrong: boolean, fault: string): void {
+  if (isWrong) {
+    throw new InvalidConfigError(fault)
+  }
+}
+
 const reasons = /* @__PURE__ */ new WeakMap<Error, string>()
 
 /**
@@ -90,8 +96,9 @@ export function inContext <T extends Error> (err: T, context: string): T {
 
 /** What went wrong, without the context that `inContext` added. */
 export function reasonOf (err: unknown): string {
-  if (err instanceof Error) {
-    return reasons.get(err) ?? err.message
+  // An error from another realm, such as a test sandbox, is no instance of this realm's Error.
+  if (typeof (err as Error | undefined)?.message === 'string') {
+    return reasons.get(err as Error) ?? (err as Error).message
   }
 
   // Anything can be thrown, and turning an object into a string can throw too.
@@ -110,4 +117,19 @@ export function providerError (operation: string, err: unknown): NoiseError {
   const { name = 'an error', code } = (err ?? {}) as { name?: string, code?: string }
 
   return new ProviderError(`the provider of ${operation} failed with ${name}${code == null ? '' : ` (${code})`}`)
+}
+
+/** Runs a synchronous call to a provider. */
+export function callProvider <T> ({ name }: { name: string }, operation: () => T): T {
+  try {
+    return operation()
+  } catch (err) {
+    throw providerError(name, err)
+  }
+}
+
+export function checkResult ({ name }: { name: string }, what: string, fits: boolean): void {
+  if (!fits) {
+    throw new ProviderError(`the provider of ${name} returned ${what} of the wrong length`)
+  }
 }

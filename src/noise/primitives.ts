@@ -35,7 +35,7 @@ export interface KemKeyPair extends KeyHandle {
   decapsulate(ciphertext: Uint8Array): Awaitable<Uint8Array>
 }
 
-/** A key pair of either kind. */
+/** A key pair of either kind. One of the hybrid family is both. */
 export type KeyPair = DhKeyPair | KemKeyPair
 
 /** What DH functions and KEMs share. */
@@ -55,7 +55,7 @@ export interface KeyAlgorithm<Pair extends KeyHandle = KeyPair> extends Primitiv
    */
   importKeyPair?(secretKey: Uint8Array): Awaitable<Pair>
 
-  /** Checks a peer's key, which has the right length, before it is used. */
+  /** Checks a peer's key, which has the right length, before it is used. Throwing refuses it too. */
   isValidPublicKey?(publicKey: Uint8Array): boolean
 }
 

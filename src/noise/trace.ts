@@ -1,4 +1,6 @@
-import type { Role, Token } from './pattern.ts'
+import { sum } from './bytes.ts'
+import type { Layout, Step } from './layout.ts'
+import type { Role, Token } from './patterns/pattern.ts'
 
 /** Where in a handshake an event happened. */
 export interface TracePosition {
@@ -62,3 +64,14 @@ export interface MessageTrace {
 
 /** A step of a handshake. It has sizes and names only, and never a key or a payload. */
 export type TraceEvent = TracePosition & (TokenTrace | MixTrace | MessageTrace)
+
+export function tokenTrace (position: TracePosition, { token, fields, protection }: Step): TraceEvent {
+  return { ...position, type: 'token', token, length: sum(fields), encrypted: protection !== 'clear' }
+}
+
+export function messageTrace (position: TracePosition, message: Layout['messages'][0], payloadLength: number): TraceEvent {
+  const encrypted = message.protection !== 'clear'
+  const postQuantum = message.protection === 'post-quantum'
+
+  return { ...position, type: 'message', length: message.length + payloadLength, payloadLength, encrypted, postQuantum }
+}

@@ -1,8 +1,9 @@
+import { checkOptions } from '../options/check-options.ts'
 import { EMPTY, describeBytes, isBytes } from './bytes.ts'
 import { MAX_NONCE, MAX_PLAINTEXT_LENGTH, TAG_LENGTH } from './cipher-state.ts'
 import { InvalidUsageError } from './errors.ts'
 import type { CipherState } from './cipher-state.ts'
-import type { CipherStates } from './handshake-core.ts'
+import type { Role } from './patterns/pattern.ts'
 
 /** Options for one transport message. */
 export interface DecryptOptions {
@@ -54,9 +55,16 @@ export class SplitKeys implements TransportState {
   readonly #send: CipherState | undefined
   readonly #receive: CipherState | undefined
 
-  constructor ({ send, receive }: CipherStates) {
-    this.#send = send
-    this.#receive = receive
+  /** The initiator sends with the first key of Split, and a one-way pattern discards the second (7.4). */
+  constructor ([c1, c2]: CipherState[], role: Role, oneWay: boolean) {
+    const reply = oneWay ? undefined : c2
+
+    if (oneWay) {
+      c2.destroy()
+    }
+
+    this.#send = role === 'initiator' ? c1 : reply
+    this.#receive = role === 'initiator' ? reply : c1
   }
 
   get sendNonce (): bigint {
@@ -119,6 +127,8 @@ function present (cipherState: CipherState | undefined): CipherState {
 }
 
 function checkArguments (data: Uint8Array, options?: DecryptOptions): void {
+  checkOptions('transport', options)
+
   if (!isBytes(data) || (options?.ad != null && !isBytes(options.ad))) {
     throw new InvalidUsageError('a message and its associated data must be Uint8Arrays')
   }

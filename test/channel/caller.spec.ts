@@ -19,7 +19,7 @@ describe("channel and its caller's objects", () => {
 
   it('keeps the key check that it was called with', async () => {
     const [a, b] = await protocolsFor('XX')
-    const entry = { ...a, trusting: false, verifyRemoteKey () { return this.trusting } }
+    const entry = Object.defineProperty({ ...a, verifyRemoteKey (this: any) { return this.trusting } }, 'trusting', { value: false })
     const attempts = start(new Link().ends, [entry, b])
     entry.verifyRemoteKey = () => true
 

@@ -1,6 +1,6 @@
 import { expect } from 'aegir/chai'
 import { accept, connect } from '../../src/channel/index.ts'
-import { isOneWay } from '../../src/noise/pattern.ts'
+import { isOneWay } from '../../src/noise/patterns/pattern.ts'
 import { createSuite, parsePattern, patternFromName, suiteFromName } from '../../src/noise.ts'
 import { failureOf, tick, until } from '../fixtures/async.ts'
 import { bytes, flipBit, patterned, text } from '../fixtures/bytes.ts'
@@ -11,8 +11,8 @@ import { Link, failuresOf, open, protocolsFor, receive, same, send, start, suite
 const INTERACTIVE = allPatternNames().filter(name => !isOneWay(patternFromName(name)))
 
 describe('channel handshake', () => {
-  it('covers 35 classical, 12 post-quantum and 35 hybrid patterns', () => {
-    expect(INTERACTIVE).to.have.length(82)
+  it('covers 35 classical, 12 PQNoise, 35 hfs and 12 hybrid patterns', () => {
+    expect(INTERACTIVE).to.have.length(94)
   })
 
   for (const name of INTERACTIVE) {
@@ -28,11 +28,10 @@ describe('channel handshake', () => {
       expect(same(b.remoteStaticKey, protocols[0].staticKeyPair?.publicKey)).to.be.true()
 
       for (const [side, { suite, staticKeyPair }] of protocols.entries()) {
-        if (staticKeyPair != null) {
-          // The right public key, with another's secret.
+        for (const operation of ['dh', 'decapsulate'].filter(operation => operation in (staticKeyPair ?? {}))) {
+          // The right public key, with another's secret for all of it or for one half.
           const other: any = await suite.keyAlgorithm.generateKeyPair()
-          const operation = 'dh' in other ? 'dh' : 'decapsulate'
-          const impostor: any = { publicKey: staticKeyPair.publicKey, [operation]: (input: Uint8Array) => other[operation](input) }
+          const impostor: any = { ...staticKeyPair, [operation]: (input: Uint8Array) => other[operation](input) }
           const errors = await failuresOf(start(new Link().ends, protocols.with(side, { ...protocols[side], staticKeyPair: impostor })))
 
           expect(errors.map(err => err.name)).to.have.members(['DecryptionError', 'UnexpectedEndError'])
@@ -41,7 +40,7 @@ describe('channel handshake', () => {
     })
   }
 
-  for (const name of ['NN', 'IK', 'KK', 'KN', 'IN', 'XX', 'pqXX', 'pqKK', 'IKhfs', 'NNpsk0']) {
+  for (const name of ['NN', 'IK', 'KK', 'KN', 'IN', 'XX', 'pqXX', 'pqKK', 'IKhfs', 'hybridXX', 'hybridIK', 'NNpsk0']) {
     it(`${name} opens for no replay of an earlier connection, in either role`, async () => {
       const protocols = await protocolsFor(name)
       const recorded = new Link()
@@ -95,6 +94,50 @@ describe('channel handshake', () => {
         expect(err.message).to.match(/^Noise_XX_25519_ChaChaPoly_SHA256 initiator, message 2: the peer's static key was refused: verifyRemoteKey/)
         expect(err.cause).to.equal(err.message.includes('threw') ? cause : undefined)
       }
+    })
+  })
+
+  describe('choosePsk', () => {
+    for (const name of ['IKpsk2', 'IKpsk1', 'XXpsk3', 'hybridIKpsk2']) {
+      it(`hears of the initiator's key in ${name} only after verifyRemoteKey has accepted it`, async () => {
+        const [a, b] = await protocolsFor(name)
+
+        for (const verdict of [true, false]) {
+          const calls: string[] = []
+          const opening = start(new Link().ends, [a, {
+            ...b,
+            psks: undefined,
+            async verifyRemoteKey () {
+              await tick()
+              calls.push('verify')
+
+              return verdict
+            },
+            choosePsk (key: Uint8Array) {
+              calls.push('choose')
+
+              // The array is reused as soon as this call is over.
+              const psk = new Uint8Array(a.psks?.[0] ?? [])
+              queueMicrotask(() => psk.fill(9))
+
+              return same(key, a.staticKeyPair?.publicKey) ? psk : undefined
+            }
+          }])
+          const [, outcome]: any[] = await Promise.allSettled(opening)
+
+          expect(outcome.reason?.name).to.equal(verdict ? undefined : 'AuthenticationError')
+          expect(calls).to.deep.equal(verdict ? ['verify', 'choose'] : ['verify'])
+        }
+      })
+    }
+
+    it('serves a key that is known in advance, and refuses a peer that it has no psk for', async () => {
+      const [a, b] = await protocolsFor('KKpsk2')
+
+      await Promise.all(start(new Link().ends, [a, { ...b, psks: [], choosePsk: () => a.psks?.[0] }]))
+      const [, err] = await failuresOf(start(new Link().ends, [a, { ...b, psks: [], choosePsk: () => undefined }]))
+
+      expect(err).to.have.property('name', 'AuthenticationError')
     })
   })
 

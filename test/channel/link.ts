@@ -1,5 +1,5 @@
 import { accept, connect } from '../../src/channel/index.ts'
-import { peerOf, senderOf } from '../../src/noise/pattern.ts'
+import { peerOf, senderOf } from '../../src/noise/patterns/pattern.ts'
 import { suiteFromName } from '../../src/noise.ts'
 import { failureOf } from '../fixtures/async.ts'
 import { concat } from '../fixtures/bytes.ts'

@@ -3,7 +3,7 @@ import { wantsColour } from '../../src/cli/terminal.ts'
 import { expectMistake, output, run } from './run.ts'
 
 describe('noise-hfs', () => {
-  for (const words of ['', 'list', 'explain', 'vectors', 'vectors verify', 'vectors generate']) {
+  for (const words of ['', 'probe', 'keygen', 'providers', 'list', 'explain', 'vectors', 'vectors verify', 'vectors generate']) {
     it(`has help for "${words}"`, async () => {
       const args = words.split(' ').filter(Boolean)
       const help = await output(...args, '--help')
@@ -55,7 +55,7 @@ describe('noise-hfs', () => {
     const { patterns, algorithms } = JSON.parse(await output('list', '--json'))
     const words = (await output('list')).split(/\s+/)
 
-    expect(Object.values<string[]>(patterns).map(names => names.length)).to.deep.equal([38, 13, 35])
+    expect(Object.values<string[]>(patterns).map(names => names.length)).to.deep.equal([38, 13, 35, 12])
     expect(algorithms.kem).to.deep.equal(['MLKEM512', 'MLKEM768', 'MLKEM1024'])
     expect(words).to.include.members([...Object.values(patterns), ...Object.values(algorithms)].flat())
   })

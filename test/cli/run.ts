@@ -54,7 +54,7 @@ export function namesOfEveryKind (): string[] {
   return [
     ...Object.values(listPatterns()).flat(),
     ...fallbacks,
-    'Npsk0', 'Xpsk1', 'XXpsk0+psk3', 'XXhfs+psk3', 'pqXXpsk3', 'pqNpsk1', 'XXfallback+psk0', 'IXfallback+psk1',
+    'Npsk0', 'Xpsk1', 'XXpsk0+psk3', 'XXhfs+psk3', 'pqXXpsk3', 'pqNpsk1', 'XXfallback+psk0', 'XXpsk2+fallback', 'IXfallback+psk1',
     'Noise_IKhfs_448+M1024_AESGCM_BLAKE2b', 'Noise_pqKK_MLKEM512_AESGCM_SHA512', 'Noise_XXfallback_448_ChaChaPoly_BLAKE2s'
   ]
 }

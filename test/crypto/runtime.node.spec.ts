@@ -3,11 +3,14 @@ import crypto from 'node:crypto'
 import { fileURLToPath } from 'node:url'
 import { promisify } from 'node:util'
 import { expect } from 'aegir/chai'
-import { loadCipher } from '../../src/crypto/index.ts'
-import { noise } from '../../src/index.ts'
+import { uniform } from '../../src/crypto/ed25519.ts'
+import { loadCipher, loadKem } from '../../src/crypto/index.ts'
+import { node as nodeProvider } from '../../src/crypto/providers/node.ts'
+import { X25519 } from '../../src/crypto/x25519.ts'
 import { CipherState } from '../../src/noise/cipher-state.ts'
 import { patterned } from '../fixtures/bytes.ts'
-import { connect, createPeer } from '../fixtures/peers.ts'
+import { providerSuite } from './provider-suite.ts'
+import { requiredProviders } from './required-providers.ts'
 
 const NODE = 'node:crypto'
 const SODIUM = 'sodium-native'
@@ -56,25 +59,76 @@ describe('node:crypto as a provider', () => {
     expect(copies.map(copy => [...copy])).to.deep.equal([Array(32).fill(0)])
   })
 
-  it('imports each of a peer\'s keys once in a handshake, and again in the next', async () => {
-    const [dialer, listener] = await Promise.all([0, 1].map(async () => createPeer(noise({ crypto: { providers } }))))
-    const { createPublicKey } = crypto
-    const imports: string[] = []
+  it('reports its own failure to finish as that, and not as a bad tag', async () => {
+    const cipher = await loadCipher('ChaChaPoly', { providers })
+    const sealed = cipher.encrypt(patterned(32), 0n, patterned(0), patterned(0), new Uint8Array(16))
+    const { createDecipheriv } = crypto
 
-    await connect(dialer, listener)
-    crypto.createPublicKey = (input: any) => {
-      imports.push(input.key.crv ?? input.asymmetricKeyType.toUpperCase())
-
-      return createPublicKey(input)
-    }
+    crypto.createDecipheriv = (...args: [any, any, any]): any => Object.assign(createDecipheriv(...args), { final: () => JSON.parse('{') })
 
     try {
-      await connect(dialer, listener)
+      expect(() => cipher.decrypt(patterned(32), 0n, patterned(0), sealed)).to.throw(SyntaxError)
     } finally {
-      crypto.createPublicKey = createPublicKey
+      crypto.createDecipheriv = createDecipheriv
     }
+  })
 
-    expect(imports).to.deep.equal(['X25519', 'X25519', 'X25519', 'X25519'])
+  // Its first releases with ML-KEM take keys only in DER, which later ones never fall back on.
+  if (KEM === NODE) {
+    for (const size of [512, 768, 1024]) {
+      providerSuite(`MLKEM${size} in DER`, {
+        async kem () {
+          const algorithm = await loadKem(`MLKEM${size}`, { providers })
+
+          return (await nodeProvider.kem?.(algorithm as any))?.[1] as any
+        }
+      })
+    }
+  }
+
+  providerSuite('X25519 and Ed25519 as JWK', {
+    dh: async () => (await nodeProvider.dh?.(X25519))?.[1] as any,
+    verifier: async () => uniform((await nodeProvider.verifier?.())?.[1] as any)
+  })
+})
+
+describe('Node\'s Buffer pool', () => {
+  it('is given no secret and no plaintext by any provider', async () => {
+    const found = await node('--input-type=module', '--eval', `
+      import { loadCipher, loadDh, loadHash, loadKem } from ${JSON.stringify(new URL('../../src/crypto/index.ts', import.meta.url).href)}
+
+      // From here on, one slab takes everything that is pooled.
+      Buffer.poolSize = 2 ** 24
+      Buffer.allocUnsafe(2 ** 22)
+
+      const random = length => crypto.getRandomValues(new Uint8Array(length))
+      const pooled = secret => Buffer.from(Buffer.allocUnsafe(1).buffer).includes(secret)
+      const found = { control: pooled(new Uint8Array(Buffer.from(random(32)))) }
+
+      for (const [provider, name] of ${JSON.stringify(requiredProviders())}) {
+        const options = { providers: [provider] }
+        const secrets = [random(32), random(32)]
+
+        if (/^(25519|448|MLKEM)/.test(name)) {
+          const algorithm = await (name.startsWith('MLKEM') ? loadKem : loadDh)(name, options)
+          const pair = await algorithm.importKeyPair(secrets[0] = random(algorithm.secretKeyLength))
+          secrets[1] = await (pair.dh?.(pair.publicKey) ?? pair.decapsulate((await algorithm.encapsulate(pair.publicKey)).ciphertext))
+        } else if (/^(ChaCha|AES)/.test(name)) {
+          const cipher = await loadCipher(name, options)
+          cipher.decrypt(secrets[0], 0n, random(0), cipher.encrypt(secrets[0], 0n, random(0), secrets[1], new Uint8Array(48)))
+        } else if (name !== 'Ed25519') {
+          secrets.push(...(await loadHash(name, options)).hkdf(...secrets, 3))
+        }
+
+        if (secrets.some(pooled)) {
+          found[provider + ' ' + name] = true
+        }
+      }
+
+      console.log(JSON.stringify(found))
+    `)
+
+    expect(found).to.deep.equal({ control: true })
   })
 })
 

@@ -5,7 +5,7 @@ import { noise as stockNoise } from '@libp2p/noise'
 import { peerIdFromPrivateKey, peerIdFromString } from '@libp2p/peer-id'
 import { expect } from 'aegir/chai'
 import { PeerError } from '../../src/index.ts'
-import { decodePayload, encodePayload } from '../../src/libp2p/payload.ts'
+import { decodePayload, encodePayload } from '../../src/libp2p/handshake/payload.ts'
 import { failureOf, readAll, tick, until } from '../fixtures/async.ts'
 import { bytes, concat, flipBit, framed, fromHex, patterned, text } from '../fixtures/bytes.ts'
 import { ENCRYPTERS, attempt, connect, createPeer } from '../fixtures/peers.ts'
@@ -130,9 +130,9 @@ for (const [name, factory] of ENCRYPTERS) {
           ['a length that wraps at 32 bits', { payload: append('328080808010') }, 'MalformedMessageError'],
           ['a cut varint', { payload: append('3080') }, 'MalformedMessageError'],
           ['field 0', { payload: append('0200') }, 'MalformedMessageError'],
-          ['a known field of another type', { payload: append('0801') }, 'MalformedMessageError'],
+          ['a key of another wire type', { payload: honest => concat([fromHex('0801'), encodePayload(honest).subarray(38)]) }, 'MalformedMessageError'],
           ['an open group', { payload: append('33') }, 'MalformedMessageError'],
-          ['a muxer that is not UTF-8', { payload: honest => ({ ...honest, streamMuxers: [fromHex('ff')] }) }, 'MalformedMessageError']
+          ['a flood of empty extensions', { payload: append('2200'.repeat(32_000)) }, 'MalformedMessageError']
         ] as Array<[string, Script, string]>) {
           const { raw, result } = await against(alice, role, script)
           const err = await failureOf(result)
@@ -288,6 +288,7 @@ for (const [name, factory] of ENCRYPTERS) {
         libp2p_noise_encrypted_packets_total: 2,
         libp2p_noise_decrypted_packets_total: 1,
         libp2p_noise_decrypt_errors_total: 0,
+        libp2p_noise_truncated_packets_total: 0,
         libp2p_noise_post_quantum_handshake_successes_total: Number(hybrid),
         libp2p_noise_post_quantum_handshake_error_total: Number(hybrid)
       })
@@ -297,7 +298,7 @@ for (const [name, factory] of ENCRYPTERS) {
       for (const [dialer, listener, chosen] of [
         [['/a'], ['/a'], '/a'],
         [['/a', '/b'], ['/b'], '/b'],
-        [['/a', '/b'], ['/b', '/a'], undefined],
+        [['/a', '/b'], ['/b', '/a'], hybrid ? '/a' : undefined],
         [['/a'], [], undefined],
         [[], ['/a'], undefined]
       ] as Array<[string[], string[], string?]>) {
@@ -310,6 +311,22 @@ for (const [name, factory] of ENCRYPTERS) {
           }
         })
       }
+
+      it('as responder that offers all, takes the first of the initiator\'s', async () => {
+        const responder = await createPeer(factory({ offerAllMuxers: true }), { muxers: ['/a', '/b', '/c'] })
+        const { result, received } = await against(responder, 'responder', { payload: honest => ({ ...honest, streamMuxers: ['/d', '/c', '/a'].map(bytes) }) })
+
+        expect((await result).streamMuxer?.protocol).to.equal('/c')
+        expect(received.filter(payload => payload.length > 0).map(payload => decodePayload(payload).streamMuxers.map(text))).to.deep.equal([['/a', '/b', '/c']])
+      })
+
+      it('offers all as responder, and sends only its choice as initiator', async () => {
+        const peer = await createPeer(factory({ offerAllMuxers: true }), { muxers: ['/a', '/b'] })
+        const other = await createPeer(factory(), { muxers: ['/a'] })
+
+        expect((await connect(other, peer)).outbound.remoteExtensions.streamMuxers).to.deep.equal(['/a', '/b'])
+        expect((await connect(peer, other)).inbound.remoteExtensions.streamMuxers).to.deep.equal(['/a'])
+      })
 
       it('as initiator, chooses by its own order and sends only that', async () => {
         const { result, received } = await against(await createPeer(factory(), { muxers: ['/a', '/b'] }), 'initiator', { payload: honest => ({ ...honest, streamMuxers: ['/b', '/a'].map(bytes) }) })

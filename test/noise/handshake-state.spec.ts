@@ -1,6 +1,6 @@
 /* eslint-disable no-loop-func -- the shared variables are set by hooks, before the functions run */
 import { expect } from 'aegir/chai'
-import { HandshakeState, PeerError, createSuite, suiteFromName } from '../../src/noise.ts'
+import { HandshakeState, PeerError, createSuite, parsePattern, suiteFromName } from '../../src/noise.ts'
 import { failureOf, tick } from '../fixtures/async.ts'
 import { bytes, flipBit, patterned, text, toHex } from '../fixtures/bytes.ts'
 import { keysFor, parties, protocolName, shakeHands } from '../fixtures/parties.ts'
@@ -88,7 +88,7 @@ describe('HandshakeState', () => {
     expect(psk).to.deep.equal(patterned(32))
   })
 
-  for (const name of ['XXhfs+psk3', 'pqXX', 'IK']) {
+  for (const name of ['XXhfs+psk3', 'pqXX', 'IK', 'hybridXXpsk3']) {
     it(`wipes every secret of ${name} on success, on each failure and on destroy`, async () => {
       const suite = await suiteFromName(protocolName(name))
 
@@ -141,6 +141,40 @@ describe('HandshakeState', () => {
     }
   })
 
+  it('stops at once when a trace listener destroys it, whatever the event', async () => {
+    for (const last of [0, 1, 3]) {
+      const events: string[] = []
+      const payload = (): Uint8Array => bytes(String(events.push('payload')))
+      const [a] = await parties(hybrid, { trace: event => events.push(event.type) === last + 1 ? a.destroy() : undefined })
+
+      expect(await failureOf(a.writeMessage(payload))).to.have.property('message').that.matches(/destroyed/)
+      expect(events).to.deep.equal(['token', 'token', 'payload', 'message'].slice(0, last + 1))
+    }
+  })
+
+  it('has no hash or peer\'s key before they are known, and keeps both after split and destroy', async () => {
+    const [a, b] = await parties(hybrid)
+
+    expect(a).to.include({ remoteStaticKey: undefined, payloadHash: undefined })
+    await shakeHands([a, b])
+    a.split()
+    a.destroy()
+
+    expect(a.handshakeHash).to.have.lengthOf(32).and.deep.equal(b.handshakeHash)
+    expect(a.remoteStaticKey).to.have.lengthOf(32)
+  })
+
+  it('traces what protects each payload, and its length', async () => {
+    const lines: string[] = []
+    const trace = (event: any): unknown => event.type === 'message' && lines.push([event.length, event.encrypted, event.postQuantum].join())
+
+    for (const name of ['NN', 'NK', 'pqNK']) {
+      await (await parties(await suiteFromName(protocolName(name)), { trace }))[0].writeMessage(bytes('abc'))
+    }
+
+    expect(lines).to.deep.equal(['35,false,false', '51,true,false', '2291,true,true'])
+  })
+
   it('never repeats an ephemeral key', async () => {
     const spy = spyOn(hybrid)
     const keys = await keysFor(hybrid)
@@ -164,7 +198,8 @@ describe('HandshakeState', () => {
       { kem: { ...kem, generateKeyPair: () => undefined } },
       { cipher: { ...hybrid.cipher, encrypt: leak } },
       { cipher: { ...hybrid.cipher, decrypt: () => false } },
-      { hash: { ...hybrid.hash, hkdf: () => [] } }
+      { hash: { ...hybrid.hash, hkdf: () => [] } },
+      { hash: { ...hybrid.hash, hkdf: () => [patterned(32), patterned(16)] } }
     ] as any[]) {
       const err = await failureOf(shakeHands(await parties(createSuite({ ...hybrid, ...parts }))))
 
@@ -244,6 +279,45 @@ describe('Noise Pipes', () => {
 
     expect([bob2.role, alice2.role]).to.deep.equal(['initiator', 'responder'])
     expect(text(alice2.split().decrypt(bob2.split().encrypt(bytes('hi'))))).to.equal('hi')
+  })
+
+  it('carries the prologue and the listener over, unless it is given others', async () => {
+    for (const prologue of ['pipes', 'other']) {
+      const events: TraceEvent[] = []
+      const common = { allowFallback: true, prologue: bytes('pipes') }
+      const [alice, bob] = await parties(ik, { ...common, trace: event => { events.push(event) } }, common)
+      await bob.readMessage(await alice.writeMessage())
+
+      const outcome = await shakeHands([bob.fallback(fallback, { prologue: bytes(prologue) }), alice.fallback(fallback)]).catch(err => err)
+
+      expect(outcome.name).to.equal(prologue === 'pipes' ? undefined : 'DecryptionError')
+      expect(events.some(event => event.role === 'responder')).to.equal(true)
+    }
+  })
+
+  it('lets Bob fall back from any first message that starts with a valid key, and from no other', async () => {
+    const lax = createSuite({ ...ik, dh: { ...ik.dh as Dh, isValidPublicKey: undefined } })
+
+    for (const [suite, message, works] of [[ik, patterned(32), true], [ik, new Uint8Array(96), false], [lax, patterned(31), false]] as const) {
+      const [, bob] = await parties(suite, {}, { allowFallback: true })
+      await failureOf(bob.readMessage(message))
+
+      if (works) {
+        expect(bob.fallback(fallback).next).to.equal('write')
+      } else {
+        expect(() => bob.fallback(fallback)).to.throw(/needs allowFallback/)
+      }
+    }
+  })
+
+  it('keeps to the same DH function, and to patterns that start with e', async () => {
+    const [alice] = await staleAttempt()
+    const other = await suiteFromName(protocolName('XXfallback', '448'))
+    const late = createSuite({ ...ik, pattern: parsePattern('Late', '-> s, e\n<- e, ee, se') })
+
+    expect(() => alice.fallback(other)).to.throw(/same DH function/)
+    expect(await failureOf(parties(late, { allowFallback: true }))).to.have.property('message').that.matches(/starts with "e"/)
+    await parties(await suiteFromName(protocolName('NNpsk0')), { allowFallback: true })
   })
 
   it('hands the ephemeral key over once, and only if set up to', async () => {

@@ -1,5 +1,6 @@
 import { expect } from 'aegir/chai'
-import { PQ_XX, XX, XX_HFS, isOneWay } from '../../src/noise/pattern.ts'
+import { HYBRID_XX, PQ_XX, XX, XX_HFS, isOneWay } from '../../src/noise/patterns/pattern.ts'
+import { layoutOf } from '../../src/noise/suite.ts'
 import { HandshakeState, PeerError, formatPattern, listPatterns, parsePattern, patternFromName, suiteFromName } from '../../src/noise.ts'
 import { failureOf } from '../fixtures/async.ts'
 import { bytes, flipBit, patterned, text } from '../fixtures/bytes.ts'
@@ -20,12 +21,12 @@ async function converse (sides: HandshakeState[], tamper?: Parameters<typeof sha
 }
 
 describe('patterns', () => {
-  it('has 38 classical, 13 post-quantum and 35 hybrid ones', () => {
-    expect(Object.values(listPatterns()).map(names => new Set(names).size)).to.deep.equal([38, 13, 35])
+  it('has 38 classical ones, 13 of PQNoise, 35 with hfs and 12 of the hybrid family', () => {
+    expect(Object.values(listPatterns()).map(names => new Set(names).size)).to.deep.equal([38, 13, 35, 12])
   })
 
   it('gives the encrypter the same patterns as the table', () => {
-    expect(['XX', 'XXhfs', 'pqXX'].map(name => patternFromName(name))).to.deep.equal([XX, XX_HFS, PQ_XX])
+    expect(['XX', 'XXhfs', 'pqXX', 'hybridXX'].map(name => patternFromName(name))).to.deep.equal([XX, XX_HFS, PQ_XX, HYBRID_XX])
   })
 
   for (const [name, notation] of Object.entries({
@@ -36,14 +37,17 @@ describe('patterns', () => {
     'XXhfs+psk3': '-> e, e1\n<- e, ee, ekem1, s, es\n-> s, se, psk',
     pqXXpsk3: '-> e\n<- ekem, s\n-> skem, s, psk\n<- skem',
     pqKN: '-> s\n...\n-> e\n<- ekem, skem',
+    hybridIKpsk1: '<- s\n...\n-> skem, e, es, s, ss, psk\n<- ekem, skem, e, ee, se',
     pqN: '<- s\n...\n-> skem',
+    'XXpsk2+fallback': '<- e\n...\n-> e, ee, s, se, psk\n<- s, es',
+    'XXfallback+psk2': '<- e\n...\n-> e, ee, s, se\n<- s, es, psk',
     XXfallback: '<- e\n...\n-> e, ee, s, se\n<- s, es'
   })) {
     it(`derives ${name}, which then completes`, async () => {
       expect(formatPattern(patternFromName(name))).to.equal(notation)
       expect(parsePattern(name, notation)).to.deep.equal(patternFromName(name))
 
-      if (name !== 'XXfallback') {
+      if (!name.includes('fallback')) {
         await converse(await parties(await suiteFromName(protocolName(name))))
       }
     })
@@ -99,7 +103,7 @@ describe('patterns', () => {
   it('runs every algorithm in every family', async () => {
     for (const name of [
       'Noise_XX_448_AESGCM_BLAKE2b', 'Noise_XXhfs_448+MLKEM1024_AESGCM_SHA512', 'Noise_IKhfs_25519+M512_ChaChaPoly_BLAKE2s',
-      'Noise_pqIK_MLKEM512_AESGCM_BLAKE2b', 'Noise_pqXX_M1024_ChaChaPoly_SHA512'
+      'Noise_pqIK_MLKEM512_AESGCM_BLAKE2b', 'Noise_pqXX_M1024_ChaChaPoly_SHA512', 'Noise_hybridKK_448+M512_AESGCM_SHA512'
     ]) {
       const suite = await suiteFromName(name)
 
@@ -123,6 +127,33 @@ describe('patterns', () => {
     await converse(await parties(suite))
   })
 
+  it('says what protects each field', async () => {
+    for (const [name, expected] of Object.entries({
+      IXpsk2: 'clear no-secret no-secret / clear classical classical',
+      NKpsk2: 'clear classical / clear classical',
+      'NNhfs+psk0': 'clear classical classical / clear classical post-quantum',
+      NNpsk0: 'clear classical / clear classical'
+    })) {
+      const { messages } = layoutOf(await suiteFromName(protocolName(name)))
+      const sent = messages.map(message => [...message.steps.filter(step => step.fields.length > 0), message])
+
+      expect(sent.map(fields => fields.map(field => field.protection).join(' ')).join(' / '), name).to.equal(expected)
+    }
+  })
+
+  it('joins a modifier with "+" to a pattern of one\'s own whose name ends in one', () => {
+    const own = [parsePattern('Zhfs', '-> e, e1\n<- e, ee, ekem1')]
+
+    expect(['Zhfs', 'Zhfs+psk2'].map(name => patternFromName(name, own).messages[1].join())).to.deep.equal(['e,ee,ekem1', 'e,ee,ekem1,psk'])
+    expect(() => patternFromName('Zhfspsk2', own)).to.throw(/write Zhfs\+psk2$/)
+  })
+
+  it('refuses a name that would not fit in a protocol name, and what is no text', () => {
+    expect(() => parsePattern('A_B', '-> e\n<- e, ee')).to.throw(/only letters, digits/)
+    expect(() => parsePattern('A', undefined as any)).to.throw(/both strings/)
+    expect(() => patternFromName('X'.repeat(256))).to.throw(/at most 255/)
+  })
+
   it('reads the Bob-initiated form', () => {
     expect(parsePattern('XXfallback', '-> e\n...\n<- e, ee, s, es\n-> s, se')).to.deep.equal(patternFromName('XXfallback'))
   })
@@ -131,6 +162,7 @@ describe('patterns', () => {
     ['', /no message/],
     ['=> e', /must start with/],
     ['-> e\n-> e', /alternate/],
+    ['-> s\n-> e\n...\n-> e\n<- e, ee', /at most one pre-message/],
     ['-> e, x', /"x" in message 1 is not a token/],
     ['-> e\n<- e', /mixes no secret/],
     ['-> e, ee', /responder's "e".*rule 1/],
@@ -147,8 +179,12 @@ describe('patterns', () => {
     ['-> e\n<- s, psk, e', /responder encrypts "s" .* under a psk pattern/],
     ['-> psk, e\n<-', /responder encrypts .* under a psk pattern/],
     ['<- s\n...\n-> skem\n<-', /none of its own randomness/],
+    ['<- s\n...\n-> e, es, e1\n<- ekem1, e, ee', /responder encrypts "ekem1" in message 2 after "es" without "ee"/],
+    ['-> s\n<- s\n...\n-> e\n<- e, ee\n-> ss, e1, es\n<- se, ekem1', /initiator encrypts "e1" in message 3 after "ss" without "es"/],
     ['-> e, e1\n<- e, ee', /gets no "ekem1"/],
-    ['-> e\n<- e, ee, ekem', /can't stand with DH/],
+    ['-> e, e1\n<- ekem, ekem1', /can't stand with hfs/],
+    ['-> s\n<- s\n...\n-> e, es\n<- skem, e, ee', /responder encrypts "skem" .* none of its own randomness/],
+    ['<- s\n...\n-> skem, e, es\n<- ekem, e', /responder encrypts the payload .* after "es" without "ee"/],
     ['-> ee\n...\n-> e\n<- e, ee', /pre-message must be/]
   ] as Array<[string, RegExp]>) {
     it(`refuses ${JSON.stringify(notation)}`, () => {
@@ -167,6 +203,6 @@ describe('patterns', () => {
         }
       })
 
-    expect(refused).to.deep.equal(['pqNpsk0', 'pqNKpsk0', 'pqKKpsk0', 'pqXKpsk0', 'pqIKpsk0'])
+    expect(refused).to.deep.equal(['pqNpsk0', 'pqNKpsk0', 'pqKKpsk0', 'pqXKpsk0', 'pqIKpsk0', 'hybridNKpsk0', 'hybridKKpsk0', 'hybridXKpsk0', 'hybridIKpsk0'])
   })
 })

@@ -3,11 +3,13 @@ import { p256 } from '@noble/curves/nist.js'
 import { hkdf } from '@noble/hashes/hkdf.js'
 import { sha3_256 as sha3 } from '@noble/hashes/sha3.js'
 import { expect } from 'aegir/chai'
+import { standardSuite } from '../../src/libp2p/options/crypto-option.ts'
+import { layoutOf } from '../../src/noise/suite.ts'
 import { HandshakeState, createSuite, exportStaticKey, generateStaticKey, importStaticKey, patternFromName, suiteFromName } from '../../src/noise.ts'
 import { failureOf } from '../fixtures/async.ts'
 import { bytes, patterned, text, toHex } from '../fixtures/bytes.ts'
 import { keysFor, parties, protocolName, shakeHands } from '../fixtures/parties.ts'
-import type { Cipher, Dh, Hash } from '../../src/noise.ts'
+import type { Cipher, Dh, Hash, Kem } from '../../src/noise.ts'
 
 describe('suites', () => {
   for (const [name, fault] of [
@@ -18,10 +20,20 @@ describe('suites', () => {
     ['Noise_XX+hfs_25519+MLKEM768_ChaChaPoly_SHA256', /write XXhfs$/],
     ['Noise_XXpsk3+hfs_25519+MLKEM768_ChaChaPoly_SHA256', /alphabetical.*write XXhfs\+psk3$/],
     ['Noise_XXpsk3+psk3_25519_ChaChaPoly_SHA256', /once each.*write XXpsk3$/],
+    ['Noise_XXpsk2+fallback+psk1+psk0_25519_ChaChaPoly_SHA256', /alphabetical.*write XXpsk2\+fallback\+psk0\+psk1$/],
+    ['Noise_xxpsk2fallback_25519_ChaChaPoly_SHA256', /write XXpsk2\+fallback$/],
+    ['Noise_XXpsk1+fallback_25519_ChaChaPoly_SHA256', /first message is "e" or "e, s"/],
+    ['Noise_XXfallback+fallback_25519_ChaChaPoly_SHA256', /first message is "e" or "e, s"/],
+    ['Noise_XXhfs+fallback_25519+MLKEM768_ChaChaPoly_SHA256', /classical patterns only/],
+    ['NoisePSK_XX_25519_ChaChaPoly_SHA256', /older revision of Noise/],
     ['Noise_XXpsk4_25519_ChaChaPoly_SHA256', /psk0 to psk3/],
     ['Noise_XXpsk03_25519_ChaChaPoly_SHA256', /not a known pattern/],
     ['Noise_Nhfs_25519+MLKEM768_ChaChaPoly_SHA256', /not a one-way/],
     ['Noise_pqXXhfs_MLKEM768_ChaChaPoly_SHA256', /PQNoise/],
+    ['Noise_hybridXXhfs_25519+MLKEM768_ChaChaPoly_SHA256', /PQNoise or hybrid/],
+    ['Noise_hybridXXfallback_25519+MLKEM768_ChaChaPoly_SHA256', /classical patterns only/],
+    ['Noise_hybridXX_MLKEM768_ChaChaPoly_SHA256', /a DH function and a KEM, as in 25519\+MLKEM768$/],
+    ['Noise_HybridXX_25519+MLKEM768_ChaChaPoly_SHA256', /write hybridXX$/],
     ['Noise_IKfallback_25519_ChaChaPoly_SHA256', /from IK to XXfallback/],
     ['Noise_pqXXfallback_MLKEM768_ChaChaPoly_SHA256', /classical patterns only/],
     ['Noise_XXfallback+hfs_25519+MLKEM768_ChaChaPoly_SHA256', /classical patterns only/],
@@ -80,6 +92,15 @@ describe('suites', () => {
     expect(await failureOf(suiteFromName(name))).to.have.property('message').that.matches(/"P256" is not a known DH function/)
   })
 
+  it('takes a KEM of one\'s own under either spelling of its name', async () => {
+    const builtIn = (await suiteFromName(protocolName('pqNN'))).kem as Kem
+    const kem = Object.create({ ...builtIn, provider: 'mine', generateKeyPair () { return this.inner.generateKeyPair() } }, { inner: { value: builtIn } })
+    const suite = await suiteFromName('Noise_pqNN_M768_ChaChaPoly_SHA256', { kem })
+
+    expect([suite.name, suite.kem?.provider]).to.deep.equal(['Noise_pqNN_M768_ChaChaPoly_SHA256', 'mine'])
+    expect(await new HandshakeState(suite, { role: 'initiator' }).writeMessage()).to.have.lengthOf(1184)
+  })
+
   it('refuses parts that are incomplete, and a suite that was put together by hand', async () => {
     const suite = await suiteFromName(protocolName('NN'))
 
@@ -89,6 +110,35 @@ describe('suites', () => {
     expect(() => createSuite({ ...suite, dh: { ...suite.dh as Dh, publicKeyLength: 70_000 } })).to.throw(/don't fit/)
     expect(() => createSuite({ ...suite, pattern: { ...suite.pattern, messages: [['e'], ['e']] } })).to.throw(/mixes no secret/)
     expect(() => new HandshakeState({ ...suite }, { role: 'initiator' })).to.throw(/must come from createSuite/)
+  })
+
+  it('gives the same standard suites as the encrypter makes without its checks', async () => {
+    for (const hybrid of [true, false]) {
+      const standard = await standardSuite(hybrid, {})
+      const checked = createSuite(standard)
+
+      expect(standard).to.deep.equal(checked).and.have.property('name', protocolName(hybrid ? 'XXhfs' : 'XX'))
+      expect(layoutOf(standard)).to.deep.equal(layoutOf(checked))
+    }
+  })
+
+  it('checks every part, and that the parts fit the pattern', async () => {
+    const suite: any = await suiteFromName(protocolName('NNhfs'))
+    const members = { dh: ['publicKeyLength'], kem: ['publicKeyLength', 'ciphertextLength', 'encapsulate'], cipher: ['decrypt'], hash: ['hkdf'] }
+
+    for (const [part, names] of Object.entries(members)) {
+      for (const name of names) {
+        for (const value of [undefined, 0]) {
+          expect(() => createSuite({ ...suite, [part]: { ...suite[part], [name]: value } })).to.throw(`has no valid ${name}`)
+        }
+      }
+    }
+
+    expect(() => createSuite({ ...suite, kem: undefined })).to.throw(/takes a DH function and a KEM/)
+    expect(() => createSuite({ ...suite, pattern: patternFromName('NN') })).to.throw(/takes a DH function alone/)
+    expect(() => createSuite({ ...suite, kem: { ...suite.kem, ciphertextLength: 70_000 } })).to.throw(/don't fit/)
+    expect(() => createSuite({ ...suite, pattern: { ...suite.pattern, name: 'X'.repeat(250) } })).to.throw(/at most 255 bytes/)
+    expect(() => createSuite({ ...suite, pattern: { ...suite.pattern, preMessages: { initiator: [] } } })).to.throw(/needs a name, preMessages/)
   })
 
   it('refuses a missing, surplus or ill-sized key before any message', async () => {
@@ -119,7 +169,7 @@ describe('suites', () => {
 })
 
 describe('static keys', () => {
-  for (const name of [protocolName('XX'), protocolName('XX', '448'), protocolName('pqXX'), protocolName('pqXX', '', 'M1024')]) {
+  for (const name of [protocolName('XX'), protocolName('XX', '448'), protocolName('pqXX'), protocolName('pqXX', '', 'M1024'), protocolName('hybridXX', '448', 'M512')]) {
     it(`are exported, and imported by another provider, for ${name}`, async () => {
       const suite = await suiteFromName(name)
       const original = await generateStaticKey(suite)
@@ -148,6 +198,7 @@ describe('static keys', () => {
 
     for (const variant of [stored, `\ufeff${stored}`, stored.replaceAll('\n', '\r\n'), stored.replace(/[0-9a-f]{64}/g, hex => hex.toUpperCase())]) {
       expect(exportStaticKey(await importStaticKey(suite, variant))).to.equal(stored)
+      expect(exportStaticKey(await importStaticKey(suite, bytes(variant)))).to.equal(stored)
     }
   })
 
@@ -155,13 +206,19 @@ describe('static keys', () => {
     const suite = await suiteFromName(protocolName('XX'))
 
     for (const [variant, fault] of [
-      [stored.slice(0, -20), /is not one/],
-      [stored.replace('"0102', 'x"0102'), /is not one/],
+      [stored.slice(0, -20), /not valid JSON/],
+      [stored.replace('"0102', 'x"0102'), /not valid JSON/],
+      [stored.replace('"\n}', '",\n}'), /not valid JSON.*stray comma/],
+      [JSON.parse(stored).secretKey, /starts with "{"/],
+      [Uint8Array.from([255, 254, ...[...bytes(stored)].flatMap(byte => [byte, 0])]), /UTF-16/],
+      [' \n', /is empty/],
+      ['{}', /is not one/],
+      [stored.padEnd(1_000_001), /at most 1000000 bytes/],
       [stored.replace('0a0b', '0a0c'), /does not belong/],
       [stored.replace('1f20', '1f'), /64 hex digits/],
       [stored.replace(': 1,', ': 2,'), /version/],
       [stored.replace('25519', '448'), /needs a 25519 key, and this one is for 448/],
-      [bytes(stored), /a string of JSON/]
+      [JSON.parse(stored), /its text or its bytes/]
     ] as any[]) {
       const err = await failureOf(importStaticKey(suite, variant))
 

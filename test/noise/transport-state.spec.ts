@@ -70,6 +70,18 @@ describe('TransportState', () => {
     expect(returned).to.equalBytes(new Uint8Array(48))
   })
 
+  it('rekeys alike whether a cipher returns out, another view of it or a copy', async () => {
+    const { cipher } = await suiteFromName(protocolName('NN'))
+    const messages = [(out: Uint8Array) => out, (out: Uint8Array) => out.subarray(), (out: Uint8Array) => out.slice()].map(result => {
+      const state = new CipherState({ ...cipher, encrypt: (...args) => result(cipher.encrypt(...args)) }, patterned(32))
+      state.rekey()
+
+      return state.encryptWithAd(bytes(''), bytes('x'), new Uint8Array(17))
+    })
+
+    expect(messages).to.deep.equal([messages[0], messages[0], messages[0]])
+  })
+
   it('does not advance on a failed decryption', async () => {
     const { a, b } = await transports()
     const message = a.encrypt(bytes('x'))
@@ -93,6 +105,8 @@ describe('TransportState', () => {
     }
 
     expect(a.sendNonce).to.equal(3n)
+    expect(() => b.decrypt(sent[1].message, { nonce: -1n })).to.throw(/fits in 64 bits/)
+    expect(text(b.decrypt(a.encrypt(bytes('3'), { nonce: 3n }), { nonce: 3n }))).to.equal('3')
     expect(text(a.decrypt(b.encrypt(bytes('x'), { nonce: null as any }), { nonce: null as any }))).to.equal('x')
   })
 

@@ -2,11 +2,11 @@ import { expect } from 'aegir/chai'
 import * as fc from 'fast-check'
 import { Uint8ArrayList } from 'uint8arraylist'
 import { equals } from 'uint8arrays/equals'
-import { sealFrames } from '../../src/libp2p/seal-frames.ts'
-import { CipherState } from '../../src/noise/cipher-state.ts'
-import { FrameReader } from '../../src/noise/frame-reader.ts'
+import { FrameReader } from '../../src/framing/frame-reader.ts'
+import { sealFrames } from '../../src/libp2p/stream/seal-frames.ts'
 import { suiteFromName } from '../../src/noise.ts'
 import { concat, framed, patterned } from '../fixtures/bytes.ts'
+import { parties, shakeHands } from '../fixtures/parties.ts'
 import { check } from './check.ts'
 
 const MAX_PLAINTEXT = 65_519
@@ -29,11 +29,11 @@ describe('FrameReader', () => {
   const sizes = fc.array(fc.oneof(fc.nat(3), fc.nat(700)), { minLength: 1 }).filter(sizes => sizes.some(size => size > 0))
 
   it('returns the whole messages, and accounts for every other byte, however it is fed and read', async () => {
-    await check(300, fc.tuple(fc.array(length), sizes, fc.nat(400), fc.constantFrom(1, 2, 5, 2500)), ([lengths, sizes, missing, readEvery]) => {
+    await check(300, fc.tuple(fc.array(length), sizes, fc.nat(400), fc.constantFrom(1, 2, 5, 2500), fc.boolean()), ([lengths, sizes, missing, readEvery, reusesMemory]) => {
       const messages = lengths.map((length, i) => SOURCE.subarray(i, i + length))
       const whole = concat(messages.map(framed))
       const input = whole.slice(0, Math.max(0, whole.length - missing))
-      const reader = new FrameReader(length => new Uint8Array(length).fill(0xaa))
+      const reader = Object.assign(new FrameReader(), { reusesMemory })
       const read: Uint8Array[] = []
       const chunks = cut(input, sizes)
       let unread = 0
@@ -44,7 +44,7 @@ describe('FrameReader', () => {
 
         if (i % readEvery === 0 || i === chunks.length - 1) {
           for (let message; (message = reader.next()) != null; unread -= 2 + message.length) {
-            read.push(message)
+            read.push(reusesMemory ? message.slice() : message)
           }
         }
 
@@ -68,7 +68,9 @@ describe('sealFrames', () => {
 
   it('makes the fewest frames, each one buffer, whatever the chunks of a write', async () => {
     const suite = await suiteFromName('Noise_NN_25519_ChaChaPoly_SHA256')
-    const [sender, receiver] = [0, 1].map(() => new CipherState(suite.cipher, SOURCE.slice(0, 32)))
+    const sides = await parties(suite)
+    await shakeHands(sides)
+    const [sender, receiver] = sides.map(side => side.split())
 
     await check(100, fc.tuple(chunkLengths, fc.boolean()), ([lengths, asList]) => {
       const total = lengths.reduce((sum, length) => sum + length)
@@ -80,7 +82,7 @@ describe('sealFrames', () => {
 
       expect(frames).to.have.lengthOf(Math.ceil(total / MAX_PLAINTEXT))
       expect(frames.map(frame => frame[0] * 256 + frame[1])).to.deep.equal(frames.map(frame => frame.length - 2))
-      expect(equals(concat(frames.map(frame => receiver.decryptWithAd(new Uint8Array(0), frame.subarray(2)))), data)).to.be.true()
+      expect(equals(concat(frames.map(frame => receiver.decrypt(frame.subarray(2)))), data)).to.be.true()
       expect(equals(data, SOURCE.subarray(0, total)), 'the input is unchanged').to.be.true()
     })
   })

@@ -19,6 +19,13 @@ export class IncomingWire {
     return this.#corruptAt < this.arrived
   }
 
+  /** Whether the damage is in a frame that arrived whole, and not in its length, which can make it look unfinished. */
+  get corruptedInWholeFrame (): boolean {
+    const index = this.#frames.findIndex(({ end }) => end > this.#corruptAt)
+
+    return this.#frames[index]?.end <= this.arrived && this.#corruptAt >= (this.#frames[index - 1]?.end ?? 0) + 2
+  }
+
   get insideFrame (): boolean {
     return this.arrived > 0 && !this.#frames.some(({ end }) => end === this.arrived)
   }

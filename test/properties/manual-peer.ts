@@ -1,6 +1,6 @@
 import { generateKeyPair } from '@libp2p/crypto/keys'
-import { LocalIdentity } from '../../src/libp2p/identity.ts'
-import { encodePayload } from '../../src/libp2p/payload.ts'
+import { LocalIdentity } from '../../src/libp2p/handshake/identity.ts'
+import { encodePayload } from '../../src/libp2p/handshake/payload.ts'
 import { STANDARD_SUITES } from '../../src/libp2p/protocols.ts'
 import { HandshakeState, suiteFromName } from '../../src/noise.ts'
 import { concat, framed } from '../fixtures/bytes.ts'

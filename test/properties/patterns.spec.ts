@@ -1,7 +1,7 @@
 import { expect } from 'aegir/chai'
 import * as fc from 'fast-check'
 import { loadCipher, loadDh, loadHash, loadKem } from '../../src/crypto/index.ts'
-import { hasKemKeys, hasToken, isOneWay, senderOf } from '../../src/noise/pattern.ts'
+import { hasDhKeys, isOneWay, senderOf, usesKem } from '../../src/noise/patterns/pattern.ts'
 import { DecryptionError, InvalidConfigError, createSuite, formatPattern, listPatterns, parsePattern, patternFromName } from '../../src/noise.ts'
 import { bytes, text, toHex } from '../fixtures/bytes.ts'
 import { check } from './check.ts'
@@ -12,7 +12,8 @@ import type { Cipher, Pattern, Role, Suite, Token } from '../../src/noise.ts'
 const FAMILIES: Token[][] = [
   ['e', 'e', 's', 'ee', 'es', 'se', 'ss'],
   ['e', 'e', 's', 'ee', 'es', 'se', 'ss', 'e1', 'e1', 'ekem1', 'ekem1'],
-  ['e', 's', 'ekem', 'skem']
+  ['e', 's', 'ekem', 'skem'],
+  ['e', 'e', 's', 'ee', 'es', 'se', 'ss', 'ekem', 'skem']
 ]
 
 function validated (pattern: Pattern): Pattern | undefined {
@@ -60,8 +61,8 @@ describe('every pattern that validates', () => {
     const pattern = parsePattern('Random', notation)
     const suite = createSuite({
       pattern,
-      dh: hasKemKeys(pattern) ? undefined : await loadDh('25519'),
-      kem: hasKemKeys(pattern) || hasToken(pattern, 'e1') ? await loadKem('MLKEM768') : undefined,
+      dh: hasDhKeys(pattern) ? await loadDh('25519') : undefined,
+      kem: usesKem(pattern) ? await loadKem('MLKEM768') : undefined,
       cipher: cipher ?? await loadCipher('ChaChaPoly'),
       hash: await loadHash('SHA256')
     })

@@ -1,8 +1,8 @@
 import { expect } from 'aegir/chai'
 import * as fc from 'fast-check'
 import { MalformedMessageError } from '../../src/index.ts'
-import { decodePayload, decodeStrings, encodePayload, quoteList } from '../../src/libp2p/payload.ts'
-import { bytes, concat } from '../fixtures/bytes.ts'
+import { decodePayload, decodeStrings, encodePayload, quoteList } from '../../src/libp2p/handshake/payload.ts'
+import { bytes, concat, fromHex } from '../fixtures/bytes.ts'
 import { check } from './check.ts'
 
 const value = fc.uint8Array({ maxLength: 200 })
@@ -56,6 +56,29 @@ describe('the handshake payload', () => {
     })
   })
 
+  it('has at most 256 fields, of whatever kind and at whatever depth', () => {
+    const identity = fromHex('0a0101120102')
+    const repeated = (hex: string, count: number): Uint8Array => fromHex(hex.repeat(count))
+
+    // Each makes `count` fields.
+    const floods: Array<(count: number) => Uint8Array> = [
+      ...['0a00', '1200', '2200', '3200', '3000', '3500000000', `30${'ff'.repeat(9)}01`].map(hex => (count: number) => repeated(hex, count)),
+      ...['0a00', '1200', '2200', '2a00', '3000'].map(hex => (count: number) => delimited(4, repeated(hex, count - 1))),
+      count => repeated('22021200', count / 2),
+      count => repeated('3334', count / 2),
+      count => concat([repeated('33', count / 2), repeated('34', count / 2)]),
+      count => concat([fromHex('33'), repeated('0a00', count - 2), fromHex('34')])
+    ]
+
+    for (const flood of floods) {
+      expect(decodePayload(concat([flood(254), identity])).identitySig).to.deep.equal(Uint8Array.of(2))
+      expect(() => decodePayload(concat([flood(254), identity, fromHex('3000')]))).to.throw(MalformedMessageError, /limit of 256 fields/)
+    }
+
+    // What follows the limit is not looked at, so the bad tag at the end goes unseen.
+    expect(() => decodePayload(concat([repeated('2200', 257), fromHex('07')]))).to.throw(/limit of 256 fields/)
+  })
+
   it('is refused when it ends inside a field', async () => {
     await check(300, fc.tuple(payloads, fc.oneof(unknownField, value.map(body => delimited(2, body))), fc.nat()), ([payload, last, cut]) => {
       expect(() => decodePayload(concat([encodePayload(payload), last.subarray(0, 1 + cut % (last.length - 1))]))).to.throw(MalformedMessageError)
@@ -85,7 +108,7 @@ describe('the handshake payload', () => {
 
   it('keeps a peer\'s strings exactly, and quotes them short and printable', async () => {
     await check(200, fc.array(fc.string({ unit: 'binary', maxLength: 100, size: 'max' }), { maxLength: 12 }), strings => {
-      expect(decodeStrings(strings.map(bytes), 'ids')).to.deep.equal(strings)
+      expect(decodeStrings(strings.map(bytes))).to.deep.equal(strings)
       expect(quoteList(strings)).to.match(/^[ -~]{2,540}$/)
     })
   })

@@ -29,6 +29,8 @@ export class Play {
   accepted = 0
   /** Whether the raw stream closed with bytes still in its queue. */
   stranded = false
+  /** Whether this end closed both directions before the peer had ended, and so gave up what was still on its way. */
+  closedFirst = false
   /** The calls that have yet to settle. */
   readonly pending = new Set<Step>()
   /** Rules that were broken on the way. */
@@ -288,6 +290,7 @@ export class Play {
 
   #end (name: Step[0], action: () => void): void {
     if (this.raw.status === 'open' || this.raw.status === 'closing') {
+      this.closedFirst ||= (name === 'close' || name === 'closeRaw') && !this.#scenario.muxed && this.#peerCanSend()
       this.endings.add(name)
       action()
     }

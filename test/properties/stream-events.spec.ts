@@ -75,14 +75,14 @@ function judgeConnection (play: Play, iterates: boolean): string {
   }
 
   const failure = closes[0].error
-  const damaged = wire.corrupted || wire.insideFrame
+  const damaged = play.closedFirst ? wire.corruptedInWholeFrame : wire.corrupted || wire.insideFrame
   const broken = damaged || play.stranded || any(play, 'peerReset', 'abortRaw')
 
   if (failure == null) {
     expect(broken && !any(play, 'abort'), 'a fault went unreported').to.be.false()
     expect(sent.length, 'bytes sent').to.equal(play.accepted)
   } else {
-    expect(broken || any(play, 'abort'), `a cause for "${failure.message}"`).to.be.true()
+    expect(broken || wire.corrupted || any(play, 'abort'), `a cause for "${failure.message}"`).to.be.true()
   }
 
   if (iterates) {

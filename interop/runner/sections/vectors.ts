@@ -1,5 +1,5 @@
-import { VectorMismatchError, replayVector } from '../../../src/cli/vectors/replay.ts'
 import { listPatterns } from '../../../src/noise.ts'
+import { VectorMismatchError, replayVector } from '../../../src/vectors/replay.ts'
 import { BUILDS } from '../builds.ts'
 import { Program } from '../program.ts'
 import type { ProviderOptions } from '../../../src/crypto/index.ts'
@@ -10,21 +10,21 @@ import type { Check, Finding, Section } from '../section.ts'
 const TIME_LIMIT_MS = 180_000
 
 /** The fields that are read here. The replay checks the rest. */
-interface Vector {
+export interface Vector {
   protocol_name: string
   handshake_hash: string
   messages: Array<{ payload: string, ciphertext: string }>
 }
 
 export function vectors (): Section {
-  const { hybrid, postQuantum } = listPatterns()
+  const { classical, hybrid, hybridAuth, postQuantum } = listPatterns()
 
   return {
     title: 'The engine, byte for byte, against vectors made in this run',
     corner: 'made by',
     checks: [
-      ...against('snow', BUILDS.snowVectors, hybrid),
-      ...against('clatter', BUILDS.clatterVectors, postQuantum)
+      ...against('snow', BUILDS.snowVectors, [...classical, ...hybrid]),
+      ...against('clatter', BUILDS.clatter, [...postQuantum, ...hybridAuth])
     ]
   }
 }
@@ -46,7 +46,7 @@ function against (row: string, build: Build, patterns: string[]): Check[] {
   ]
 }
 
-async function generate (name: string, { program }: Build, results: Results): Promise<Vector[]> {
+export async function generate (name: string, { program }: Build, results: Results): Promise<Vector[]> {
   const { stdout, stderr, failure } = await new Program({ argv: program }, TIME_LIMIT_MS).ended
 
   if (failure != null) {

@@ -1,5 +1,5 @@
+import { fullName, loadProtocol } from '../../vectors/protocol.ts'
 import { EXIT_OK } from '../command.ts'
-import { fullName, loadProtocol } from '../protocol.ts'
 import { render } from './render.ts'
 import { walkThrough } from './walkthrough.ts'
 import type { Command } from '../command.ts'

@@ -1,5 +1,6 @@
-import { ROLES, peerOf } from '../../noise/pattern.ts'
+import { ROLES, peerOf } from '../../noise/patterns/pattern.ts'
 import { paint } from '../terminal.ts'
+import { PROTECTION_LABELS } from './labels.ts'
 import type { Step } from './steps.ts'
 import type { WalkedMessage, Walkthrough } from './walkthrough.ts'
 import type { Style, Terminal } from '../terminal.ts'
@@ -61,12 +62,8 @@ function rowsOf ({ tokens, payload, bytes, milliseconds }: WalkedMessage): Row[]
   ]
 }
 
-function protection ({ encrypted, secret, postQuantum }: Step): [string, Style] {
-  if (!secret) {
-    return [encrypted ? 'encrypted, no secret' : 'in clear', 'yellow']
-  }
-
-  return [postQuantum ? 'encrypted, post-quantum' : 'encrypted', 'green']
+function protection (step: Step): [string, Style] {
+  return [PROTECTION_LABELS[step.protection], step.secret ? 'green' : 'yellow']
 }
 
 /** Cells are padded before they are painted, since escape codes take no room. */

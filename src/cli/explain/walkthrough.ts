@@ -1,16 +1,16 @@
 import { equalBytes } from '@noble/ciphers/utils.js'
 import { bytesToHex, randomBytes } from '@noble/hashes/utils.js'
 import { EMPTY } from '../../noise/bytes.ts'
-import { formatPattern } from '../../noise/notation.ts'
-import { peerOf } from '../../noise/pattern.ts'
-import { Conversation } from '../conversation.ts'
-import { handshakeLength, hasStaleKey, keysNeeded } from '../protocol.ts'
+import { formatPattern } from '../../noise/patterns/notation.ts'
+import { peerOf } from '../../noise/patterns/pattern.ts'
+import { Conversation } from '../../vectors/conversation.ts'
+import { handshakeLength, hasStaleKey, keysNeeded } from '../../vectors/protocol.ts'
 import { stepsOf } from './steps.ts'
 import type { Steps } from './steps.ts'
-import type { Role } from '../../noise/pattern.ts'
+import type { Role } from '../../noise/patterns/pattern.ts'
 import type { TraceEvent } from '../../noise/trace.ts'
-import type { Party } from '../conversation.ts'
-import type { Protocol } from '../protocol.ts'
+import type { Party } from '../../vectors/conversation.ts'
+import type { Protocol } from '../../vectors/protocol.ts'
 
 /** One handshake as it ran. `explain --json` prints it, so its fields are public. */
 export interface Walkthrough {
@@ -44,12 +44,13 @@ export interface Cost {
 /** Runs a handshake with fresh keys and empty payloads, and records what each party traced. */
 export async function walkThrough (protocol: Protocol): Promise<Walkthrough> {
   const { suite, attempt } = protocol
-  const events: Record<Role, TraceEvent[]> = { initiator: [], responder: [] }
+  const events: TraceEvent[] = []
   const conversation = await freshConversation(protocol, events)
   const messages: WalkedMessage[] = []
 
   while (messages.length < handshakeLength(protocol)) {
     const { sender } = conversation
+    const index = attempt == null ? messages.length : Math.max(messages.length - 1, 0)
     const start = performance.now()
     const message = await conversation.write(EMPTY)
     const written = performance.now()
@@ -60,7 +61,7 @@ export async function walkThrough (protocol: Protocol): Promise<Walkthrough> {
       sender,
       bytes: message.length,
       milliseconds: { initiator: times.initiator, responder: times.responder },
-      ...stepsOf(sender, events)
+      ...stepsOf(messages.length === 0 ? attempt ?? suite : suite, index, sender, events.splice(0).filter(({ action }) => action === 'read'))
     })
   }
 
@@ -81,7 +82,7 @@ export async function walkThrough (protocol: Protocol): Promise<Walkthrough> {
   }
 }
 
-async function freshConversation (protocol: Protocol, events: Record<Role, TraceEvent[]>): Promise<Conversation> {
+async function freshConversation (protocol: Protocol, events: TraceEvent[]): Promise<Conversation> {
   const { keyAlgorithm } = protocol.suite
   const pairs = { initiator: await keyAlgorithm.generateKeyPair(), responder: await keyAlgorithm.generateKeyPair() }
   const stale = await keyAlgorithm.generateKeyPair()
@@ -92,7 +93,7 @@ async function freshConversation (protocol: Protocol, events: Record<Role, Trace
     psks,
     staticKeyPair: pairs[role],
     remoteStaticKey: (hasStaleKey(protocol, role) ? stale : pairs[peerOf(role)]).publicKey,
-    trace: event => { events[role].push(event) }
+    trace: event => { events.push(event) }
   })
 
   return new Conversation(party('initiator'), party('responder'))

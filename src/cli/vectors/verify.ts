@@ -1,11 +1,10 @@
-import { readFile } from 'node:fs/promises'
-import { buffer } from 'node:stream/consumers'
-import { getSystemErrorMap } from 'node:util'
+import { createReadStream } from 'node:fs'
 import { reasonOf } from '../../noise/errors.ts'
+import { MAX_FILE_BYTES, MAX_VECTORS, readVectorFile } from '../../vectors/file.ts'
+import { nameOf } from '../../vectors/format.ts'
+import { VectorMismatchError, replayVector } from '../../vectors/replay.ts'
 import { EXIT_MISTAKE, EXIT_NOT_PASSED, EXIT_OK } from '../command.ts'
-import { complain, paint, printable } from '../terminal.ts'
-import { parseVectorFile } from './file.ts'
-import { VectorMismatchError, replayVector } from './replay.ts'
+import { brief, complain, paint, printable, systemReason } from '../terminal.ts'
 import type { Command } from '../command.ts'
 import type { Terminal } from '../terminal.ts'
 
@@ -16,6 +15,7 @@ export const verify: Command = {
   summary: 'Replays test vectors, and compares every message and the handshake hash.',
   details: `A FILE is in the format of cacophony, of noise-c or of "vectors generate", and
 "-" is standard input. Each vector that differs or can't be run gets a line.
+A file may have up to ${MAX_FILE_BYTES / 2 ** 20} MiB and ${MAX_VECTORS} vectors.
 
 The exit code is 0 if every vector passed, 1 if one did not, and 2 if a file
 can't be read as vectors.`,
@@ -30,9 +30,9 @@ can't be read as vectors.`,
       let vectors
 
       try {
-        vectors = parseVectorFile(await (file === '-' ? buffer(terminal.input()) : readFile(file)))
+        vectors = await readVectorFile(file === '-' ? terminal.input() : createReadStream(file))
       } catch (err) {
-        complain(terminal, `${label}: ${whyUnreadable(err as NodeJS.ErrnoException)}`)
+        complain(terminal, `${brief(label, 200)}: ${whyUnreadable(err as NodeJS.ErrnoException)}`)
         unreadable = true
         continue
       }
@@ -63,12 +63,18 @@ async function verifyAll (label: string, vectors: unknown[], terminal: Terminal)
       counts.passed++
     } catch (err) {
       const outcome = err instanceof VectorMismatchError ? 'failed' : 'not run'
+      const name = nameOf(vector)
+      const where = `${label}, vector ${index + 1}${name == null ? '' : `, ${brief(name, 100)}`}`
+
       counts[outcome]++
-      terminal.print(`${paint(terminal, 'red', outcome.toUpperCase())} ${label}, vector ${index + 1}${printable(`${nameOf(vector)}: ${reasonOf(err)}`)}`)
+      terminal.print(`${paint(terminal, 'red', outcome.toUpperCase())} ${where}: ${brief(reasonOf(err), 400)}`)
     }
   }
 
-  const summary = Object.entries(counts).filter(([outcome, count]) => count > 0 || outcome === 'passed').map(([outcome, count]) => `${count} ${outcome}`)
+  const summary = Object.entries(counts)
+    .filter(([outcome, count]) => count > 0 || outcome === 'passed')
+    .map(([outcome, count]) => `${count} ${outcome}`)
+
   terminal.print(`${label}: ${paint(terminal, counts.passed === vectors.length ? 'green' : 'red', summary.join(', '))}`)
 
   return counts.passed
@@ -80,11 +86,5 @@ function whyUnreadable (err: NodeJS.ErrnoException): string {
     return 'this is a directory: name the files in it'
   }
 
-  return getSystemErrorMap().get(err.errno ?? 0)?.[1] ?? err.message
-}
-
-function nameOf (vector: unknown): string {
-  const { name, protocol_name: protocolName = name } = (vector ?? {}) as Record<string, unknown>
-
-  return typeof protocolName === 'string' ? `, ${protocolName.slice(0, 255)}` : ''
+  return systemReason(err)
 }

@@ -1,30 +1,37 @@
+// The noble packages, in plain JavaScript. Each algorithm brings its own noble module, so a bundle has only those that it uses.
 import { ed25519 } from '@noble/curves/ed25519.js'
 import { randomBytes } from '@noble/hashes/utils.js'
-import { allocUnsafe } from 'uint8arrays/alloc'
+import { inThisRealm } from '../../noise/bytes.ts'
 import { hkdfFrom } from '../hkdf.ts'
+import { nobleHmac } from '../hmac.ts'
 import { DhHandle, KemHandle, copySecretKey } from '../key-handle.ts'
-import { encodeNonce } from '../parameters.ts'
-import { nobleHmac, recycling } from './noble-hmac.ts'
+import { encodeNonce, shapeOf } from '../parameters.ts'
+import { rethrowUnlessBadTag } from './provider.ts'
+import type { Provider } from './provider.ts'
 import type { Cipher, Dh, DhKeyPair, Hash, Kem, KemKeyPair } from '../../noise/primitives.ts'
-import type { CipherParameters, DhParameters, KemParameters, Verifier } from '../parameters.ts'
-import type { chacha20poly1305 } from '@noble/ciphers/chacha.js'
-import type { x25519 } from '@noble/curves/ed25519.js'
-import type { CHash } from '@noble/hashes/utils.js'
-import type { ml_kem768 as mlKem768 } from '@noble/post-quantum/ml-kem.js'
+import type { CipherParameters, DhParameters, HashParameters, KemParameters, NobleAead, NobleKem, Verifier } from '../parameters.ts'
 
-export type NobleKem = typeof mlKem768
+export const noble: Provider<'noble'> = {
+  name: 'noble',
+  dh: algorithm => [nobleDh(algorithm)],
+  kem: async algorithm => [nobleKem(algorithm, await algorithm.noble())],
+  cipher: async algorithm => [nobleCipher(algorithm, await algorithm.noble())],
+  hash: algorithm => [nobleHash(algorithm)],
+  verifier: () => [nobleEd25519]
+}
 
-export function nobleDh (parameters: DhParameters, curve: typeof x25519): Dh {
+function nobleDh (algorithm: DhParameters): Dh {
+  const { noble: curve, secretKeyLength } = algorithm
   const pair = (secretKey: Uint8Array): DhKeyPair => new DhHandle(curve.getPublicKey(secretKey), secretKey, curve.getSharedSecret)
 
   return {
-    ...parameters,
-    generateKeyPair: () => pair(randomBytes(parameters.secretKeyLength)),
-    importKeyPair: secretKey => pair(copySecretKey(secretKey, parameters.secretKeyLength))
+    ...shapeOf(algorithm),
+    generateKeyPair: () => pair(randomBytes(secretKeyLength)),
+    importKeyPair: secretKey => pair(copySecretKey(secretKey, secretKeyLength))
   }
 }
 
-export function nobleKem (parameters: KemParameters, kem: NobleKem): Kem {
+function nobleKem (algorithm: KemParameters, kem: NobleKem): Kem {
   function pair (seed: Uint8Array): KemKeyPair {
     const { publicKey, secretKey } = kem.keygen(seed)
     seed.fill(0)
@@ -33,53 +40,50 @@ export function nobleKem (parameters: KemParameters, kem: NobleKem): Kem {
   }
 
   return {
-    ...parameters,
-    generateKeyPair: () => pair(randomBytes(parameters.secretKeyLength)),
-    importKeyPair: seed => pair(copySecretKey(seed, parameters.secretKeyLength)),
+    ...shapeOf(algorithm),
+    generateKeyPair: () => pair(randomBytes(algorithm.secretKeyLength)),
+    importKeyPair: seed => pair(copySecretKey(seed, algorithm.secretKeyLength)),
     encapsulate (publicKey) {
-      const { cipherText, sharedSecret } = kem.encapsulate(publicKey)
+      const { cipherText, sharedSecret } = kem.encapsulate(inThisRealm(publicKey))
 
       return { ciphertext: cipherText, sharedSecret }
     }
   }
 }
 
-export type NobleAead = (key: Uint8Array, nonce: Uint8Array, ad: Uint8Array) => ReturnType<typeof chacha20poly1305>
+function nobleCipher ({ name, littleEndian }: CipherParameters, aead: NobleAead): Cipher {
+  // noble's ChaChaPoly can write to a given array, and its AES-GCM can't.
+  const writesInPlace = name === 'ChaChaPoly'
+  const keyed = (key: Uint8Array, nonce: bigint, ad: Uint8Array): ReturnType<NobleAead> =>
+    aead(inThisRealm(key), encodeNonce(nonce, littleEndian), inThisRealm(ad))
 
-export function nobleCipher ({ name, littleEndian }: CipherParameters, aead: NobleAead, takesOutput: boolean): Cipher {
   return {
     name,
     encrypt (key, nonce, ad, plaintext, out) {
-      const cipher = aead(key, encodeNonce(nonce, littleEndian), ad)
+      const ciphertext = keyed(key, nonce, ad).encrypt(inThisRealm(plaintext), writesInPlace ? inThisRealm(out) : undefined)
 
-      return takesOutput ? cipher.encrypt(plaintext, out) : cipher.encrypt(plaintext)
+      return writesInPlace ? out : ciphertext
     },
     decrypt (key, nonce, ad, ciphertext) {
-      const cipher = aead(key, encodeNonce(nonce, littleEndian), ad)
-
       try {
-        return takesOutput ? cipher.decrypt(ciphertext, allocUnsafe(ciphertext.length - 16)) : cipher.decrypt(ciphertext)
-      } catch {
-        return undefined
+        return ciphertext.length < 16 ? undefined : keyed(key, nonce, ad).decrypt(inThisRealm(ciphertext))
+      } catch (err) {
+        return rethrowUnlessBadTag(err, /invalid tag/)
       }
     }
   }
 }
 
-export function nobleHash (name: string, hash: CHash): Hash {
-  const { create } = recycling(hash)
-
+function nobleHash ({ name, noble: hash }: HashParameters): Hash {
   return {
     name,
     hashLength: hash.outputLen,
-    hash: data => create().update(data).digest(),
+    hash: data => hash(inThisRealm(data)),
     hkdf: hkdfFrom(nobleHmac(hash), hash.outputLen)
   }
 }
 
-export function nobleEd25519 (): Verifier {
-  return {
-    name: 'Ed25519',
-    verify: (publicKey, message, signature) => ed25519.verify(signature, message, publicKey, { zip215: false })
-  }
+export const nobleEd25519: Verifier = {
+  name: 'Ed25519',
+  verify: (publicKey, message, signature) => ed25519.verify(signature, message, publicKey, { zip215: false })
 }

@@ -1,11 +1,12 @@
-import { allocUnsafe } from 'uint8arrays/alloc'
-import { isBytes } from '../../noise/bytes.ts'
+import { concat } from '../../noise/bytes.ts'
 import { hkdfFrom } from '../hkdf.ts'
+import { nobleHmac } from '../hmac.ts'
 import { DhHandle, copySecretKey } from '../key-handle.ts'
-import { encodeNonce } from '../parameters.ts'
-import { buffered } from './buffered-hash.ts'
-import { nobleHmac } from './noble-hmac.ts'
+import { encodeNonce, shapeOf } from '../parameters.ts'
+import { rethrowUnlessBadTag } from './provider.ts'
+import type { Provider } from './provider.ts'
 import type { Cipher, Dh, DhKeyPair, Hash } from '../../noise/primitives.ts'
+import type { HmacHash } from '../hmac.ts'
 import type { CipherParameters, DhParameters, Verifier } from '../parameters.ts'
 
 interface Sodium {
@@ -14,53 +15,75 @@ interface Sodium {
   crypto_scalarmult(out: Uint8Array, secretKey: Uint8Array, publicKey: Uint8Array): void
   crypto_hash_sha256(out: Uint8Array, data: Uint8Array): void
   crypto_sign_verify_detached(signature: Uint8Array, message: Uint8Array, publicKey: Uint8Array): boolean
-  crypto_aead_chacha20poly1305_ietf_encrypt(out: Uint8Array, plaintext: Uint8Array, ad: Uint8Array | null, secretNonce: null, nonce: Uint8Array, key: Uint8Array): number
-  crypto_aead_chacha20poly1305_ietf_decrypt(out: Uint8Array, secretNonce: null, ciphertext: Uint8Array, ad: Uint8Array | null, nonce: Uint8Array, key: Uint8Array): number
+  crypto_aead_chacha20poly1305_ietf_encrypt(
+    out: Uint8Array, plaintext: Uint8Array, ad: Uint8Array | null, secretNonce: null, nonce: Uint8Array, key: Uint8Array
+  ): number
+  crypto_aead_chacha20poly1305_ietf_decrypt(
+    out: Uint8Array, secretNonce: null, ciphertext: Uint8Array, ad: Uint8Array | null, nonce: Uint8Array, key: Uint8Array
+  ): number
 }
 
-let addon: Sodium | null | undefined
+export const sodium: Provider<'sodium-native'> = {
+  name: 'sodium-native',
+  dh: algorithm => algorithm.name === '25519' ? [sodiumX25519(loadAddon(), algorithm)] : [],
+  cipher: algorithm => algorithm.name === 'ChaChaPoly' ? [sodiumChaChaPoly(loadAddon(), algorithm)] : [],
+  hash: ({ name }) => name === 'SHA256' ? [sodiumSha256(loadAddon(), name)] : [],
+  verifier: () => [sodiumEd25519(loadAddon())]
+}
 
-/** Loaded by a call that bundlers don't follow, and tried once, since failing is slow too. */
-function loadSodium (): Sodium {
-  if (addon === undefined) {
-    addon = null
-    addon = addonsAreDisabled() ? null : globalThis.process.getBuiltinModule('node:module').createRequire(import.meta.url)('sodium-native')
+let loaded: { addon: Sodium } | { failure: unknown } | undefined
+
+/** The addon is tried once, since failing is slow too. */
+function loadAddon (): Sodium {
+  try {
+    loaded ??= { addon: requireAddon() }
+  } catch (failure) {
+    loaded = { failure }
   }
 
-  if (addon == null) {
-    throw new Error('sodium-native did not load')
+  if ('failure' in loaded) {
+    throw loaded.failure
   }
 
-  return addon
+  return loaded.addon
 }
 
-/** Under `--no-addons`, sodium-native would load all of its JavaScript before it found out. */
-function addonsAreDisabled (): boolean {
-  return globalThis.process.execArgv.includes('--no-addons')
+/** Bundlers don't follow this call. */
+function requireAddon (): Sodium {
+  const { process } = globalThis
+
+  if (process?.getBuiltinModule == null) {
+    throw new Error('there is no process.getBuiltinModule, which came in Node 22.3')
+  }
+
+  // sodium-native would load all of its JavaScript before it found this out.
+  if (process.execArgv.includes('--no-addons')) {
+    throw new Error('addons are disabled by --no-addons')
+  }
+
+  return process.getBuiltinModule('node:module').createRequire(import.meta.url)('sodium-native')
 }
 
-export function sodiumX25519 (parameters: DhParameters): Dh {
-  const sodium = loadSodium()
-
+function sodiumX25519 (addon: Sodium, parameters: DhParameters): Dh {
   function agree (secretKey: Uint8Array, publicKey: Uint8Array): Uint8Array {
     const secret = new Uint8Array(32)
-    sodium.crypto_scalarmult(secret, secretKey, publicKey)
+    addon.crypto_scalarmult(secret, secretKey, publicKey)
 
     return secret
   }
 
   function pair (secretKey: Uint8Array): DhKeyPair {
     const publicKey = new Uint8Array(32)
-    sodium.crypto_scalarmult_base(publicKey, secretKey)
+    addon.crypto_scalarmult_base(publicKey, secretKey)
 
     return new DhHandle(publicKey, secretKey, agree)
   }
 
   return {
-    ...parameters,
+    ...shapeOf(parameters),
     generateKeyPair () {
       const secretKey = new Uint8Array(32)
-      sodium.randombytes_buf(secretKey)
+      addon.randombytes_buf(secretKey)
 
       return pair(secretKey)
     },
@@ -68,36 +91,27 @@ export function sodiumX25519 (parameters: DhParameters): Dh {
   }
 }
 
-export function sodiumChaChaPoly ({ name, littleEndian }: CipherParameters): Cipher {
-  const sodium = loadSodium()
-  const handshakeHash = new Uint8Array(32)
-
-  /** V8 moves a short array out of its heap when an addon first sees it. A hash is used once, so a copy is cheaper. */
-  function associatedData (ad: Uint8Array): Uint8Array | null {
-    // `set` would take a string too, and sodium refuses one.
-    if (ad.length !== handshakeHash.length || !isBytes(ad)) {
-      return ad.length > 0 ? ad : null
-    }
-
-    handshakeHash.set(ad)
-
-    return handshakeHash
-  }
+function sodiumChaChaPoly (addon: Sodium, { name, littleEndian }: CipherParameters): Cipher {
+  const orNull = (ad: Uint8Array): Uint8Array | null => ad.length === 0 ? null : ad
 
   return {
     name,
     encrypt (key, nonce, ad, plaintext, out) {
-      sodium.crypto_aead_chacha20poly1305_ietf_encrypt(out, plaintext, associatedData(ad), null, encodeNonce(nonce, littleEndian), key)
+      addon.crypto_aead_chacha20poly1305_ietf_encrypt(out, plaintext, orNull(ad), null, encodeNonce(nonce, littleEndian), key)
 
       return out
     },
     decrypt (key, nonce, ad, ciphertext) {
-      const plaintext = allocUnsafe(ciphertext.length - 16)
+      if (ciphertext.length < 16) {
+        return undefined
+      }
+
+      const plaintext = new Uint8Array(ciphertext.length - 16)
 
       try {
-        sodium.crypto_aead_chacha20poly1305_ietf_decrypt(plaintext, null, ciphertext, associatedData(ad), encodeNonce(nonce, littleEndian), key)
-      } catch {
-        return undefined
+        addon.crypto_aead_chacha20poly1305_ietf_decrypt(plaintext, null, ciphertext, orNull(ad), encodeNonce(nonce, littleEndian), key)
+      } catch (err) {
+        return rethrowUnlessBadTag(err, /could not verify/)
       }
 
       return plaintext
@@ -105,28 +119,61 @@ export function sodiumChaChaPoly ({ name, littleEndian }: CipherParameters): Cip
   }
 }
 
-export function sodiumSha256 (name: string): Hash {
-  const sodium = loadSodium()
-  const hash = buffered({ blockLen: 64, outputLen: 32, digest: (out, data) => { sodium.crypto_hash_sha256(out, data) } })
+function sodiumSha256 (addon: Sodium, name: string): Hash {
+  // The addon has no HMAC-SHA256, so its SHA-256 is given the methods that noble's HMAC calls.
+  // SPEED: the input is gathered for one call into the addon. With node.ts's digest, that is 5% of a handshake.
+  class Sha256 {
+    readonly blockLen = 64
+    readonly outputLen = 32
+    #input: Uint8Array = new Uint8Array(128)
+    #length = 0
+
+    update (data: Uint8Array): this {
+      if (this.#length + data.length > this.#input.length) {
+        const larger = concat(this.#input, data)
+
+        this.#input.fill(0)
+        this.#input = larger
+      }
+
+      this.#input.set(data, this.#length)
+      this.#length += data.length
+
+      return this
+    }
+
+    digestInto (out: Uint8Array): void {
+      addon.crypto_hash_sha256(out, this.#input.subarray(0, this.#length))
+    }
+
+    destroy (): void {
+      this.#input.fill(0, 0, this.#length)
+      this.#length = 0
+    }
+
+    _cloneInto (to: Sha256): Sha256 {
+      to.destroy()
+
+      return this.#length === 0 ? to : to.update(this.#input.subarray(0, this.#length))
+    }
+  }
 
   return {
     name,
-    hashLength: hash.outputLen,
+    hashLength: 32,
     hash (data) {
-      const digest = new Uint8Array(hash.outputLen)
-      sodium.crypto_hash_sha256(digest, data)
+      const digest = new Uint8Array(32)
+      addon.crypto_hash_sha256(digest, data)
 
       return digest
     },
-    hkdf: hkdfFrom(nobleHmac(hash), hash.outputLen)
+    hkdf: hkdfFrom(nobleHmac({ blockLen: 64, outputLen: 32, create: () => new Sha256() } as unknown as HmacHash), 32)
   }
 }
 
-export function sodiumEd25519 (): Verifier {
-  const sodium = loadSodium()
-
+function sodiumEd25519 (addon: Sodium): Verifier {
   return {
     name: 'Ed25519',
-    verify: (publicKey, message, signature) => sodium.crypto_sign_verify_detached(signature, message, publicKey)
+    verify: (publicKey, message, signature) => addon.crypto_sign_verify_detached(signature, message, publicKey)
   }
 }

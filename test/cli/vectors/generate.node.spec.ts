@@ -37,9 +37,9 @@ describe('noise-hfs vectors generate', () => {
 })
 
 describe("the project's vectors", () => {
-  const { postQuantum, hybrid } = listPatterns()
+  const { postQuantum, hybrid, hybridAuth } = listPatterns()
 
-  for (const [name, patterns, count] of [['pqnoise', postQuantum, 13], ['hfs', hybrid, 35]] as const) {
+  for (const [name, patterns, count] of [['pqnoise', postQuantum, 13], ['hfs', hybrid, 35], ['hybrid', hybridAuth, 12]] as const) {
     const file = fileURLToPath(new URL(`../../../vectors/${name}.json`, import.meta.url))
 
     it(`in ${name}.json are what seed 00 gives`, async () => {

@@ -1,6 +1,6 @@
 import { fileURLToPath } from 'node:url'
 import { expect } from 'aegir/chai'
-import { replayVector } from '../../../src/cli/vectors/replay.ts'
+import { replayVector } from '../../../src/vectors/replay.ts'
 import { flipBit, fromHex, toHex } from '../../fixtures/bytes.ts'
 import { generated, run, verify } from '../run.ts'
 import type { Run } from '../run.ts'
@@ -24,7 +24,7 @@ function expectNotPassed ({ code, stdout }: Run, outcome: 'failed' | 'not run', 
 }
 
 describe('noise-hfs vectors verify', () => {
-  for (const name of ['XXhfs+psk3', 'pqKK', 'K', 'XXfallback']) {
+  for (const name of ['XXhfs+psk3', 'pqKK', 'hybridKKpsk2', 'K', 'XXfallback']) {
     it(`names the message that differs in ${name}`, async () => {
       const [{ messages }] = await generated(name)
 
@@ -94,9 +94,16 @@ describe('noise-hfs vectors verify', () => {
     ['XX', { protocol_name: undefined }, 'protocol_name is missing'],
     ['XX', { protocol_name: 'Noise_XX_P256_ChaChaPoly_SHA256' }, '"P256" is not a known DH function'],
     ['XX', { protocol_name: 'Noise\n\x1b[2J' }, 'Noise\\u{a}\\u{1b}[2J'],
+    ['XX', { protocol_name: 'NoisePSK_XX_25519_AESGCM_SHA256', init_psk: '00' }, 'NoisePSK_ is of an older revision of Noise'],
+    ['XX', { protocol_name: undefined, name: 'NoisePSK_XX_448_AESGCM_SHA256' }, 'older revision of Noise. Revision 34 has psk modifiers'],
+    ['NNpsk0', { resp_psk: '00' }, 'resp_psk is of an older revision of Noise. Revision 34 takes a list'],
+    ['NN', { hybrid: 'NewHope', init_hybrid_ephemeral: '00' }, 'init_hybrid_ephemeral is of an older revision'],
+    ['XX', { protocol_name: ' Noise_XX_25519_ChaChaPoly_SHA256 ' }, 'protocol_name has white space'],
+    ['XX', { protocol_name: '' }, 'protocol_name is empty'],
     ['XX', { hash: 'SHA512' }, 'not what the protocol name says'],
     ['XX', { resp_ephemeral: undefined }, 'resp_ephemeral is missing'],
     ['XX', { init_static: '00' }, 'init_static takes 32 bytes, and has 1'],
+    ['hybridXX', { resp_ephemeral: '01'.repeat(32) }, 'resp_ephemeral takes 96 bytes, and has 32'],
     ['XX', { init_remote_static: '09'.repeat(32) }, 'init_remote_static has no use'],
     ['XX', { init_psks: ['00'.repeat(32)] }, 'init_psks has no use'],
     ['NNpsk0', { init_psks: '00'.repeat(32) }, 'init_psks must be a list'],

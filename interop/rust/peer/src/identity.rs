@@ -17,7 +17,10 @@ impl Identity {
     pub fn generate() -> Result<Self> {
         let mut seed = [0; 32];
         getrandom::fill(&mut seed)?;
-        let key = Keypair::ed25519_from_bytes(seed)?;
+        Self::new(&Keypair::ed25519_from_bytes(seed)?)
+    }
+
+    pub fn new(key: &Keypair) -> Result<Self> {
         let static_key = generate_x25519()?;
         let payload = Payload {
             identity_key: Some(key.public().encode_protobuf()),

@@ -1,8 +1,0 @@
-/**
- * Fails a check with all that it found, so that one run shows everything to mend.
- */
-export function expectNoProblems (problems: string[]): void {
-  if (problems.length > 0) {
-    throw new Error(problems.join('\n'))
-  }
-}

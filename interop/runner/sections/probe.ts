@@ -1,0 +1,65 @@
+import path from 'node:path'
+import { isDeepStrictEqual } from 'node:util'
+import { once } from '../../../test/package/once.ts'
+import { installInEmptyProject, pack } from '../../../test/package/pack.ts'
+import { freePort } from '../pair.ts'
+import { CLASSICAL, DRAFT, GO_HOST, HYBRID, RUST_HOST, STOCK_NODES } from '../peers.ts'
+import { Program, formatTranscript, valueOf } from '../program.ts'
+import type { Peer } from '../peers.ts'
+import type { Check, Section } from '../section.ts'
+
+const TIME_LIMIT_MS = 45_000
+
+const installedCommand = once(async () => {
+  const project = await installInEmptyProject([await pack(), '@libp2p/multistream-select', '@libp2p/tcp'])
+
+  return path.join(project, 'node_modules/libp2p-noise-hfs/dist/src/cli/bin.js')
+})
+
+export function probe (): Section {
+  return {
+    title: '`noise-hfs probe`, installed from a tarball of the last build',
+    corner: 'node',
+    checks: [check(GO_HOST, HYBRID), check(RUST_HOST, DRAFT), ...STOCK_NODES.map(node => check(node, CLASSICAL))]
+  }
+}
+
+function check (node: Peer, best: string): Check {
+  return {
+    row: `${node.name}, on \`${best}\``,
+    column: 'verdict and peer id',
+    needs: node.build == null ? [] : [node.build],
+    async run () {
+      const command = await installedCommand()
+      const port = String(await freePort())
+      const listener = new Program({ argv: node.listen.map(word => word.replace('{port}', port)) }, TIME_LIMIT_MS)
+
+      if (await listener.line('READY') !== port) {
+        listener.stop('was not ready')
+
+        return { problems: ['the node did not start'], log: formatTranscript(await listener.ended) }
+      }
+
+      const probed = await new Program({ argv: [process.execPath, command, 'probe', '--json', `/ip4/127.0.0.1/tcp/${port}`] }, TIME_LIMIT_MS).ended
+
+      listener.stop('was stopped after the probe')
+
+      const [result] = JSON.parse(probed.stdout || '[{}]')
+      const postQuantum = best !== CLASSICAL
+
+      // The Rust nodes exit after one connection, so the probe can't finish its list of their protocols.
+      result.warnings = result.warnings?.filter((warning: string) => !warning.startsWith('it may accept more protocols'))
+
+      const expected = { postQuantum, handshake: best, peerId: valueOf(listener.transcript.stdout, 'LOCAL'), error: null, refused: [], warnings: [] }
+      const problems = Object.entries(expected)
+        .filter(([field, value]) => !isDeepStrictEqual(result[field], value))
+        .map(([field]) => `${field} is ${JSON.stringify(result[field])}`)
+
+      if (probed.failure !== (postQuantum ? undefined : 'exited with 1')) {
+        problems.push(`the probe ${probed.failure ?? 'exited with 0'}`)
+      }
+
+      return { problems, log: formatTranscript(await listener.ended) + formatTranscript(probed) }
+    }
+  }
+}

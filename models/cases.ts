@@ -1,0 +1,77 @@
+// What is asked of the models, and what the answer must be.
+
+export interface Case {
+  name: string
+  /** @default 'libp2p.vp' */
+  model?: string
+  /** The names that select the model's `@` lines. */
+  set: string[]
+  /** How many times each side runs the protocol at once: 1 unless given. The cost grows steeply. */
+  runs?: number
+  queries: string[]
+  /** Makes this a control: every query must fail, by an attack whose trace matches each of these. */
+  attack?: RegExp[]
+}
+
+const SECRET = ['confidentiality? data_d', 'confidentiality? data_l']
+const AUTHENTIC = ['authentication? Dialer -> Listener: frame_d', 'authentication? Listener -> Dialer: frame_l']
+
+// The dialer's signature stands for its identity, since the attacker is told both peer ids.
+const DIALER_HIDDEN = 'confidentiality? sig_d'
+
+// A side that has gone on with the connection holds its peer's true list of encrypters.
+const TRUE_LISTS = [
+  'equivalence? rlist_d, list_l[precondition[Dialer -> Listener: payload_d]]',
+  'equivalence? rlist_l, list_d[precondition[Listener -> Dialer: frame_l]]'
+]
+
+const FORGED_PAYLOAD = /replaces [^(]*payload_/
+
+export const CASES: Case[] = [
+  { name: 'quantum-later', set: ['hybrid', 'keys-later', 'x25519-later'], queries: SECRET },
+  { name: 'kem-later', set: ['hybrid', 'kem-later'], queries: SECRET },
+  { name: 'kem-now', set: ['hybrid', 'kem-now'], queries: SECRET },
+  { name: 'noise-keys-stolen', set: ['keys-later'], queries: SECRET },
+  { name: 'noise-quantum-later', set: ['keys-later', 'x25519-later'], queries: SECRET, attack: [/handed ephemeral_/] },
+  {
+    name: 'both-broken',
+    set: ['hybrid', 'keys-later', 'x25519-later', 'kem-later'],
+    queries: SECRET,
+    attack: [/handed ephemeral_/, /handed (decapsulation_d|coins_l)/]
+  },
+
+  { name: 'active', set: ['hybrid', 'two-frames'], queries: [...SECRET, ...AUTHENTIC, DIALER_HIDDEN] },
+  { name: 'noise-replay', set: ['two-frames'], runs: 2, queries: [...SECRET, ...AUTHENTIC, DIALER_HIDDEN] },
+  { name: 'noise-dials-attacker', set: ['mallory'], queries: [...SECRET, ...AUTHENTIC] },
+  {
+    name: 'no-signature-check',
+    set: ['hybrid', 'unsigned'],
+    queries: [...SECRET, ...AUTHENTIC, DIALER_HIDDEN],
+    attack: [FORGED_PAYLOAD]
+  },
+  { name: 'noise-reused-ephemeral', set: ['reused-e'], runs: 2, queries: [AUTHENTIC[0]], attack: [/replays frame_d/] },
+  { name: 'noise-no-counter', set: ['two-frames', 'one-nonce'], queries: [AUTHENTIC[0]], attack: [/with frame2_d/] },
+  { name: 'noise-meets-attacker', set: ['mallory'], queries: [DIALER_HIDDEN], attack: [/handed identity_m/] },
+  { name: 'static-key-stolen', set: ['hybrid', 'static-now'], queries: AUTHENTIC, attack: [/handed static_/, /handed sig_/] },
+
+  // The default mode lets a payload without a binding in, so this case doesn't rely on `transcript_sig`.
+  { name: 'stripped-offer', set: ['fallback', 'binding'], queries: TRUE_LISTS },
+  { name: 'stripped-offer-required', set: ['fallback', 'binding', 'required', 'static-now'], queries: TRUE_LISTS },
+  { name: 'no-binding', set: ['fallback'], queries: TRUE_LISTS, attack: [/replaces (proposals|answers)/] },
+  {
+    name: 'stripped-offer-stolen-key',
+    set: ['fallback', 'binding', 'static-now'],
+    queries: TRUE_LISTS,
+    attack: [/handed static_/, FORGED_PAYLOAD]
+  },
+
+  { name: 'quantum-now', set: ['hybrid', 'x25519-now'], queries: AUTHENTIC, attack: [/handed (static|ephemeral)_/] },
+  { name: 'pinned-quantum-now', model: 'hybrid-xx.vp', set: [], queries: [...SECRET, ...AUTHENTIC] },
+  {
+    name: 'unpinned-quantum-now',
+    model: 'hybrid-xx.vp',
+    set: ['unpinned'],
+    queries: [...SECRET, ...AUTHENTIC],
+    attack: [/replaces [^(]*sealed_s_/]
+  }
+]

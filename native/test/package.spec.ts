@@ -1,0 +1,72 @@
+import { readdirSync, renameSync, writeFileSync } from 'node:fs'
+import path from 'node:path'
+import { expect } from 'aegir/chai'
+import { failureOf } from '../../test/fixtures/async.ts'
+import { installInEmptyProject, npm, pack, root, run, specOf, temporaryDirectory } from '../../test/package/pack.ts'
+import { findNode } from '../../test/runtimes/install.ts'
+
+const APP = `
+import { tcp } from '@libp2p/tcp'
+import { yamux } from '@libp2p/yamux'
+import { createLibp2p } from 'libp2p'
+import { noise, noiseHFS } from 'libp2p-noise-hfs'
+import { createSuite, suiteFromName } from 'libp2p-noise-hfs/noise'
+import { native } from 'libp2p-noise-hfs-native'
+
+const { pattern } = await suiteFromName('Noise_XXhfs_25519+MLKEM768_ChaChaPoly_SHA256', native)
+const [alice, bob] = await Promise.all([0, 1].map(async () => createLibp2p({
+  addresses: { listen: ['/ip4/127.0.0.1/tcp/0'] },
+  transports: [tcp()],
+  streamMuxers: [yamux()],
+  connectionEncrypters: [noiseHFS({ crypto: { ...native, providers: ['node:crypto'] } }), noise({ crypto: native })]
+})))
+
+console.log((await alice.dial(bob.getMultiaddrs())).encryption, createSuite({ pattern, ...native }).kem?.provider)
+await Promise.all([alice.stop(), bob.stop()])
+`
+
+describe('the tarball', function () {
+  this.timeout(600_000)
+
+  let project: string
+
+  before(async () => {
+    const folder = temporaryDirectory('native')
+
+    await npm(['pack', '--ignore-scripts', '--pack-destination', folder], { cwd: path.join(root, 'native') })
+
+    // No script runs, so nothing can be compiled.
+    project = await installInEmptyProject([
+      '--ignore-scripts', await pack(), path.join(folder, readdirSync(folder)[0]), ...['libp2p', '@libp2p/tcp', '@libp2p/yamux'].map(specOf)
+    ])
+    writeFileSync(path.join(project, 'app.ts'), APP)
+  })
+
+  it('has types that fit the main package\'s', async () => {
+    const tsc = path.join(root, 'node_modules/typescript/bin/tsc')
+
+    await run(process.execPath, [tsc, '--noEmit', '--strict', '--skipLibCheck', '--module', 'nodenext', 'app.ts'], { cwd: project })
+  })
+
+  const majors = [22, 24]
+
+  majors.forEach(major => {
+    it(`connects two nodes on Node ${major}`, async () => {
+      const { stdout } = await run(await findNode(major), ['app.ts'], { cwd: project })
+
+      expect(stdout).to.equal('/noise-mlkem768-hfs/0.2.0 aws-lc\n')
+    })
+  })
+
+  it('says what to do on another platform, and where the binary does not load', async () => {
+    const folder = path.join(project, 'node_modules/libp2p-noise-hfs-native')
+    const binary = path.join(folder, readdirSync(folder).find(file => file.endsWith('.node')) as string)
+    const complaint = async (): Promise<string> => (await failureOf(run(process.execPath, ['app.ts'], { cwd: project }))).message
+
+    renameSync(binary, path.join(folder, 'libp2p-noise-hfs-native.freebsd-x64.node'))
+    expect(await complaint()).to.include('has only libp2p-noise-hfs-native.freebsd-x64.node').and.include('npm ci && npm pack')
+
+    writeFileSync(binary, 'not a program')
+    expect(await complaint()).to.include('can\'t run on this').and.include('npm ci && npm pack')
+  })
+})

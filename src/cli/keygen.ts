@@ -1,0 +1,55 @@
+import { open, rm } from 'node:fs/promises'
+import { exportStaticKey, generateStaticKey } from '../crypto/static-keys.ts'
+import { suiteFromName } from '../crypto/suite-from-name.ts'
+import { fullName } from '../vectors/protocol.ts'
+import { EXIT_OK } from './command.ts'
+import { systemReason } from './terminal.ts'
+import type { Command } from './command.ts'
+
+export const keygen: Command = {
+  name: 'keygen',
+  operands: 'NAME',
+  options: ['out'],
+  summary: 'Writes a new static key, and prints its public key.',
+  details: `NAME is a protocol name or a pattern, and decides the key's algorithm.
+
+  --out FILE  A new file, which only its owner can read. importStaticKey reads it.`,
+
+  async run ([name], { out }, terminal) {
+    if (out == null || out === '' || out === '-') {
+      throw new Error('keygen needs --out FILE: it never prints a secret key')
+    }
+
+    const keyPair = await generateStaticKey(await suiteFromName(fullName(name)))
+
+    try {
+      await writeNewFile(out, exportStaticKey(keyPair))
+      terminal.print(Buffer.from(keyPair.publicKey).toString('hex'))
+    } catch (cause) {
+      const exists = (cause as NodeJS.ErrnoException).code === 'EEXIST'
+
+      throw new Error(`${out}: ${exists ? 'it already exists, and keygen never overwrites' : systemReason(cause as Error)}`, { cause })
+    } finally {
+      keyPair.destroy()
+    }
+
+    return EXIT_OK
+  }
+}
+
+/** The exclusive flag also refuses a symbolic link, even one that leads nowhere. */
+async function writeNewFile (path: string, text: string): Promise<void> {
+  const file = await open(path, 'wx', 0o600)
+
+  try {
+    // The public key is handed out next, so the secret one must be on the disk by then.
+    await file.writeFile(text)
+    await file.sync()
+  } catch (err) {
+    await file.close()
+    await rm(path)
+    throw err
+  }
+
+  await file.close()
+}

@@ -1,0 +1,38 @@
+import { EXIT_NOT_PASSED, EXIT_OK } from '../command.ts'
+import { readAddresses, readProtocols, readTimeout } from './arguments.ts'
+import { render } from './render.ts'
+import type { Command } from '../command.ts'
+
+export const probe: Command = {
+  name: 'probe',
+  operands: 'MULTIADDR...',
+  options: ['json', 'timeout', 'protocol'],
+  summary: 'Asks peers whether they are post-quantum, over TCP or WebSocket.',
+  details: `It finds the security protocols that each peer accepts, and runs a handshake
+with a throwaway identity. "-" reads addresses from standard input, one a line.
+
+  --json             Prints an array, in the order of the addresses.
+  --timeout SECONDS  How long each connection may take. The default is 10.
+  --protocol ID      Also asks for this security protocol. It can be repeated.
+
+The exit code is 0 if every peer is post-quantum, 1 if one is not or can't be
+reached, and 2 for a wrong argument or a missing package.`,
+
+  async run (operands, { json, timeout, protocol }, terminal) {
+    const milliseconds = readTimeout(timeout)
+    const protocols = readProtocols(protocol)
+    const addresses = await readAddresses(operands, terminal)
+
+    // Loaded only now, so that the other commands start without libp2p.
+    const { probe } = await import('../../libp2p/probe/probe.ts')
+    const onProgress = (done: number): void => terminal.showProgress?.(`Probing: ${done} of ${addresses.length} done`)
+
+    onProgress(0)
+
+    const results = await probe(addresses, { protocols, milliseconds, onProgress }).finally(() => terminal.showProgress?.(''))
+
+    terminal.print(json === true ? JSON.stringify(results, undefined, 2) : render(results, terminal))
+
+    return results.every(({ postQuantum }) => postQuantum) ? EXIT_OK : EXIT_NOT_PASSED
+  }
+}

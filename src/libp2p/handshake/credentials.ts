@@ -1,0 +1,45 @@
+import { InvalidConfigError, providerError } from '../../noise/errors.ts'
+import { loadVerifier, standardSuite } from '../options/crypto-option.ts'
+import { LocalIdentity } from './identity.ts'
+import type { Verifier } from '../../crypto/parameters.ts'
+import type { KeyPair } from '../../noise/primitives.ts'
+import type { Suite } from '../../noise/suite.ts'
+import type { Config } from '../options/config.ts'
+import type { PrivateKey } from '@libp2p/interface'
+
+/** What an encrypter sets up once, for all of its handshakes. */
+export interface Credentials {
+  suite: Suite
+  verifier: Verifier
+  staticKeyPair: KeyPair
+  identity: LocalIdentity
+  /**
+   * A payload with no transcript binding is the same in every handshake that offers the same stream muxers,
+   * so it is encoded once and kept here. The key is their ids, one a line.
+   */
+  payloads: Map<string, Uint8Array>
+}
+
+export async function loadCredentials (config: Config, privateKey: PrivateKey): Promise<Credentials> {
+  const suite = config.suite ?? await standardSuite(config.postQuantum, config.crypto)
+  const verifier = await loadVerifier(config.crypto)
+  const staticKeyPair = await makeStaticKey(suite, config.staticNoiseKey)
+
+  return { suite, verifier, staticKeyPair, identity: await LocalIdentity.create(privateKey, staticKeyPair.publicKey), payloads: new Map() }
+}
+
+async function makeStaticKey ({ keyAlgorithm }: Suite, secretKey: Uint8Array | undefined): Promise<KeyPair> {
+  try {
+    if (secretKey == null) {
+      return await keyAlgorithm.generateKeyPair()
+    }
+
+    if (keyAlgorithm.importKeyPair == null) {
+      throw new InvalidConfigError(`staticNoiseKey needs a ${keyAlgorithm.name} provider that has importKeyPair`)
+    }
+
+    return await keyAlgorithm.importKeyPair(secretKey)
+  } catch (err) {
+    throw providerError(keyAlgorithm.name, err)
+  }
+}

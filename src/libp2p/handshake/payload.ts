@@ -1,0 +1,151 @@
+import { reader, writer } from 'protons-runtime'
+import { concat } from '../../noise/bytes.ts'
+import { MalformedMessageError } from '../../noise/errors.ts'
+import { printable } from '../../options/warn.ts'
+
+/** `NoiseHandshakePayload` with its `NoiseExtensions` laid flat. Strings stay as the bytes that were sent. */
+export interface HandshakePayload {
+  identityKey: Uint8Array
+  identitySig: Uint8Array
+  webtransportCerthashes: Uint8Array[]
+  streamMuxers: Uint8Array[]
+  securityProtocols: Uint8Array[]
+  transcriptSig?: Uint8Array
+}
+
+/** The most fields in a payload, at every depth together, known or not. A real one has about ten. */
+const MAX_FIELDS = 256
+
+/** How many of those this node may fill with its own certificate hashes. */
+export const MAX_CERTHASHES = 128
+
+const VARINT = 0
+const LENGTH_DELIMITED = 2
+const START_GROUP = 3
+const END_GROUP = 4
+
+type Field = [number: number, value: Uint8Array]
+
+export function encodePayload (payload: HandshakePayload): Uint8Array {
+  const extensions: Field[] = [
+    ...payload.webtransportCerthashes.map((value): Field => [1, value]),
+    ...payload.streamMuxers.map((value): Field => [2, value]),
+    ...payload.securityProtocols.map((value): Field => [4, value])
+  ]
+
+  if (payload.transcriptSig != null) {
+    extensions.push([5, payload.transcriptSig])
+  }
+
+  const fields: Field[] = [[1, payload.identityKey], [2, payload.identitySig]]
+
+  return writeFields(extensions.length === 0 ? fields : [...fields, [4, writeFields(extensions)]])
+}
+
+/** As protobuf has it, the last of a repeated single field wins, and repeated messages merge. */
+export function decodePayload (bytes: Uint8Array): HandshakePayload {
+  const budget = { fields: MAX_FIELDS }
+  const fields = readFields(bytes, budget)
+  const extensions = valuesOf(fields, 4).flatMap(message => readFields(message, budget))
+  const identityKey = valuesOf(fields, 1).pop()
+  const identitySig = valuesOf(fields, 2).pop()
+
+  if (identityKey == null || identitySig == null) {
+    throw new MalformedMessageError(`the peer's payload has no ${identityKey == null ? 'identity key' : 'identity signature'}`)
+  }
+
+  return {
+    identityKey,
+    identitySig,
+    webtransportCerthashes: valuesOf(extensions, 1),
+    streamMuxers: valuesOf(extensions, 2),
+    securityProtocols: valuesOf(extensions, 4),
+    transcriptSig: valuesOf(extensions, 5).pop()
+  }
+}
+
+/** What isn't UTF-8 is replaced, and a byte-order mark is kept. React Native's decoder has no `fatal` option. */
+export function decodeStrings (values: Uint8Array[]): string[] {
+  return values.map(value => new TextDecoder('utf-8', { ignoreBOM: true }).decode(value))
+}
+
+/** A peer's strings as they may go into a message or a log: few, short and printable. */
+export function quoteList (values: readonly string[]): string {
+  const shown = values.slice(0, 8).map(value => printable(value))
+
+  return `[${shown.join(', ')}${values.length > shown.length ? ', ...' : ''}]`
+}
+
+function writeFields (fields: Field[]): Uint8Array {
+  // The writer's memory is a pool that the whole process shares, so it gets only the tags and the lengths.
+  return concat(...fields.flatMap(([number, value]) => [
+    writer().uint32(number << 3 | LENGTH_DELIMITED).uint32(value.length).finish(),
+    value
+  ]))
+}
+
+/**
+ * Returns the fields that hold bytes, as all of ours do. One of another wire type is skipped
+ * whatever its number, since another implementation may use an unregistered number in its own way.
+ */
+function readFields (bytes: Uint8Array, budget: { fields: number }): Field[] {
+  const input = reader(bytes)
+  const fields: Field[] = []
+  const groups: number[] = []
+
+  // `uint32` would wrap a longer varint into a small number.
+  function varint (most: number): number {
+    // Most are one byte, which needs no bigint.
+    const value = bytes[input.pos] < 128 ? bytes[input.pos++] : input.uint64()
+    check(value <= most && input.pos <= input.len && bytes[input.pos - 1] < 128)
+
+    return Number(value)
+  }
+
+  try {
+    while (input.pos < input.len && --budget.fields >= 0) {
+      const tag = varint(0xffff_ffff)
+      const number = tag >>> 3
+      const type = tag & 7
+
+      check(number !== 0)
+
+      if (type === LENGTH_DELIMITED) {
+        const length = varint(bytes.length)
+        input.skip(length)
+
+        if (groups.length === 0) {
+          fields.push([number, bytes.subarray(input.pos - length, input.pos)])
+        }
+      } else if (type === START_GROUP) {
+        groups.push(number)
+      } else if (type === END_GROUP) {
+        check(groups.pop() === number)
+      } else if (type === VARINT) {
+        varint(Infinity)
+      } else {
+        input.skipType(type)
+      }
+    }
+
+    check(groups.length === 0 || budget.fields < 0)
+  } catch {
+    throw new MalformedMessageError('the peer\'s payload is not a well-formed NoiseHandshakePayload')
+  }
+
+  if (budget.fields < 0) {
+    throw new MalformedMessageError(`the peer's payload is past the limit of ${MAX_FIELDS} fields`)
+  }
+
+  return fields
+}
+
+function valuesOf (fields: Field[], number: number): Uint8Array[] {
+  return fields.filter(field => field[0] === number).map(field => field[1])
+}
+
+function check (condition: boolean): void {
+  if (!condition) {
+    throw new RangeError()
+  }
+}

@@ -1,0 +1,41 @@
+// Mistakes in how a node is put together, which no single option shows.
+import { InvalidConfigError } from '../../noise/errors.ts'
+import type { NodeEncrypter } from '../upgrader/node-encrypters.ts'
+
+/** libp2p calls a factory that was listed uncalled with its components, in place of the options. */
+export function checkCalled (factory: string, init: unknown): void {
+  if (typeof (init as { isStarted?: unknown } | undefined)?.isStarted === 'function') {
+    throw new InvalidConfigError(`the factory ${factory} was not called: write ${factory}(...)`)
+  }
+}
+
+/** A node doesn't tell its version, since `nodeInfo` is the application's to set. Middleware came with 3.0, as did its streams. */
+export function checkLibp2pVersion (components: object): void {
+  const { registrar } = components as { registrar?: { getMiddleware?: unknown } }
+
+  if (registrar != null && registrar.getMiddleware == null) {
+    throw new InvalidConfigError('libp2p-noise-hfs needs libp2p 3 or later')
+  }
+}
+
+/** Says how a node that has a post-quantum encrypter can still be kept from using it. */
+export function findWeakness (encrypters: NodeEncrypter[], declaredPostQuantum: Set<string>): string | undefined {
+  const hybrid = encrypters.findIndex(({ own }) => own?.postQuantum)
+  const ahead = encrypters.slice(0, hybrid).map(({ protocol }) => protocol).filter(protocol => !declaredPostQuantum.has(protocol))
+  const foreign = encrypters.filter(({ own, planDial }) => own == null && planDial == null).map(({ protocol }) => protocol)
+  const faults = []
+
+  if (hybrid < 0) {
+    return undefined
+  }
+
+  if (ahead.length > 0) {
+    faults.push(`${ahead.join(' and ')} ${ahead.length === 1 ? 'is' : 'are'} listed before ${encrypters[hybrid].protocol}, so the connections that this node dials are classical: list noiseHFS() first`)
+  }
+
+  if (foreign.length > 0) {
+    faults.push(`someone on the path can push connections onto ${foreign.join(' or ')} unnoticed: keep this package's noise() as the only fallback, or add postQuantumPolicy()`)
+  }
+
+  return faults.length > 0 ? faults.join('; and ') : undefined
+}

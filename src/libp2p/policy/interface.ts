@@ -1,0 +1,189 @@
+import type { AbortOptions, ComponentLogger, Connection, Libp2pEvents, Metrics, PeerId, TypedEventTarget, Upgrader } from '@libp2p/interface'
+
+/** A connection that is being set up. */
+export interface ConnectionAttempt {
+  /** What `connection.encryption` would be: the encrypter's id, or `native`. */
+  protocol: string
+
+  /** What `connection.direction` would be. */
+  direction: Connection['direction']
+
+  /** The address that the transport gave. It may lack the peer's id. */
+  remoteAddr: Connection['remoteAddr']
+}
+
+/** What a `require` function is told of a classical connection. */
+export interface RequireContext extends ConnectionAttempt {
+  /** Whether the peer is marked as having connected post-quantum. */
+  known: boolean
+}
+
+/** The options of `postQuantumPolicy`. */
+export interface PostQuantumPolicyInit {
+  /**
+   * Whose connections must be post-quantum.
+   *
+   * - `always`: everyone's.
+   * - `known-peers`: those of a peer that has connected post-quantum before.
+   * - A function: those for which it doesn't return `false`. If it throws, the connection is refused.
+   * A dial asks it ahead about the fallback, so a call doesn't mean that a connection is classical.
+   */
+  require: 'always' | 'known-peers' | ((peerId: PeerId, context: RequireContext) => boolean | Promise<boolean>)
+
+  /**
+   * Refuses nothing, and reports each connection that would have been refused.
+   *
+   * @default false
+   */
+  dryRun?: boolean
+
+  /**
+   * More values of `connection.encryption` that count as post-quantum, such as
+   * `/tls/1.0.0` or `native`. This package's post-quantum encrypters always count.
+   *
+   * @default []
+   */
+  postQuantumProtocols?: readonly string[]
+
+  /**
+   * The most peers that are marked. Past it, new peers go unmarked and old marks stay.
+   *
+   * @default 100_000
+   */
+  maxKnownPeers?: number
+
+  /**
+   * Takes this package's warnings about the node, its encrypters' too.
+   *
+   * @default they go to stderr, or to the browser's console
+   */
+  onWarning?(message: string): void
+}
+
+/** What the policy needs of a `Datastore`, from any version of interface-datastore. */
+export interface MarkDatastore {
+  /** Lists the keys under a prefix. */
+  queryKeys(query: Record<'prefix', string>, options?: AbortOptions): Iterable<object> | AsyncIterable<object>
+
+  /** Gathers changes that are written together. */
+  batch(): {
+    /** Sets the value of a `Key`. */
+    put(key: object, value: Uint8Array): void
+
+    /** Removes a `Key`. */
+    delete(key: object): void
+
+    /** Writes the changes. */
+    commit(): unknown
+  }
+}
+
+/** What the policy takes from its node. */
+export interface PostQuantumPolicyComponents {
+  /** The policy stands between it and the encrypters. */
+  upgrader: Upgrader
+
+  /** Holds the marks. */
+  datastore: MarkDatastore
+
+  /** Tells of new connections. */
+  events: TypedEventTarget<Libp2pEvents>
+
+  /** The policy logs as `libp2p:noise-hfs:policy`. */
+  logger: ComponentLogger
+
+  /** Where the counters go. */
+  metrics?: Metrics
+}
+
+/**
+ * Why a connection had to be post-quantum.
+ *
+ * - `always-required`: `require` is `always`.
+ * - `known-peer`: `require` is `known-peers`, and the peer is marked.
+ * - `required-of-peer`: the `require` function didn't return `false`.
+ * - `undecided`: the function threw, or the connection's time ran out first.
+ * - `marks-unreadable`: the marks could not be loaded.
+ */
+export type RefusalReason = 'always-required' | 'known-peer' | 'required-of-peer' | 'undecided' | 'marks-unreadable'
+
+/** A connection that the policy refused, or would have. */
+export interface Refusal extends ConnectionAttempt {
+  /** Absent only if no handshake has run and the address names no peer. */
+  peerId?: PeerId
+
+  /** It also labels the refusal in the metrics. */
+  reason: RefusalReason
+
+  /** `false` in a dry run. */
+  enforced: boolean
+}
+
+/** A handshake whose signed lists showed that someone altered the choice of protocol. */
+export interface Downgrade extends ConnectionAttempt {
+  /** The peer that signed the other list. */
+  peerId: PeerId
+
+  /** `false` if `transcriptBinding.mode` is `warn`. */
+  enforced: boolean
+}
+
+/** The events of the running policy. */
+export interface PostQuantumPolicyEvents {
+  /** Once for each connection that was refused, or would have been. */
+  refusal: CustomEvent<Refusal>
+
+  /** One of the node's encrypters detected a downgrade. */
+  downgrade: CustomEvent<Downgrade>
+}
+
+/** A peer whose latest connection was classical. */
+export interface ClassicalPeer {
+  /** The peer. */
+  peerId: PeerId
+
+  /** That connection's `encryption`. */
+  protocol: string
+
+  /** That connection's address. */
+  remoteAddr: Connection['remoteAddr']
+
+  /** When it closed, or now if it is open, in milliseconds since 1970. */
+  lastSeen: number
+}
+
+/** Where a node stands. */
+export interface PostQuantumReport {
+  /** The number of open connections for each `connection.encryption` that has any. */
+  connections: Record<string, number>
+
+  /** Those that are connected, and the last 4,096 that left. */
+  classicalPeers: ClassicalPeer[]
+
+  /** Every warning that this package has given about the node. */
+  warnings: string[]
+}
+
+/** The running policy, in `node.services`. */
+export interface PostQuantumPolicy extends TypedEventTarget<PostQuantumPolicyEvents> {
+  /** Says what is protected now, and which peers are not. */
+  report(): Promise<PostQuantumReport>
+
+  /** The peers that are marked as post-quantum. */
+  listKnownPeers(options?: AbortOptions): Promise<PeerId[]>
+
+  /** Removes a peer's mark, so that it may connect classically until it next connects post-quantum. */
+  clearKnownPeer(peerId: PeerId | string, options?: AbortOptions): Promise<void>
+
+  /** Removes every mark. */
+  clearKnownPeers(options?: AbortOptions): Promise<void>
+
+  /** Removes a peer's mark, and leaves it unmarked until `endRollback`, through restarts too. */
+  allowRollback(peerId: PeerId | string, options?: AbortOptions): Promise<void>
+
+  /** Lets the peer's next post-quantum connection mark it again. */
+  endRollback(peerId: PeerId | string, options?: AbortOptions): Promise<void>
+
+  /** The peers between `allowRollback` and `endRollback`. */
+  listRollbacks(options?: AbortOptions): Promise<PeerId[]>
+}

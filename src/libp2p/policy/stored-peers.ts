@@ -1,0 +1,77 @@
+import { peerIdFromString } from '@libp2p/peer-id'
+import { utf8 } from '../../noise/bytes.ts'
+import { forEachPaced } from './pace.ts'
+import type { MarkDatastore } from './interface.ts'
+import type { WriteQueue } from './write-queue.ts'
+import type { PeerId } from '@libp2p/interface'
+
+// The CIDs of Ed25519, secp256k1 and RSA peers. Parsing each would make a start take seconds.
+const PEER_NAME = /^bafz(aajaiaejc[a-z2-7]{52}|aajiiaijcc[a-z2-7]{53}|bei[a-z2-7]{52})$/
+
+/** A CID is in lower-case base32, so it survives a file system that ignores case. */
+export function nameOf (peer: PeerId): string {
+  return peer.toCID().toString()
+}
+
+/** A set of peers that lives in memory, with one datastore key for each. */
+export class StoredPeers {
+  names = new Set<string>()
+  readonly #prefix: string
+  readonly #writes: WriteQueue
+  readonly #onStray: (key: string) => void
+
+  constructor (prefix: string, writes: WriteQueue, onStray: (key: string) => void) {
+    this.#prefix = prefix
+    this.#writes = writes
+    this.#onStray = onStray
+  }
+
+  /** Takes in what is stored. A deletion that is still queued is newer than the store. */
+  async load (datastore: MarkDatastore, signal: AbortSignal, onKey: () => void): Promise<void> {
+    // By this set's own prefix, since older releases of datastore-fs list only the keys directly under one.
+    await forEachPaced(datastore.queryKeys({ prefix: this.#prefix }, { signal }), stored => {
+      const key = String(stored)
+      const name = key.slice(this.#prefix.length)
+
+      onKey()
+
+      if (!PEER_NAME.test(name)) {
+        this.#onStray(key)
+      } else if (!this.#writes.deletes(key)) {
+        this.names.add(name)
+      }
+    }, signal)
+  }
+
+  /** Forgets all but the peers that are still to be written. */
+  unload (): void {
+    this.names = new Set(this.#writes.unwritten().filter(key => key.startsWith(this.#prefix)).map(key => key.slice(this.#prefix.length)))
+  }
+
+  /** Only the key is ever read. The value is for operators. */
+  add (name: string, details: object): void {
+    if (!this.names.has(name)) {
+      this.names.add(name)
+      this.#writes.set(this.#prefix + name, utf8(JSON.stringify({ ...details, since: new Date().toISOString() })))
+    }
+  }
+
+  delete (name: string): void {
+    this.names.delete(name)
+    this.#writes.set(this.#prefix + name, undefined)
+  }
+
+  async list (signal?: AbortSignal): Promise<PeerId[]> {
+    const peers: PeerId[] = []
+
+    await forEachPaced([...this.names], name => {
+      try {
+        peers.push(peerIdFromString(name))
+      } catch {
+        this.#onStray(this.#prefix + name)
+      }
+    }, signal)
+
+    return peers
+  }
+}

@@ -1,0 +1,172 @@
+import { describeBytes, inThisRealm, isAllZero, isBytes } from './bytes.ts'
+import { AuthenticationError, InvalidUsageError, MalformedMessageError, checkResult, providerError } from './errors.ts'
+import type { Awaitable, DhKeyPair, Encapsulation, Kem, KemKeyPair, KeyAlgorithm, KeyPair } from './primitives.ts'
+import type { Suite } from './suite.ts'
+import type { KeyName } from './tokens.ts'
+
+/** The keys that one side brings to a handshake. Each must be given if the pattern uses it, and only then. */
+export interface HandshakeKeysInit {
+  /** This side's `s`. It stays the caller's: the handshake never destroys it. */
+  staticKeyPair?: KeyPair
+
+  /** The peer's `s`, where the pattern has it known in advance. */
+  remoteStaticKey?: Uint8Array
+
+  /** The pre-shared keys, 32 bytes each, in the order of their use. They are copied. */
+  psks?: readonly Uint8Array[]
+
+  /**
+   * Gives each psk that comes after the peer's static key, as in `IKpsk2`, and then `psks` holds only those
+   * before it. `index` counts the pattern's psks from 0. `undefined` refuses the peer. Bytes are copied at
+   * once, but those in a promise must stay unchanged until the handshake ends. The peer may not yet have proved that it holds the key.
+   */
+  choosePsk?(remoteStaticKey: Uint8Array, index: number): Awaitable<Uint8Array | undefined>
+}
+
+export const PSK_LENGTH = 32
+
+/**
+ * The key variables of section 5.3, and every call to a DH function or a KEM, with its result checked.
+ * A valid pattern sets each variable before it uses it.
+ */
+export class Keys {
+  s?: KeyPair
+  e?: KeyPair
+  e1?: KeyPair
+  rs?: Uint8Array
+  re?: Uint8Array
+  re1?: Uint8Array
+  readonly #suite: Suite
+  readonly #psks: Uint8Array[]
+  readonly #choosePsk: HandshakeKeysInit['choosePsk']
+  /** Every shared secret, so that `destroy` can wipe one that a failure kept from being used. */
+  readonly #secrets: Uint8Array[] = []
+  #pskIndex = 0
+
+  constructor (suite: Suite, init: HandshakeKeysInit) {
+    this.#suite = suite
+    this.#psks = (init.psks ?? []).map(psk => new Uint8Array(psk))
+    this.#choosePsk = init.choosePsk?.bind(init)
+    this.s = init.staticKeyPair
+    this.rs = init.remoteStaticKey == null ? undefined : new Uint8Array(init.remoteStaticKey)
+  }
+
+  /** Returns the public key to send, making the pair first if it is ephemeral. */
+  async publicKey (name: KeyName): Promise<Uint8Array> {
+    const algorithm = this.#algorithmOf(name)
+    const pair = this[name] ??= await call(algorithm, () => algorithm.generateKeyPair())
+
+    return checked(algorithm, 'public key', pair?.publicKey, algorithm.publicKeyLength)
+  }
+
+  receive (name: KeyName, publicKey: Uint8Array): void {
+    const algorithm = this.#algorithmOf(name)
+
+    if (!isValidKey(algorithm, publicKey)) {
+      throw new MalformedMessageError(`the peer's "${name}" is not a valid ${algorithm.name} public key`)
+    }
+
+    this[`r${name}`] = publicKey
+  }
+
+  async dh (local: KeyName, remote: KeyName): Promise<Uint8Array> {
+    const dh = this.#suite.dh as KeyAlgorithm
+    const secret = this.#secret(dh, await call(dh, () => (this[local] as DhKeyPair).dh(this[`r${remote}`] as Uint8Array)))
+
+    if (isAllZero(secret)) {
+      throw new MalformedMessageError(`the peer's "${remote}" gives an all-zero ${dh.name} secret`)
+    }
+
+    return secret
+  }
+
+  async encapsulate (remote: KeyName): Promise<Encapsulation> {
+    const kem = this.#suite.kem as Kem
+    // In a hybrid key, the KEM's part comes last.
+    const publicKey = (this[`r${remote}`] as Uint8Array).subarray(-kem.publicKeyLength)
+    const result = await call(kem, () => kem.encapsulate(publicKey))
+
+    return {
+      sharedSecret: this.#secret(kem, result?.sharedSecret),
+      ciphertext: checked(kem, 'ciphertext', result.ciphertext, kem.ciphertextLength)
+    }
+  }
+
+  async decapsulate (local: KeyName, ciphertext: Uint8Array): Promise<Uint8Array> {
+    const kem = this.#suite.kem as Kem
+
+    return this.#secret(kem, await call(kem, () => (this[local] as KemKeyPair).decapsulate(ciphertext)))
+  }
+
+  async nextPsk (): Promise<Uint8Array> {
+    const index = this.#pskIndex++
+
+    if (index === this.#psks.length) {
+      // Bytes are copied before any await, since the next call may fill the same array with another peer's psk.
+      const chosen = this.#choosePsk?.(new Uint8Array(this.rs as Uint8Array), index)
+      const psk = isBytes(chosen) ? chosen : await chosen
+
+      if (psk == null) {
+        throw new AuthenticationError("choosePsk has no psk for the peer's static key")
+      }
+
+      if (!isBytes(psk, PSK_LENGTH)) {
+        throw new InvalidUsageError(`choosePsk: a psk must be ${PSK_LENGTH} bytes, and one is ${describeBytes(psk)}`)
+      }
+
+      this.#psks.push(new Uint8Array(psk))
+    }
+
+    return this.#psks[index]
+  }
+
+  /** Wipes all but `s`, which is the caller's, and `spared`. */
+  destroy (spared?: KeyPair): void {
+    [...this.#psks, ...this.#secrets].forEach(secret => secret.fill(0))
+
+    for (const name of (['e', 'e1'] as const).filter(name => this[name] !== spared)) {
+      try {
+        this[name]?.destroy()
+      } catch {
+        // This may run while another failure is reported, and the other keys still need wiping.
+      }
+
+      this[name] = undefined
+    }
+  }
+
+  #algorithmOf (name: KeyName): KeyAlgorithm {
+    return name === 'e1' ? this.#suite.kem as Kem : this.#suite.keyAlgorithm
+  }
+
+  #secret (algorithm: KeyAlgorithm, value: unknown): Uint8Array {
+    const secret = checked(algorithm, 'secret', value)
+    this.#secrets.push(secret)
+
+    return secret
+  }
+}
+
+/** A check that throws has not accepted the key. */
+export function isValidKey (algorithm: KeyAlgorithm, publicKey: Uint8Array): boolean {
+  try {
+    return algorithm.isValidPublicKey?.(publicKey) !== false
+  } catch {
+    return false
+  }
+}
+
+async function call <T> (algorithm: KeyAlgorithm, operation: () => Awaitable<T>): Promise<T> {
+  try {
+    return await operation()
+  } catch (err) {
+    throw providerError(algorithm.name, err)
+  }
+}
+
+/** A secret has no fixed `length`, but Noise asks for 32 bytes or more (4.1). */
+function checked (algorithm: KeyAlgorithm, what: string, value: unknown, length?: number): Uint8Array {
+  checkResult(algorithm, `a ${what}`, isBytes(value, length) && (length != null || value.length >= 32))
+
+  return inThisRealm(value as Uint8Array)
+}

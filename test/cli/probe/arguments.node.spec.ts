@@ -1,0 +1,71 @@
+import { expect } from 'aegir/chai'
+import { expectMistake, run } from '../run.ts'
+import { closeServers, closedPort, probe, serve } from './servers.ts'
+
+describe('the arguments of noise-hfs probe', () => {
+  afterEach(closeServers)
+
+  it('takes a list however it was pasted or saved', async () => {
+    const [a, b] = [await closedPort(), `${await closedPort()}/ws`]
+
+    for (const input of [
+      `${a}\n${b}`,
+      `\ufeff${a}\r\n\r\n  ${b}  \r\n`,
+      `${a}\r${b}\r`,
+      `"${a}",\n'${b}',\n`,
+      `“${a}”; \`${b}\`\u200b`,
+      `${a},${b}`,
+      JSON.stringify([a, b]),
+      JSON.stringify([a, b], null, 2).replaceAll('/', '\\/'),
+      `# ours\n- ${a} # first\n- "${b}"\n`,
+      `1. <${a}>\n2) <${b}>`,
+      `• ${a}\n+ ${b}`,
+      `{${a}, ${b}}`,
+      `[\n  Multiaddr(${a}),\n  Multiaddr(${b})\n]`,
+      Buffer.from(`\ufeff${a}\r\n${b}\r\n`, 'utf16le')
+    ]) {
+      const { stdout } = await run(['probe', '-', '--json'], input)
+
+      expect(JSON.parse(stdout).map(({ address }) => address), String(input)).to.deep.equal([a, b])
+    }
+
+    for (const args of [[`"${a}",`, `${b}\r`], [`${a}\n${b}`], ['[', `${a},`, b, ']'], [`${a.slice(0, 9)}\r\n  ${a.slice(9)}`, b]]) {
+      expect((await probe(...args)).map(({ address }) => address), String(args)).to.deep.equal([a, b])
+    }
+  })
+
+  it('refuses a mistake in one line, before it dials anything', async () => {
+    const { address, port, sockets } = await serve()
+    const mistakes: Array<[args: string[], cause: string, input?: string]> = [
+      [['hello'], '"hello" is not a multiaddr'],
+      [['ws://127.0.0.1:1'], 'is a URL'],
+      [['/'], 'it is empty'],
+      [[''], 'an argument is empty'],
+      [['/ip4/127.0.0.1/tcp/65536'], 'is not a valid multiaddr'],
+      [[`${address}/p2p/12D3KooW`], 'is not a peer id'],
+      ...['/ip4/<host>/tcp/1', '/dns4/{host}/tcp/1', '/ip6/[::1]/tcp/1', `${address}/p2p/<id>`].map((text): [string[], string] => [[`<${text}>`], `"${text}" is not a valid multiaddr`]),
+      [[`/dns4/name@127.0.0.1/tcp/${port}/ws`], 'a host name holds only'],
+      [[`${address}/\x1b[2J`], '\\u{1b}'],
+      [['-'], 'line 3 of standard input: "4001" is not a multiaddr', `${address}\n\n4001`],
+      [['-'], 'standard input holds no address', '\n[]\n'],
+      [['-'], 'past the limit of 8 MB', ' '.repeat(8_000_001)],
+      [['-'], 'more than 1024 characters', `/${'a'.repeat(1e6)}`],
+      [['-', '-'], '"-" is given twice', address],
+      [['--protocol', 'noise'], '--protocol takes an id'],
+      [['--timeout'], '--timeout needs a value'],
+      [['--timeout', '--json'], '--timeout needs a value'],
+      ...['0', '-1', '5s', '', '1e3', 'Infinity', '10000'].map((value): [string[], string] => [[`--timeout=${value}`], '--timeout takes a number of seconds'])
+    ]
+
+    for (const [args, cause, input] of mistakes) {
+      const result = await run(['probe', address, ...args], input)
+
+      expectMistake(result, cause)
+      expect(result.stderr.length).to.be.below(400)
+    }
+
+    expectMistake(await run(['probe']), 'MULTIADDR is missing')
+    expectMistake(await run(['probe', '[]']), 'no address is given')
+    expect(sockets).to.have.length(0)
+  })
+})

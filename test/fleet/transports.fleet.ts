@@ -1,0 +1,157 @@
+// The guide's recipes for relays, WebRTC and QUIC.
+import assert from 'node:assert/strict'
+import { quic } from '@chainsafe/libp2p-quic'
+import { circuitRelayServer, circuitRelayTransport } from '@libp2p/circuit-relay-v2'
+import { generateKeyPair } from '@libp2p/crypto/keys'
+import { identify } from '@libp2p/identify'
+import { noise as stockNoise } from '@libp2p/noise'
+import { tcp } from '@libp2p/tcp'
+import { webRTC } from '@libp2p/webrtc'
+import { noise, noiseHFS, postQuantumPolicy } from '../../src/index.ts'
+import { ECHO, HYBRID, expectEcho, startNode, stopAll } from '../fixtures/nodes.ts'
+import { eventually } from './eventually.ts'
+import { extractRecipes, recipe } from './guide.ts'
+import type { TestNode } from '../fixtures/nodes.ts'
+
+// Without these, WebRTC asks public STUN servers for its address, and offers every interface.
+const LOOPBACK_ONLY = { iceServers: [], bindAddress: '127.0.0.1' }
+
+async function startPeer (postQuantum: unknown, listen: string[], ...transports: any[]): Promise<TestNode> {
+  return startNode([noiseHFS(), noise()], {
+    addresses: { listen },
+    transports: [tcp(), circuitRelayTransport(), ...transports],
+    services: { identify: identify(), postQuantum }
+  })
+}
+
+function addressOf (node: TestNode, ending: string): any {
+  return node.getMultiaddrs().find(address => address.toString().endsWith(`${ending}/p2p/${node.peerId}`))
+}
+
+async function startRelay (...encrypters: any[]): Promise<{ id: string, circuit: string }> {
+  const relay = await startNode(encrypters, { services: { identify: identify(), relay: circuitRelayServer() } })
+
+  return { id: relay.peerId.toString(), circuit: `${relay.getMultiaddrs()[0]}/p2p-circuit` }
+}
+
+async function classicalPeersOf (node: TestNode): Promise<string[]> {
+  return (await recipe('watch.ts')).stillClassical(node.services.postQuantum)
+}
+
+describe('a relay that is still classical', () => {
+  before(extractRecipes)
+  afterEach(stopAll)
+
+  it('keeps a node that always requires post-quantum from starting', async () => {
+    const { circuit } = await startRelay(stockNoise())
+
+    await assert.rejects(startPeer(postQuantumPolicy({ require: 'always' }), [circuit]), /always requires/)
+  })
+
+  it('carries post-quantum connections once it is exempt, and no one else is', async () => {
+    const { exceptRelay } = await recipe('classical-relay.ts')
+    const { id, circuit } = await startRelay(stockNoise())
+    const listener = await startPeer(exceptRelay(id), [circuit])
+    const dialer = await startPeer(exceptRelay(id), [])
+    const stranger = await startNode([stockNoise()])
+
+    assert.equal((await dialer.dial(addressOf(listener, '/p2p-circuit'))).encryption, HYBRID)
+    assert.deepEqual(await classicalPeersOf(listener), [`${id} on /noise`])
+    await assert.rejects(listener.dial(stranger.getMultiaddrs()), /requires one of this peer/)
+  })
+})
+
+// On a busy machine a WebRTC dial now and then times out, between stock nodes too. So each is repeated.
+describe('WebRTC through a relay', () => {
+  before(extractRecipes)
+  afterEach(stopAll)
+
+  async function meet (policy: unknown): Promise<{ dialer: TestNode, listener: TestNode, refusals: string[] }> {
+    const { circuit } = await startRelay(noiseHFS(), noise())
+    const dialer = await startPeer(policy, [], webRTC({ rtcConfiguration: LOOPBACK_ONLY }))
+    const listener = await startPeer(policy, [circuit, '/webrtc'], webRTC({ rtcConfiguration: LOOPBACK_ONLY }))
+    const refusals: string[] = []
+
+    for (const node of [dialer, listener]) {
+      node.services.postQuantum.addEventListener('refusal', ({ detail }) => refusals.push(`${detail.protocol} ${detail.reason}`))
+    }
+
+    return { dialer, listener, refusals }
+  }
+
+  it('is refused at stage 2, which leaves a connection that runs no application protocol', async () => {
+    const { dialer, listener, refusals } = await meet(postQuantumPolicy({ require: 'known-peers' }))
+
+    // Either end may refuse first. If the listener does, the dialer only sees its time run out.
+    await eventually(async () => {
+      await assert.rejects(dialer.dial(addressOf(listener, '/webrtc')))
+      assert.equal(refusals[0], 'native known-peer')
+    })
+
+    const relayed = await dialer.dial(addressOf(listener, '/p2p-circuit'))
+
+    await assert.rejects(relayed.newStream(ECHO), { name: 'LimitedConnectionError' })
+  })
+
+  for (const stage of ['stage2', 'stage3']) {
+    it(`runs an application protocol under the exemption for ${stage}, and is reported as classical`, async () => {
+      const { dialer, listener, refusals } = await meet((await recipe('webrtc.ts'))[stage])
+      const connection = await eventually(async () => dialer.dial(addressOf(listener, '/webrtc')))
+
+      assert.deepEqual(refusals, [])
+      assert.equal(connection.encryption, 'native')
+      await expectEcho(connection, 100_000)
+      assert.deepEqual(await classicalPeersOf(dialer), [`${listener.peerId} on native`])
+      assert.deepEqual(await classicalPeersOf(listener), [`${dialer.peerId} on native`])
+    })
+
+    it(`still refuses a marked peer on /noise under the exemption for ${stage}`, async () => {
+      const node = await startPeer((await recipe('webrtc.ts'))[stage], [])
+      const privateKey = await generateKeyPair('Ed25519')
+      const hybrid = await startNode([noiseHFS()], { privateKey })
+      const rolledBack = await startNode([stockNoise()], { privateKey })
+
+      await (await node.dial(hybrid.getMultiaddrs())).close()
+      await hybrid.stop()
+      await assert.rejects(node.dial(rolledBack.getMultiaddrs()), /requires one of this peer/)
+    })
+  }
+})
+
+describe('QUIC', () => {
+  before(extractRecipes)
+  afterEach(stopAll)
+
+  async function pair (policy: unknown): Promise<TestNode[]> {
+    const listen = ['/ip4/127.0.0.1/tcp/0', '/ip4/127.0.0.1/udp/0/quic-v1']
+
+    return Promise.all([[], listen].map(async listen => startPeer(policy, listen, quic({ ipv6: false }))))
+  }
+
+  it('is reported as native and classical at stage 1, with what would be refused', async () => {
+    const [dialer, listener] = await pair((await recipe('stages.ts')).stages.observe.services.postQuantum)
+    const { logRefusals } = await recipe('watch.ts')
+    const lines: string[] = []
+
+    logRefusals(listener.services.postQuantum, (line: string) => lines.push(line))
+    await expectEcho(await dialer.dial(addressOf(listener, '/quic-v1')))
+
+    assert.deepEqual((await dialer.services.postQuantum.report()).connections, { native: 1 })
+    assert.deepEqual(await classicalPeersOf(listener), [`${dialer.peerId} on native`])
+    await eventually(() => { assert.deepEqual(lines, [`would refuse ${dialer.peerId} on native: always-required`]) })
+  })
+
+  it('is refused at stage 2 once the peer is marked', async () => {
+    const [dialer, listener] = await pair(postQuantumPolicy({ require: 'known-peers' }))
+    const overTcp = listener.getMultiaddrs().filter(address => address.toString().includes('/tcp/'))
+
+    await (await dialer.dial(overTcp)).close()
+    await assert.rejects(dialer.dial(addressOf(listener, '/quic-v1')), /refused native/)
+  })
+
+  it('is let through by the exemption for WebRTC', async () => {
+    const [dialer, listener] = await pair((await recipe('webrtc.ts')).stage3)
+
+    await expectEcho(await dialer.dial(addressOf(listener, '/quic-v1')))
+  })
+})

@@ -1,0 +1,127 @@
+// The installed `probe` command, from a project without its optional packages to one with all of them.
+import { execFile } from 'node:child_process'
+import { once } from 'node:events'
+import { readFileSync } from 'node:fs'
+import { createServer as createHttpServer } from 'node:http'
+import { connect, createServer } from 'node:net'
+import path from 'node:path'
+import { noise as stockNoise } from '@libp2p/noise'
+import { tcp } from '@libp2p/tcp'
+import { webSockets } from '@libp2p/websockets'
+import { yamux } from '@libp2p/yamux'
+import { expect } from 'aegir/chai'
+import { createLibp2p } from 'libp2p'
+import { noise, noiseHFS } from '../../src/index.ts'
+import { installInEmptyProject, npm, root } from './pack.ts'
+import { PACKAGE, tarball } from './tarball.ts'
+import type { Libp2pOptions } from 'libp2p'
+import type { AddressInfo, Server, Socket } from 'node:net'
+
+const HYBRID = '/noise-mlkem768-hfs/0.2.0'
+
+type Stops = Array<() => unknown>
+
+export async function checkProbe (): Promise<string> {
+  const stops: Stops = []
+
+  try {
+    return await probeEveryKind(stops)
+  } finally {
+    await Promise.all(stops.map(async stop => stop()))
+  }
+}
+
+async function probeEveryKind (stops: Stops): Promise<string> {
+  const cwd = await installInEmptyProject([await tarball(), '--omit=optional'])
+  const [ours, oursByWebSocket] = await startNode([noiseHFS(), noise()], stops)
+  const [stock] = await startNode([stockNoise()], stops)
+
+  expect((await command(cwd, 'providers')).stdout).to.include('not sodium-native: ')
+
+  // Each message's command is run, and must be enough.
+  for (const [address, missing] of [[ours, '@libp2p/multistream-select @libp2p/tcp'], [oursByWebSocket, '@libp2p/websockets']]) {
+    const refusal = await command(cwd, 'probe', address)
+
+    expect(refusal).to.include({ code: 2, stdout: '' })
+    expect(refusal.stderr).to.include(`Run: npm install ${missing}\n`)
+    await npm(['install', ...missing.split(' ')], { cwd })
+    expect(await command(cwd, 'probe', address)).to.include({ code: 0, stderr: '' })
+  }
+
+  const closed = createServer()
+  const cases: Array<[address: string, protocols: string[], error: RegExp]> = [
+    [ours, [HYBRID, '/noise'], /^null$/],
+    [oursByWebSocket, [HYBRID, '/noise'], /^null$/],
+    [stock, ['/noise'], /^null$/],
+    [await listen(strippingProxy((await startNode([noiseHFS(), noise()], stops))[0]), stops), ['/noise'], /^downgrade: /],
+    [await listen(createServer(), stops), [], /^no answer within 3 s/],
+    [`${await listen(createServer(), stops)}/ws`, [], /no WebSocket opened within 3 s/],
+    [await listen(createHttpServer(), stops), [], /it sent "HTTP\/1.1 400/],
+    [await listen(closed, stops), [], /the connection was refused/]
+  ]
+
+  closed.close()
+
+  const { peerDependencies } = JSON.parse(readFileSync(path.join(root, 'package.json'), 'utf8'))
+  const lowest = Object.entries<string>(peerDependencies).map(([name, range]) => `${name}@${range.slice(1)}`)
+
+  for (const project of [cwd, await installInEmptyProject([await tarball(), ...lowest])]) {
+    const { code, stdout, stderr } = await command(project, 'probe', '--json', '--timeout', '3', ...cases.map(([address]) => address))
+
+    expect({ code, stderr }).to.deep.equal({ code: 1, stderr: '' })
+
+    for (const [index, [address, protocols, error]] of cases.entries()) {
+      const result = JSON.parse(stdout)[index]
+
+      expect(String(result.error), address).to.match(error)
+      expect(result).to.deep.include({ address, protocols, postQuantum: protocols.includes(HYBRID) })
+    }
+  }
+
+  return `${cases.length} kinds of listener, with the newest and the lowest optional packages`
+}
+
+async function command (cwd: string, ...args: string[]): Promise<{ code: unknown, stdout: string, stderr: string }> {
+  const bin = path.join(cwd, 'node_modules', PACKAGE, 'dist/src/cli/bin.js')
+
+  return new Promise(resolve => {
+    execFile(process.execPath, [bin, ...args], { cwd, timeout: 60_000 }, (err, stdout, stderr) => {
+      resolve({ code: err == null ? 0 : err.code, stdout, stderr })
+    })
+  })
+}
+
+/** Gives its TCP address and its WebSocket address. It has libp2p's default limits. */
+async function startNode (connectionEncrypters: Libp2pOptions['connectionEncrypters'], stops: Stops): Promise<string[]> {
+  const node = await createLibp2p({
+    addresses: { listen: ['/ip4/127.0.0.1/tcp/0', '/ip4/127.0.0.1/tcp/0/ws'] },
+    transports: [tcp(), webSockets()],
+    streamMuxers: [yamux()],
+    connectionEncrypters
+  })
+
+  stops.push(async () => node.stop())
+
+  return node.getMultiaddrs().map(String).sort((one, other) => Number(one.includes('/ws/')) - Number(other.includes('/ws/')))
+}
+
+function strippingProxy (target: string): Server {
+  return createServer(dialer => {
+    const listener = connect(Number(target.split('/')[4]), '127.0.0.1').on('error', () => dialer.destroy())
+
+    listener.pipe(dialer)
+    dialer.on('data', chunk => listener.write(chunk.toString('latin1').replace(HYBRID, HYBRID.toUpperCase()), 'latin1'))
+    dialer.on('close', () => listener.destroy())
+  })
+}
+
+async function listen (server: Server, stops: Stops): Promise<string> {
+  server.on('connection', (socket: Socket) => {
+    socket.on('error', () => {})
+    stops.push(() => socket.destroy())
+  })
+  stops.push(() => server.close())
+  await once(server.listen(0, '127.0.0.1'), 'listening')
+
+  return `/ip4/127.0.0.1/tcp/${(server.address() as AddressInfo).port}`
+}

@@ -1,0 +1,149 @@
+// Today's package beside the released one, which is installed under the name `released`.
+import assert from 'node:assert/strict'
+import { execFileSync } from 'node:child_process'
+import { once } from 'node:events'
+import { mkdtempSync } from 'node:fs'
+import { connect, createServer } from 'node:net'
+import { text } from 'node:stream/consumers'
+import { test } from 'node:test'
+import { generateKeyPair } from '@libp2p/crypto/keys'
+import { FsDatastore } from 'datastore-fs'
+import { HYBRID, MUXERS, dialAndEcho, startNode } from './nodes.ts'
+import type * as Plugin from 'libp2p-noise-hfs'
+import type * as Channels from 'libp2p-noise-hfs/channel'
+import type * as Engine from 'libp2p-noise-hfs/noise'
+import type { AddressInfo } from 'node:net'
+
+type Package = typeof Plugin & typeof Channels & typeof Engine & { name: string }
+
+const [released, current] = await Promise.all(['released', 'libp2p-noise-hfs'].map(async (name): Promise<Package> =>
+  ({ name, ...await import(`${name}/noise`), ...await import(`${name}/channel`), ...await import(name) })))
+
+const { yamux, mplex } = MUXERS
+
+const MUXER_ORDERS = {
+  yamux: [[yamux], [yamux]],
+  'both muxers in the same order': [[yamux, mplex], [yamux, mplex]],
+  'both muxers, the dialer with yamux first': [[yamux, mplex], [mplex, yamux]],
+  'both muxers, the dialer with mplex first': [[mplex, yamux], [yamux, mplex]],
+  'a dialer with only the second muxer': [[mplex], [yamux, mplex]],
+  'a listener with only the second muxer': [[yamux, mplex], [mplex]]
+}
+
+const ENCRYPTERS = {
+  both: ({ noiseHFS, noise }: Package) => [noiseHFS(), noise()],
+  hybrid: ({ noiseHFS }: Package) => [noiseHFS()],
+  classical: ({ noise }: Package) => [noise()],
+  bound: ({ noiseHFS }: Package) => [noiseHFS({ transcriptBinding: { variant: 'identity' } })]
+}
+
+// The dialer's encrypters, the listener's, and what they must settle on.
+const NEGOTIATIONS = [
+  ['both', 'both', HYBRID],
+  ['hybrid', 'both', HYBRID],
+  ['both', 'classical', '/noise'],
+  ['classical', 'both', '/noise'],
+  ['bound', 'bound', '/noise-mlkem768-hfs/0.3.0']
+] as const
+
+const SUITES = [
+  'Noise_XXhfs_25519+MLKEM768_ChaChaPoly_SHA256',
+  'Noise_XX_448_AESGCM_BLAKE2b',
+  'Noise_pqXX_MLKEM512_ChaChaPoly_BLAKE2s',
+  'Noise_pqXX_MLKEM768_ChaChaPoly_SHA256',
+  'Noise_pqXX_MLKEM1024_AESGCM_SHA512'
+]
+
+for (const [first, second] of [[released, current], [current, released]]) {
+  for (const [order, [dialerMuxers, listenerMuxers]] of Object.entries(MUXER_ORDERS)) {
+    for (const [dials, listens, protocol] of NEGOTIATIONS) {
+      await test(`${first.name} (${dials}) dials ${second.name} (${listens}), with ${order}`, async t => {
+        const dialer = await startNode(t, { connectionEncrypters: ENCRYPTERS[dials](first), streamMuxers: dialerMuxers })
+        const listener = await startNode(t, { connectionEncrypters: ENCRYPTERS[listens](second), streamMuxers: listenerMuxers })
+        const { encryption, multiplexer } = await dialAndEcho(dialer, listener)
+
+        assert.equal(encryption, protocol)
+        assert.equal(listener.getConnections()[0].multiplexer, multiplexer)
+      })
+    }
+  }
+
+  for (const name of SUITES) {
+    await test(`${first.name} opens a channel to ${second.name} on ${name}, with keys that the release exported`, async t => {
+      const keys = await Promise.all([0, 1].map(async () => released.generateStaticKey(await released.suiteFromName(name))))
+      const init = async (end: Package, own: number): Promise<Channels.ChannelInit> => {
+        const suite = await end.suiteFromName(name)
+        const staticKeyPair = await end.importStaticKey(suite, released.exportStaticKey(keys[own]))
+        const verifyRemoteKey = (key: Uint8Array): boolean => Buffer.compare(key, keys[1 - own].publicKey) === 0
+
+        return { protocols: [{ suite, staticKeyPair, verifyRemoteKey }], prologue: Buffer.from('prologue') }
+      }
+      const [clientInit, serverInit] = [await init(first, 0), await init(second, 1)]
+      const server = createServer().listen(0, '127.0.0.1')
+
+      t.after(() => server.close())
+      await once(server, 'listening')
+
+      const message = 'more than one frame '.repeat(5000)
+      const [client, accepted] = await Promise.all([
+        first.connect(connect((server.address() as AddressInfo).port, '127.0.0.1'), clientInit),
+        once(server, 'connection').then(async ([socket]) => second.accept(socket, serverInit))
+      ])
+      const [echo] = await Promise.all([
+        text(client.readable),
+        new Blob([message]).stream().pipeTo(client.writable),
+        accepted.readable.pipeTo(accepted.writable)
+      ])
+
+      assert.ok(echo === message, 'the echo differs from what was sent')
+      await Promise.all([client.closed, accepted.closed])
+    })
+  }
+
+  // The other direction is a rollback.
+  await test(`marks that ${first.name} wrote to disk hold in ${second.name}`, async t => {
+    const folder = mkdtempSync('marks-')
+    const start = async (end: Package) => startNode(t, { // eslint-disable-line @typescript-eslint/explicit-function-return-type
+      datastore: new FsDatastore(folder),
+      connectionEncrypters: ENCRYPTERS.both(end),
+      services: { policy: end.postQuantumPolicy({ require: 'known-peers' }) }
+    })
+    const keys = await Promise.all([generateKeyPair('Ed25519'), generateKeyPair('secp256k1'), generateKeyPair('RSA', 2048)])
+    const writer = await start(first)
+
+    for (const privateKey of keys) {
+      await dialAndEcho(writer, await startNode(t, { privateKey, connectionEncrypters: ENCRYPTERS.both(first) }))
+    }
+
+    await writer.stop()
+
+    const reader = await start(second)
+
+    assert.equal((await reader.services.policy.listKnownPeers()).length, keys.length)
+
+    for (const privateKey of keys) {
+      const peer = await startNode(t, { privateKey, connectionEncrypters: ENCRYPTERS.classical(first) })
+
+      await assert.rejects(reader.dial(peer.getMultiaddrs()), /post-quantum/)
+    }
+  })
+}
+
+await test("the release's vectors of every pattern pass, and its seeds give the same ones", () => {
+  const command = ({ name }: Package, args: string[], input?: string): string =>
+    execFileSync(process.execPath, [`node_modules/${name}/dist/src/cli/bin.js`, ...args], { input, encoding: 'utf8', maxBuffer: 2 ** 26 })
+  const names = [...Object.values(released.listPatterns()).flat(), ...SUITES, 'XXfallback', 'IKpsk2', 'XXhfs+psk3', 'pqXXpsk3']
+  const generate = ['vectors', 'generate', ...names, '--seed', '2a']
+  const file = command(released, generate)
+
+  assert.match(command(current, ['vectors', 'verify', '-'], file), new RegExp(`\\b${names.length} passed`))
+  assert.deepEqual(JSON.parse(command(current, generate)).vectors, JSON.parse(file).vectors)
+})
+
+await test('every name that the release exports is still there', async () => {
+  for (const entry of ['', '/noise', '/crypto', '/channel']) {
+    const [before, now] = await Promise.all([released, current].map(async ({ name }) => import(name + entry)))
+
+    assert.deepEqual(Object.keys(before).filter(name => !(name in now)), [])
+  }
+})

@@ -1,0 +1,49 @@
+/* eslint-disable no-console */
+// Looks for leaks and lost bytes under long use. Everything stays in this process and on loopback.
+import { setTimeout } from 'node:timers/promises'
+import { soakConnections } from './connections.ts'
+import { soakHandshakes } from './handshakes.ts'
+import { measureMemory } from './memory.ts'
+import { scale } from './options.ts'
+import { soakTransfer } from './transfer.ts'
+
+const ALLOWED_GROWTH_MB = 20
+const DEADLINE_MINUTES = 60
+
+// With any encrypter, a stopped libp2p node keeps its connections in memory for about a second.
+const SETTLE_MS = 2000
+
+const PHASES: Array<(share: number) => Promise<string>> = [
+  async share => soakHandshakes(Math.ceil(100_000 * share)),
+  async share => soakConnections(Math.ceil(1000 * share)),
+  async share => soakTransfer(Math.ceil(2 ** 31 * share), ALLOWED_GROWTH_MB)
+]
+
+globalThis.setTimeout(() => { throw new Error('the soak hangs') }, DEADLINE_MINUTES * 60_000 * Math.max(scale, 0.1)).unref()
+
+for (const phase of PHASES) {
+  await phase(Math.min(scale, 1) / 50)
+}
+
+await setTimeout(SETTLE_MS)
+const baseline = await measureMemory()
+let mostGrowth = -Infinity
+
+console.log(`Memory is measured after collection. Live is the heap and the buffers.\n\nAfter warm-up: live ${baseline.live.toFixed(1)} MB, resident ${baseline.resident.toFixed(0)} MB`)
+
+for (const phase of PHASES) {
+  const started = performance.now()
+  const summary = await phase(scale)
+  const seconds = (performance.now() - started) / 1000
+
+  await setTimeout(SETTLE_MS)
+  const { live, resident } = await measureMemory()
+
+  mostGrowth = Math.max(mostGrowth, live - baseline.live)
+  console.log(`${summary}\n  ${seconds.toFixed(0)} s; then live ${live.toFixed(1)} MB, resident ${resident.toFixed(0)} MB`)
+}
+
+const passed = mostGrowth <= ALLOWED_GROWTH_MB
+
+console.log(`\n${passed ? 'Passed' : 'FAILED'}: live memory grew by at most ${mostGrowth.toFixed(1)} MB, and ${ALLOWED_GROWTH_MB} MB is allowed.`)
+process.exitCode = passed ? 0 : 1

@@ -1,0 +1,24 @@
+import { parseArgs } from 'node:util'
+import { positiveNumber, readOptions } from '../fixtures/command-line.ts'
+import type { CryptoInit } from '../../src/index.ts'
+
+const QUICK = 0.02
+
+const USAGE = `Usage: npm run soak -- [--quick | --scale FACTOR] [--native]
+
+Runs 100,000 handshakes, 1,000 connections at once and 2 GiB through one connection.
+
+  --quick    ${QUICK * 100}% of each
+  --scale    multiplies each
+  --native   uses the compiled provider, once it is built in native/`
+
+const options = readOptions(USAGE, () => {
+  const { values } = parseArgs({ options: { quick: { type: 'boolean' }, scale: { type: 'string' }, native: { type: 'boolean' } } })
+
+  return { scale: positiveNumber('--scale', values.scale) ?? (values.quick === true ? QUICK : 1), native: values.native === true }
+})
+
+export const { scale } = options
+
+/** The `crypto` option of every encrypter in the soak. */
+export const crypto: CryptoInit = options.native ? (await import('../../native/js/index.ts')).native : {}
