@@ -37,7 +37,9 @@ export type { HandshakeInit, Payload } from './noise/handshake-state.ts'
 export type { HandshakeKeysInit } from './noise/keys.ts'
 export type { PatternNames } from './noise/patterns/pattern-names.ts'
 export type { Pattern, RequiredKeys, Role, Token } from './noise/patterns/pattern.ts'
-export type { Awaitable, Cipher, Dh, DhKeyPair, Encapsulation, Hash, Kem, KemKeyPair, KeyAlgorithm, KeyHandle, KeyPair, Primitive } from './noise/primitives.ts'
+export type {
+  Awaitable, Cipher, Dh, DhKeyPair, Encapsulation, Hash, Kem, KemKeyPair, KeyAlgorithm, KeyHandle, KeyPair, Primitive
+} from './noise/primitives.ts'
 export type { Suite, SuiteParts } from './noise/suite.ts'
 export type { MessageTrace, MixTrace, TokenTrace, TraceEvent, TracePosition } from './noise/trace.ts'
 export type { DecryptOptions, EncryptOptions, TransportState } from './noise/transport-state.ts'

@@ -65,8 +65,9 @@ async function dispatch (args: string[], terminal: Terminal): Promise<number> {
 
   if (command == null) {
     const given = words.slice(0, group.length > 0 ? 2 : 1).join(' ')
+    const fault = words.length === 0 ? 'a command is missing' : `"${given}" is not a command`
 
-    throw new Error(`${words.length === 0 ? 'a command is missing' : `"${given}" is not a command`}: use ${choices.map(({ name }) => name).join(', ')} or --help`)
+    throw new Error(`${fault}: use ${choices.map(({ name }) => name).join(', ')} or --help`)
   }
 
   const operands = words.slice(command.name.split(' ').length)

@@ -23,7 +23,10 @@ import type { NodeContext } from './node-context.ts'
 import type { Config, NoiseExtensions, NoiseInit } from './options/config.ts'
 import type { NodeEncrypter } from './upgrader/node-encrypters.ts'
 import type { Role } from '../noise/patterns/pattern.ts'
-import type { ComponentLogger, ConnectionEncrypter, Libp2pEvents, Logger, MessageStream, Metrics, PeerId, PrivateKey, SecureConnectionOptions, SecuredConnection, Startable, TypedEventTarget, Upgrader } from '@libp2p/interface'
+import type {
+  ComponentLogger, ConnectionEncrypter, Libp2pEvents, Logger, MessageStream, Metrics, PeerId, PrivateKey,
+  SecureConnectionOptions, SecuredConnection, Startable, TypedEventTarget, Upgrader
+} from '@libp2p/interface'
 
 /** What an encrypter takes from its node. */
 export interface NoiseComponents {
@@ -92,7 +95,10 @@ export class NoiseEncrypter implements ConnectionEncrypter<NoiseExtensions>, Sta
     const actual = this.#nodeEncrypters().map(({ protocol }) => protocol)
 
     if (given != null && actual.length > 0 && JSON.stringify(given) !== JSON.stringify(actual)) {
-      throw new InvalidConfigError(`transcriptBinding.securityProtocols is [${given.join(', ')}], but the node's encrypters are [${actual.join(', ')}]: correct the list or leave it out`)
+      throw new InvalidConfigError(
+        `transcriptBinding.securityProtocols is [${given.join(', ')}], ` +
+        `but the node's encrypters are [${actual.join(', ')}]: correct the list or leave it out`
+      )
     }
 
     const { sends, protocols } = this.#binding()
@@ -117,7 +123,8 @@ export class NoiseEncrypter implements ConnectionEncrypter<NoiseExtensions>, Sta
       warnings.add(weakness)
     }
 
-    if ((binding != null || prologue.length > 0) && encrypters.some(({ protocol, own }) => protocol === this.protocol && own?.encrypter !== this)) {
+    if ((binding != null || prologue.length > 0) &&
+      encrypters.some(({ protocol, own }) => protocol === this.protocol && own?.encrypter !== this)) {
       warnings.add(`${this.protocol} is listed twice, so the first is ignored`)
     }
 
@@ -148,7 +155,8 @@ export class NoiseEncrypter implements ConnectionEncrypter<NoiseExtensions>, Sta
     checkOptions('secure', options)
 
     const { signal, remotePeer, skipStreamMuxerNegotiation } = options
-    const muxers = new MuxerChoice(role, this.#config.offerAllMuxers, skipStreamMuxerNegotiation === true ? undefined : this.#components.upgrader.getStreamMuxers() ?? undefined)
+    const factories = skipStreamMuxerNegotiation === true ? undefined : this.#components.upgrader.getStreamMuxers()
+    const muxers = new MuxerChoice(role, this.#config.offerAllMuxers, factories ?? undefined)
     const binding = this.#binding()
     const framed = new RawFrameSource(raw)
     const wire = new HandshakeWire(framed)

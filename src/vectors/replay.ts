@@ -40,7 +40,9 @@ export async function replayVector (json: unknown, options: SuiteOptions = {}): 
   const conversation = await fixedConversation(protocol, inputs)
 
   for (const [index, message] of messages.entries()) {
-    await replayMessage(conversation, message, `message ${index + 1} (${index < handshakeMessages ? 'handshake' : 'transport'}, from the ${conversation.sender})`)
+    const phase = index < handshakeMessages ? 'handshake' : 'transport'
+
+    await replayMessage(conversation, message, `message ${index + 1} (${phase}, from the ${conversation.sender})`)
   }
 
   if (handshakeHash != null) {

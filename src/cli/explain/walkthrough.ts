@@ -56,12 +56,13 @@ export async function walkThrough (protocol: Protocol): Promise<Walkthrough> {
     const written = performance.now()
     await conversation.read(message)
     const times = { [sender]: rounded(written - start), [peerOf(sender)]: rounded(performance.now() - written) }
+    const reads = events.splice(0).filter(({ action }) => action === 'read')
 
     messages.push({
       sender,
       bytes: message.length,
       milliseconds: { initiator: times.initiator, responder: times.responder },
-      ...stepsOf(messages.length === 0 ? attempt ?? suite : suite, index, sender, events.splice(0).filter(({ action }) => action === 'read'))
+      ...stepsOf(messages.length === 0 ? attempt ?? suite : suite, index, sender, reads)
     })
   }
 
@@ -71,11 +72,13 @@ export async function walkThrough (protocol: Protocol): Promise<Walkthrough> {
     throw new Error(`the two sides of ${suite.name} ended with different handshake hashes`)
   }
 
+  const primitives = [suite.dh, suite.kem, suite.cipher, suite.hash].filter(part => part != null)
+
   return {
     protocol: suite.name,
     pattern: formatPattern(suite.pattern).split('\n'),
     fallbackFrom: attempt?.name,
-    providers: Object.fromEntries([suite.dh, suite.kem, suite.cipher, suite.hash].filter(part => part != null).map(part => [part.name, part.provider])),
+    providers: Object.fromEntries(primitives.map(part => [part.name, part.provider])),
     messages,
     totals: totalsOf(messages),
     handshakeHash: bytesToHex(hash)

@@ -29,7 +29,10 @@ export class HandshakeWire implements FrameConsumer {
       const length = message?.length ?? source.frames.announcedLength
 
       if (exactLength != null && length != null && length !== exactLength) {
-        throw new MalformedMessageError(`the message must have ${exactLength} bytes, and the peer's has ${length}, so it may be running another protocol`)
+        throw new MalformedMessageError(
+          `the message must have ${exactLength} bytes, and the peer's has ${length}, ` +
+          'so it may be running another protocol'
+        )
       }
 
       if (message != null) {

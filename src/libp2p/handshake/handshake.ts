@@ -158,7 +158,9 @@ export class Libp2pHandshake {
       throw new UnexpectedPeerError(`expected peer ${expectedPeer}, but ${remote.peerId} answered`)
     }
 
-    const downgrade = protocols == null || binding.protocols == null ? undefined : findDowngrade(config.protocol, role, binding.protocols, protocols)
+    const downgrade = protocols == null || binding.protocols == null
+      ? undefined
+      : findDowngrade(config.protocol, role, binding.protocols, protocols)
 
     if (downgrade != null) {
       onDowngrade(downgrade, remote.peerId)

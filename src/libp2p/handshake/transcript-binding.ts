@@ -98,11 +98,17 @@ export async function signPayload (identity: LocalIdentity, binding: Binding, ha
     return { identitySig: await identity.sign(staticKeyClaim(identity.staticKey, hash, canonical(securityProtocols))), securityProtocols }
   }
 
-  return { identitySig: identity.identitySig, securityProtocols, transcriptSig: await identity.sign(concat(TRANSCRIPT_PREFIX, hash, canonical(securityProtocols))) }
+  return {
+    identitySig: identity.identitySig,
+    securityProtocols,
+    transcriptSig: await identity.sign(concat(TRANSCRIPT_PREFIX, hash, canonical(securityProtocols)))
+  }
 }
 
 /** Verifies a payload's signatures, and returns the peer's list if it sent one that is to be compared. */
-export async function verifyPayload (remote: RemoteIdentity, binding: Binding, payload: Signatures, staticKey: Uint8Array, hash: Uint8Array): Promise<string[] | undefined> {
+export async function verifyPayload (
+  remote: RemoteIdentity, binding: Binding, payload: Signatures, staticKey: Uint8Array, hash: Uint8Array
+): Promise<string[] | undefined> {
   const { identitySig, securityProtocols, transcriptSig } = payload
   const bound = binding.mode !== 'off' && securityProtocols.length > 0
 
@@ -143,7 +149,9 @@ function decodeProtocols (signed: Uint8Array[]): string[] {
 }
 
 /** multistream-select settles on the first of the dialer's protocols that the listener has. */
-export function findDowngrade (protocol: string, role: Role, ours: readonly string[], theirs: readonly string[]): DowngradeDetectedError | undefined {
+export function findDowngrade (
+  protocol: string, role: Role, ours: readonly string[], theirs: readonly string[]
+): DowngradeDetectedError | undefined {
   const [dialer, listener] = role === 'initiator' ? [ours, theirs] : [theirs, ours]
   const expected = dialer.find(id => listener.includes(id))
 
@@ -151,7 +159,10 @@ export function findDowngrade (protocol: string, role: Role, ours: readonly stri
     return undefined
   }
 
-  return new DowngradeDetectedError(`security protocol downgrade detected: the connection uses ${protocol}, but the signed lists lead to ${expected ?? 'no protocol'} (dialer ${quoteList(dialer)}, listener ${quoteList(listener)})`)
+  return new DowngradeDetectedError(
+    `security protocol downgrade detected: the connection uses ${protocol}, ` +
+    `but the signed lists lead to ${expected ?? 'no protocol'} (dialer ${quoteList(dialer)}, listener ${quoteList(listener)})`
+  )
 }
 
 export function canonical (protocols: Uint8Array[]): Uint8Array {

@@ -187,7 +187,10 @@ function checkProtocol (protocol: string, suiteName: string | undefined, identit
   }
 
   if (standard != null && identityBound && protocol !== IDENTITY_BOUND_PROTOCOL) {
-    throw new InvalidConfigError(`transcriptBinding.variant "identity" can't run under ${protocol}, since other peers there can't verify it: use "extension", or a protocol id of your own`)
+    throw new InvalidConfigError(
+      `transcriptBinding.variant "identity" can't run under ${protocol}, since other peers there can't verify it: ` +
+      'use "extension", or a protocol id of your own'
+    )
   }
 
   if (protocol === IDENTITY_BOUND_PROTOCOL && !identityBound) {

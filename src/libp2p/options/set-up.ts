@@ -30,11 +30,17 @@ export function findWeakness (encrypters: NodeEncrypter[], declaredPostQuantum: 
   }
 
   if (ahead.length > 0) {
-    faults.push(`${ahead.join(' and ')} ${ahead.length === 1 ? 'is' : 'are'} listed before ${encrypters[hybrid].protocol}, so the connections that this node dials are classical: list noiseHFS() first`)
+    faults.push(
+      `${ahead.join(' and ')} ${ahead.length === 1 ? 'is' : 'are'} listed before ${encrypters[hybrid].protocol}, ` +
+      'so the connections that this node dials are classical: list noiseHFS() first'
+    )
   }
 
   if (foreign.length > 0) {
-    faults.push(`someone on the path can push connections onto ${foreign.join(' or ')} unnoticed: keep this package's noise() as the only fallback, or add postQuantumPolicy()`)
+    faults.push(
+      `someone on the path can push connections onto ${foreign.join(' or ')} unnoticed: ` +
+      'keep this package\'s noise() as the only fallback, or add postQuantumPolicy()'
+    )
   }
 
   return faults.length > 0 ? faults.join('; and ') : undefined

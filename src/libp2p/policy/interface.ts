@@ -1,4 +1,6 @@
-import type { AbortOptions, ComponentLogger, Connection, Libp2pEvents, Metrics, PeerId, TypedEventTarget, Upgrader } from '@libp2p/interface'
+import type {
+  AbortOptions, ComponentLogger, Connection, Libp2pEvents, Metrics, PeerId, TypedEventTarget, Upgrader
+} from '@libp2p/interface'
 
 /** A connection that is being set up. */
 export interface ConnectionAttempt {

@@ -60,7 +60,9 @@ export class Judge {
     }
   }
 
-  async #ask (require: Exclude<PostQuantumPolicyInit['require'], string>, peerId: PeerId, attempt: Attempt, known: boolean): Promise<unknown> {
+  async #ask (
+    require: Exclude<PostQuantumPolicyInit['require'], string>, peerId: PeerId, attempt: Attempt, known: boolean
+  ): Promise<unknown> {
     const { stream, protocol, direction, remoteAddr } = attempt
     const answers = this.#answers.get(stream) ?? new Map<string, Promise<unknown>>()
     const question = `${peerId} ${known} ${protocol}`

@@ -1,7 +1,9 @@
 const SLICE_MS = 10
 
 /** Runs `step` on each item, and lets I/O run in between, which awaiting a store in memory never does. */
-export async function forEachPaced <T> (items: Iterable<T> | AsyncIterable<T>, step: (item: T) => unknown, signal?: AbortSignal): Promise<void> {
+export async function forEachPaced <T> (
+  items: Iterable<T> | AsyncIterable<T>, step: (item: T) => unknown, signal?: AbortSignal
+): Promise<void> {
   let sliceStart = performance.now()
 
   for await (const item of items) {

@@ -13,7 +13,10 @@ import { ClassicalPeers } from './classical-peers.ts'
 import { checkPolicyInit } from './options.ts'
 import { PeerMarks } from './peer-marks.ts'
 import { PolicyGate } from './policy-gate.ts'
-import type { PostQuantumPolicy, PostQuantumPolicyComponents, PostQuantumPolicyEvents, PostQuantumPolicyInit, PostQuantumReport, Refusal, RefusalReason } from './interface.ts'
+import type {
+  PostQuantumPolicy, PostQuantumPolicyComponents, PostQuantumPolicyEvents, PostQuantumPolicyInit, PostQuantumReport,
+  Refusal, RefusalReason
+} from './interface.ts'
 import type { PolicyMetrics } from '../metrics.ts'
 import type { NodeContext } from '../node-context.ts'
 import type { AbortOptions, Connection, Logger, PeerId, Startable } from '@libp2p/interface'
@@ -94,7 +97,10 @@ class Policy extends TypedEventEmitter<PostQuantumPolicyEvents> implements PostQ
     encrypters.filter(({ own }) => own?.postQuantum).forEach(({ protocol }) => this.#postQuantum.add(protocol))
 
     if (!encrypters.some(({ protocol }) => this.#postQuantum.has(protocol))) {
-      warnings.add('this node has postQuantumPolicy() but no post-quantum encrypter, so the policy can only refuse: add noiseHFS() to connectionEncrypters')
+      warnings.add(
+        'this node has postQuantumPolicy() but no post-quantum encrypter, so the policy can only refuse: ' +
+        'add noiseHFS() to connectionEncrypters'
+      )
     }
 
     this.#metrics?.refusals.increment(NO_REFUSALS)

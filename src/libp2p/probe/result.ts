@@ -66,11 +66,14 @@ function findWarnings ({ hungUpOn, handshakes, failures, interruption }: Finding
   return warnings.filter(warning => warning != null)
 }
 
-function findFault (expected: PeerId | undefined, { accepted, declined, handshakes, failures, interruption }: Findings): string | undefined {
+function findFault (
+  expected: PeerId | undefined, { accepted, declined, handshakes, failures, interruption }: Findings
+): string | undefined {
   const best = handshakes.at(0)
 
   if (best == null) {
-    return failures.at(0)?.reason ?? interruption ?? (accepted.length > 0 ? undefined : 'it accepts none of the security protocols that were proposed')
+    return failures.at(0)?.reason ?? interruption ??
+      (accepted.length > 0 ? undefined : 'it accepts none of the security protocols that were proposed')
   }
 
   if (expected != null && !best.peerId.equals(expected)) {
@@ -89,7 +92,8 @@ function findFault (expected: PeerId | undefined, { accepted, declined, handshak
 
 /** Another id ranks as a hybrid once its handshake has shown that it is one, and otherwise just above plaintext. */
 function bestFirst (accepted: string[], verified: string | undefined): string[] {
-  const order = [...HYBRID_PROTOCOLS, verified, CLASSICAL_PROTOCOL, TLS_PROTOCOL, ...accepted.filter(id => id !== PLAINTEXT_PROTOCOL), PLAINTEXT_PROTOCOL]
+  const others = accepted.filter(id => id !== PLAINTEXT_PROTOCOL)
+  const order = [...HYBRID_PROTOCOLS, verified, CLASSICAL_PROTOCOL, TLS_PROTOCOL, ...others, PLAINTEXT_PROTOCOL]
 
   return accepted.toSorted((one, other) => order.indexOf(one) - order.indexOf(other))
 }

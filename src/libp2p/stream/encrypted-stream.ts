@@ -8,7 +8,10 @@ import { sealFrames } from './seal-frames.ts'
 import type { FrameConsumer, RawFrameSource } from './raw-frame-source.ts'
 import type { TransportState } from '../../noise/transport-state.ts'
 import type { Counters } from '../metrics.ts'
-import type { AbortOptions, Logger, MessageStream, MessageStreamDirection, MessageStreamStatus, MessageStreamTimeline, MessageStreamWriteStatus } from '@libp2p/interface'
+import type {
+  AbortOptions, Logger, MessageStream, MessageStreamDirection, MessageStreamStatus, MessageStreamTimeline,
+  MessageStreamWriteStatus
+} from '@libp2p/interface'
 import type { Uint8ArrayList } from 'uint8arraylist'
 
 /**

@@ -7,7 +7,9 @@ import { plannerOf } from './dial-plan.ts'
 import { REMOTE_ADDR, attemptOf } from './gate.ts'
 import { markGuard } from './node-encrypters.ts'
 import type { Attempt, AttemptOptions, Gate } from './gate.ts'
-import type { ConnectionEncrypter, MessageStream, MultiaddrConnection, SecureConnectionOptions, SecuredConnection, Upgrader } from '@libp2p/interface'
+import type {
+  ConnectionEncrypter, MessageStream, MultiaddrConnection, SecureConnectionOptions, SecuredConnection, Upgrader
+} from '@libp2p/interface'
 
 /** What libp2p reports for transports that bring their own encryption. */
 const NATIVE = 'native'
@@ -28,7 +30,9 @@ export function guardUpgrader (upgrader: Upgrader, gate: Gate): void {
 
 function guardEncrypters (upgrader: Upgrader, gate: Gate): void {
   for (const [protocol, encrypter] of [...upgrader.getConnectionEncrypters()]) {
-    const secure = (method: 'secureInbound' | 'secureOutbound') => async (stream: MessageStream, options: SecureConnectionOptions = {}): Promise<SecuredConnection> => {
+    const secure = (method: 'secureInbound' | 'secureOutbound') => async (
+      stream: MessageStream, options: SecureConnectionOptions = {}
+    ): Promise<SecuredConnection> => {
       const attempt = attemptOf(stream, protocol, method === 'secureInbound' ? 'inbound' : 'outbound', options)
 
       // Before the handshake where possible, so that the peer never sees a connection open.

@@ -35,7 +35,9 @@ export function pipelineDials (upgrader: Partial<Pick<Upgrader, 'getConnectionEn
 }
 
 /** Lets libp2p dial, and appends message 1 to its proposal of the last encrypter that the plan accepts. */
-async function dial (encryptOutbound: EncryptOutbound, stream: MessageStream, options: SecureConnectionOptions, encrypters: NodeEncrypter[], plan: DialPlan): Promise<unknown> {
+async function dial (
+  encryptOutbound: EncryptOutbound, stream: MessageStream, options: SecureConnectionOptions, encrypters: NodeEncrypter[], plan: DialPlan
+): Promise<unknown> {
   const { last } = plan
   const open = encrypters[last]?.own?.opener()
 
