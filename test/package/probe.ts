@@ -5,6 +5,8 @@ import { readFileSync } from 'node:fs'
 import { createServer as createHttpServer } from 'node:http'
 import { connect, createServer } from 'node:net'
 import path from 'node:path'
+import { pipeline } from 'node:stream'
+import { createServer as createTlsServer } from 'node:tls'
 import { noise as stockNoise } from '@libp2p/noise'
 import { tcp } from '@libp2p/tcp'
 import { webSockets } from '@libp2p/websockets'
@@ -12,7 +14,7 @@ import { yamux } from '@libp2p/yamux'
 import { expect } from 'aegir/chai'
 import { createLibp2p } from 'libp2p'
 import { noise, noiseHFS } from '../../src/index.ts'
-import { installInEmptyProject, npm, root } from './pack.ts'
+import { installInEmptyProject, npm, root, run, temporaryDirectory } from './pack.ts'
 import { PACKAGE, tarball } from './tarball.ts'
 import type { Libp2pOptions } from 'libp2p'
 import type { AddressInfo, Server, Socket } from 'node:net'
@@ -36,22 +38,29 @@ async function probeEveryKind (stops: Stops): Promise<string> {
   const [ours, oursByWebSocket] = await startNode([noiseHFS(), noise()], stops)
   const [stock] = await startNode([stockNoise()], stops)
 
-  expect((await command(cwd, 'providers')).stdout).to.include('not sodium-native: ')
+  expect((await command(cwd, ['providers'])).stdout).to.include('not sodium-native: ')
 
   // Each message's command is run, and must be enough.
   for (const [address, missing] of [[ours, '@libp2p/multistream-select @libp2p/tcp'], [oursByWebSocket, '@libp2p/websockets']]) {
-    const refusal = await command(cwd, 'probe', address)
+    const refusal = await command(cwd, ['probe', address])
 
     expect(refusal).to.include({ code: 2, stdout: '' })
     expect(refusal.stderr).to.include(`Run: npm install ${missing}\n`)
     await npm(['install', ...missing.split(' ')], { cwd })
-    expect(await command(cwd, 'probe', address)).to.include({ code: 0, stderr: '' })
+    expect(await command(cwd, ['probe', address])).to.include({ code: 0, stderr: '' })
   }
+
+  const [trusted, untrusted] = [await selfSigned(), await selfSigned()]
+  const behindTls = async (certificate: string): Promise<string> =>
+    listen(tlsProxy((await startNode([noiseHFS()], stops))[1], certificate), stops)
 
   const closed = createServer()
   const cases: Array<[address: string, protocols: string[], error: RegExp]> = [
     [ours, [HYBRID, '/noise'], /^null$/],
     [oursByWebSocket, [HYBRID, '/noise'], /^null$/],
+    [`${await behindTls(trusted)}/wss`, [HYBRID], /^null$/],
+    [`${await behindTls(trusted)}/tls/ws`, [HYBRID], /^null$/],
+    [`${await behindTls(untrusted)}/wss`, [], /no WebSocket opened: .* certificate/],
     [stock, ['/noise'], /^null$/],
     [await listen(strippingProxy((await startNode([noiseHFS(), noise()], stops))[0]), stops), ['/noise'], /^downgrade: /],
     [await listen(createServer(), stops), [], /^no answer within 3 s/],
@@ -66,7 +75,8 @@ async function probeEveryKind (stops: Stops): Promise<string> {
   const lowest = Object.entries<string>(peerDependencies).map(([name, range]) => `${name}@${range.slice(1)}`)
 
   for (const project of [cwd, await installInEmptyProject([await tarball(), ...lowest])]) {
-    const { code, stdout, stderr } = await command(project, 'probe', '--json', '--timeout', '3', ...cases.map(([address]) => address))
+    const args = ['probe', '--json', '--timeout', '3', ...cases.map(([address]) => address)]
+    const { code, stdout, stderr } = await command(project, args, { ...process.env, NODE_EXTRA_CA_CERTS: trusted })
 
     expect({ code, stderr }).to.deep.equal({ code: 1, stderr: '' })
 
@@ -81,11 +91,11 @@ async function probeEveryKind (stops: Stops): Promise<string> {
   return `${cases.length} kinds of listener, with the newest and the lowest optional packages`
 }
 
-async function command (cwd: string, ...args: string[]): Promise<{ code: unknown, stdout: string, stderr: string }> {
+async function command (cwd: string, args: string[], env = process.env): Promise<{ code: unknown, stdout: string, stderr: string }> {
   const bin = path.join(cwd, 'node_modules', PACKAGE, 'dist/src/cli/bin.js')
 
   return new Promise(resolve => {
-    execFile(process.execPath, [bin, ...args], { cwd, timeout: 60_000 }, (err, stdout, stderr) => {
+    execFile(process.execPath, [bin, ...args], { cwd, env, timeout: 60_000 }, (err, stdout, stderr) => {
       resolve({ code: err == null ? 0 : err.code, stdout, stderr })
     })
   })
@@ -112,6 +122,25 @@ function strippingProxy (target: string): Server {
     listener.pipe(dialer)
     dialer.on('data', chunk => listener.write(chunk.toString('latin1').replace(HYBRID, HYBRID.toUpperCase()), 'latin1'))
     dialer.on('close', () => listener.destroy())
+  })
+}
+
+/** Gives the path of one file with a key and its certificate for 127.0.0.1. */
+async function selfSigned (): Promise<string> {
+  const file = path.join(temporaryDirectory('certificate'), 'loopback.pem')
+  const flags = 'req -x509 -newkey ed25519 -nodes -subj /CN=loopback -addext subjectAltName=IP:127.0.0.1'
+
+  await run('openssl', [...flags.split(' '), '-keyout', file, '-out', file])
+
+  return file
+}
+
+/** Ends TLS in front of a WebSocket listener, as a reverse proxy does. */
+function tlsProxy (target: string, certificate: string): Server {
+  const pem = readFileSync(certificate)
+
+  return createTlsServer({ key: pem, cert: pem }, dialer => {
+    pipeline(dialer, connect(Number(target.split('/')[4]), '127.0.0.1'), dialer, () => {})
   })
 }
 

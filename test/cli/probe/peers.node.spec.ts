@@ -1,5 +1,6 @@
 import { createServer } from 'node:http'
 import { connect } from 'node:net'
+import { networkInterfaces } from 'node:os'
 import { generateKeyPair } from '@libp2p/crypto/keys'
 import { mplex } from '@libp2p/mplex'
 import { noise as stockNoise } from '@libp2p/noise'
@@ -57,6 +58,19 @@ describe('noise-hfs probe', () => {
       expect(node.counts.libp2p_noise_xxhandshake_successes_total).to.equal(2)
     })
   }
+
+  it('reaches a node on IPv6, over TCP and WebSocket', async function () {
+    if (!Object.values(networkInterfaces()).flat().some(entry => entry?.address === '::1')) {
+      this.skip()
+    }
+
+    const node = await startNode([noiseHFS()], {
+      addresses: { listen: ['/ip6/::1/tcp/0', '/ip6/::1/tcp/0/ws'] },
+      transports: [tcp(), webSockets()]
+    })
+
+    expect((await probe(...node.getMultiaddrs())).map(({ error, postQuantum }) => error ?? postQuantum)).to.deep.equal([true, true])
+  })
 
   it('runs each hybrid id, and lists protocols best first', async () => {
     const identityBound = noiseHFS({ transcriptBinding: { variant: 'identity' } })
