@@ -170,6 +170,7 @@ export class PeerMarks {
       }
 
       this.#loaded = true
+      this.#catchUp()
     } catch (err) {
       // `#unload` lets go of the controller, since a load that it ends is no fault.
       if (this.#stopLoading === controller) {
@@ -183,6 +184,17 @@ export class PeerMarks {
       this.#early.forEach((protocol, name) => { this.#mark(name, protocol) })
       this.#early.clear()
     }
+  }
+
+  /** A peer in rollback may have been marked while nothing was loaded, and a stop may have left changes unwritten. */
+  #catchUp (): void {
+    for (const name of this.#rollbacks.names) {
+      if (this.#marks.names.has(name)) {
+        this.#marks.delete(name)
+      }
+    }
+
+    void this.#writes.flushQuietly()
   }
 
   /** Old marks are never evicted, or a flood of new ids would clear them. */

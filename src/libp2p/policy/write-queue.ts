@@ -102,7 +102,8 @@ export class WriteQueue {
     const entries = [...this.#pending]
     const untried = entries.filter(([, { failures }]) => failures === 0)
     const batched = untried.length > 1 && await this.#writeInBatches(untried, BATCH_SIZE).then(() => true, () => false)
-    const left = batched ? entries.filter(([, { failures }]) => failures > 0) : entries
+    // Without those that were written, or a round could hold one bad key alone and pass for a store that is down.
+    const left = entries.filter(([key, { failures }]) => this.#pending.has(key) && (!batched || failures > 0))
 
     await this.#writeInBatches(left.sort(([, one], [, other]) => one.failures - other.failures), 1)
   }

@@ -170,6 +170,35 @@ for (const [name, Store] of [['datastore-level', LevelDatastore], ['datastore-fs
       expect([await datastore.has(keyOf(kept.peerId)), await datastore.has(keyOf(cleared.peerId))]).to.deep.equal([true, false])
     })
 
+    it('are written after a restart, if the stop could not write them', async () => {
+      const mend = beforeCommit(() => { throw new Error('disk full') })
+      const [node, [hybrid]] = [await start(), await twins()]
+
+      await link(hybrid, node)
+      await node.stop()
+      expect(await datastore.has(keyOf(hybrid.peerId))).to.equal(false)
+
+      mend()
+      await node.start()
+      await until(() => datastore.has(keyOf(hybrid.peerId)))
+    })
+
+    it('leave out a peer in rollback that connected while they could not be loaded', async () => {
+      const [node, [hybrid, classical]] = [await start(), await twins()]
+
+      await node.services.policy.allowRollback(hybrid.peerId)
+      await node.stop()
+      datastore.queryKeys = () => { throw new Error('not mounted') }
+      await node.start()
+      await link(hybrid, node)
+      delete datastore.queryKeys
+      expect(await knownTo(node)).to.be.empty()
+
+      await node.services.policy.endRollback(hybrid.peerId)
+      expect(await link(classical, node)).to.equal('/noise')
+      expect(await datastore.has(keyOf(hybrid.peerId))).to.equal(false)
+    })
+
     it('are written and cleared in a few waits, for 300 peers', async () => {
       const node: any = await start()
       let [commits, waits] = [0, 0]
@@ -272,6 +301,30 @@ describe('marks in a store that stalls', () => {
     await node.stop()
 
     expect(await knownTo(await guardedNode({ require: 'known-peers' }, { datastore }))).to.have.members(peers)
+  })
+
+  it('are all there after a stop, but for one whose key the store refuses', async () => {
+    const datastore: any = new MemoryDatastore()
+    const node = await guardedNode({ require: 'known-peers' }, { datastore })
+    const stall = Promise.withResolvers<void>()
+    const keys: string[] = []
+
+    // The first write holds the others back, so that they share the stop's one pass, and the refused key leads it.
+    datastore.put = async (key: Key, value: Uint8Array) => {
+      keys.push(String(key))
+      await stall.promise
+
+      return String(key) === keys[1] ? Promise.reject(new Error('bad key')) : MemoryDatastore.prototype.put.call(datastore, key, value)
+    }
+
+    await meetHybridPeers(node, 1)
+    await meetHybridPeers(node, 31)
+    const stopped = node.services.policy.stop()
+    await tick()
+    stall.resolve()
+    await stopped
+
+    expect(await knownTo(await guardedNode({ require: 'known-peers' }, { datastore }))).to.have.lengthOf(31)
   })
 
   it('are left alone once a store that always answers late has the last change', async () => {
