@@ -4,7 +4,7 @@ import { checkOptions } from '../options/check-options.ts'
 import { UnexpectedPeerError } from './errors.ts'
 import { loadCredentials } from './handshake/credentials.ts'
 import { HandshakeWire } from './handshake/handshake-wire.ts'
-import { Libp2pHandshake, OPENING, openHandshake } from './handshake/handshake.ts'
+import { ADMIT, Libp2pHandshake, OPENING, openHandshake } from './handshake/handshake.ts'
 import { MuxerChoice } from './handshake/muxer-choice.ts'
 import { checkOwnProtocols } from './handshake/transcript-binding.ts'
 import { contextOf } from './node-context.ts'
@@ -16,7 +16,7 @@ import { attemptOf } from './upgrader/gate.ts'
 import { describeEncrypters, markOwn } from './upgrader/node-encrypters.ts'
 import { pipelineDials } from './upgrader/pipelining.ts'
 import type { Credentials } from './handshake/credentials.ts'
-import type { Opening } from './handshake/handshake.ts'
+import type { AdmitPeer, Opening } from './handshake/handshake.ts'
 import type { Binding } from './handshake/transcript-binding.ts'
 import type { Counters } from './metrics.ts'
 import type { NodeContext } from './node-context.ts'
@@ -161,7 +161,8 @@ export class NoiseEncrypter implements ConnectionEncrypter<NoiseExtensions>, Sta
     const framed = new RawFrameSource(raw)
     const wire = new HandshakeWire(framed)
     const onDowngrade = (err: Error, peer: PeerId): void => { this.#onDowngrade(err, peer, role, raw, options) }
-    const handshake = new Libp2pHandshake({ role, wire, config: this.#config, binding, muxers, expectedPeer: remotePeer, onDowngrade })
+    const admit = (options as { [ADMIT]?: AdmitPeer })[ADMIT]
+    const handshake = new Libp2pHandshake({ role, wire, config: this.#config, binding, muxers, expectedPeer: remotePeer, onDowngrade, admit })
 
     // Racing the whole handshake covers every wait in it, signing included.
     const outcome = Promise.withResolvers<Awaited<ReturnType<Libp2pHandshake['run']>>>()

@@ -26,6 +26,7 @@ export interface Libp2pHandshakeInit {
   muxers: MuxerChoice
   expectedPeer: PeerId | undefined
   onDowngrade(err: Error, peer: PeerId): void
+  admit: AdmitPeer | undefined
 }
 
 export interface VerifiedPeer {
@@ -44,6 +45,11 @@ export interface Opening {
 
 /** Among the options of `secureOutbound`, the key of a function that gives the `Opening` if one was sent. */
 export const OPENING = Symbol('opening')
+
+/** Among those options too, the key of a function that rejects to refuse the peer before it learns who we are. */
+export const ADMIT = Symbol('admit')
+
+export type AdmitPeer = (peer: PeerId) => Promise<void>
 
 export async function openHandshake (credentials: Credentials, config: Config): Promise<Opening> {
   const state = createState(credentials, config, 'initiator')
@@ -148,7 +154,7 @@ export class Libp2pHandshake {
 
   /** For the initiator, all of this comes before message 3 reveals who it is. */
   async #verifyPeer ({ verifier }: Credentials, state: HandshakeState, bytes: Uint8Array): Promise<VerifiedPeer> {
-    const { role, config, binding, muxers, expectedPeer, onDowngrade } = this.#init
+    const { role, config, binding, muxers, expectedPeer, onDowngrade, admit } = this.#init
     const payload = decodePayload(bytes)
     const remote = new RemoteIdentity(payload.identityKey, verifier, expectedPeer)
     const protocols = await verifyPayload(remote, binding, payload, state.remoteStaticKey as Uint8Array, state.payloadHash as Uint8Array)
@@ -169,6 +175,8 @@ export class Libp2pHandshake {
         throw downgrade
       }
     }
+
+    await admit?.(remote.peerId)
 
     const streamMuxers = decodeStrings(payload.streamMuxers)
     muxers.receive(streamMuxers)

@@ -17,7 +17,7 @@ export interface Objection {
 export class Judge {
   readonly #require: PostQuantumPolicyInit['require']
   readonly #marks: PeerMarks
-  /** A connection is judged up to three times, and the function is asked once unless its arguments change. */
+  /** A connection is judged several times, and the function is asked once unless its arguments change. */
   readonly #answers = new WeakMap<MessageStream, Map<string, Promise<unknown>>>()
 
   constructor (require: PostQuantumPolicyInit['require'], marks: PeerMarks) {

@@ -13,7 +13,7 @@ export interface Attempt extends ConnectionAttempt {
 
 /** What stands before the muxer of every connection. */
 export interface Gate {
-  /** Rejects to refuse. It is asked before the handshake, and again after it. */
+  /** Rejects to refuse. It is asked before the handshake and after it, and within it if that first names the peer. */
   admit(attempt: Attempt): Promise<void>
 
   /** Whether `admit` is sure to refuse. It doesn't wait for an answer that needs I/O, and reports nothing. */

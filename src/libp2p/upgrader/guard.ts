@@ -2,11 +2,13 @@
 // told the protocol, and `connection:open` comes after streams can run. So this file
 // reaches into the upgrader. test/libp2p/policy/policy.node.spec.ts pins it.
 import { InvalidConfigError } from '../../noise/errors.ts'
+import { ADMIT } from '../handshake/handshake.ts'
 import { abortStream } from '../stream/abort-stream.ts'
 import { plannerOf } from './dial-plan.ts'
 import { REMOTE_ADDR, attemptOf } from './gate.ts'
 import { markGuard } from './node-encrypters.ts'
 import type { Attempt, AttemptOptions, Gate } from './gate.ts'
+import type { AdmitPeer } from '../handshake/handshake.ts'
 import type {
   ConnectionEncrypter, MessageStream, MultiaddrConnection, SecureConnectionOptions, SecuredConnection, Upgrader
 } from '@libp2p/interface'
@@ -37,7 +39,12 @@ function guardEncrypters (upgrader: Upgrader, gate: Gate): void {
 
       // Before the handshake where possible, so that the peer never sees a connection open.
       await admitOrAbort(gate, attempt)
-      const secured = await encrypter[method](stream, options)
+
+      // A dial to an address without an id learns it at message 2, where our own encrypters can still stop.
+      const admit: AdmitPeer = async peerId => gate.admit({ ...attempt, peerId })
+      const isBlindDial = attempt.direction === 'outbound' && attempt.peerId == null
+      const secured = await encrypter[method](stream, isBlindDial ? { ...options, [ADMIT]: admit } as SecureConnectionOptions : options)
+
       await admitOrAbort(gate, { ...attempt, peerId: secured.remotePeer, verified: true })
 
       return secured

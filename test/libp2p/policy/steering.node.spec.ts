@@ -4,7 +4,7 @@ import { tls } from '@libp2p/tls'
 import { expect } from 'aegir/chai'
 import { MemoryDatastore } from 'datastore-core'
 import { noise, noiseHFS, postQuantumPolicy } from '../../../src/index.ts'
-import { failureOf } from '../../fixtures/async.ts'
+import { failureOf, until } from '../../fixtures/async.ts'
 import { link, startNode, stopAll } from '../../fixtures/nodes.ts'
 import { REFUSALS, expectRefused, guardedNode, knownTo, twins, upgradeNative } from './guarded-node.ts'
 
@@ -65,6 +65,18 @@ describe('steering the policy', () => {
     const node = await guardedNode({ require: async (_, { known }) => known || await link(hybrid, node) == null })
 
     expect((await failureOf(node.dial(classical.getMultiaddrs()))).message).to.include('requires one of this peer')
+  })
+
+  it('refuses a marked peer at an address without an id before it learns who dialed', async () => {
+    const [node, [hybrid, classical]] = [await guardedNode({ require: 'known-peers' }), await twins()]
+
+    await link(hybrid, node)
+    const refusal = await failureOf(node.dial(classical.getMultiaddrs()[0].decapsulateCode(421), { force: true }))
+    await until(() => (classical as any).components.connectionManager.incomingPendingConnections === 0)
+
+    expect(refusal.message).to.include('has connected post-quantum before')
+    expect(classical.seen).to.deep.equal([])
+    expect(node.refusals.map(({ peerId, reason }) => [String(peerId), reason])).to.deep.equal([[String(hybrid.peerId), 'known-peer']])
   })
 
   it('asks again if the function threw when it was asked ahead', async () => {
