@@ -1,4 +1,4 @@
-import { readdirSync, renameSync, writeFileSync } from 'node:fs'
+import { readFileSync, readdirSync, renameSync, writeFileSync } from 'node:fs'
 import path from 'node:path'
 import { expect } from 'aegir/chai'
 import { failureOf } from '../../test/fixtures/async.ts'
@@ -32,6 +32,7 @@ describe('the tarball', function () {
 
   before(async () => {
     const folder = temporaryDirectory('native')
+    const example = /^```js$([^]+?)^```$/m.exec(readFileSync(path.join(root, 'native/README.md'), 'utf8'))?.[1]
 
     await npm(['pack', '--ignore-scripts', '--pack-destination', folder], { cwd: path.join(root, 'native') })
 
@@ -40,12 +41,17 @@ describe('the tarball', function () {
       '--ignore-scripts', await pack(), path.join(folder, readdirSync(folder)[0]), ...['libp2p', '@libp2p/tcp', '@libp2p/yamux'].map(specOf)
     ])
     writeFileSync(path.join(project, 'app.ts'), APP)
+    writeFileSync(path.join(project, 'readme.ts'), `${example}console.log(suite.kem?.provider, connectionEncrypters.length)`)
   })
 
   it('has types that fit the main package\'s', async () => {
     const tsc = path.join(root, 'node_modules/typescript/bin/tsc')
 
-    await run(process.execPath, [tsc, '--noEmit', '--strict', '--skipLibCheck', '--module', 'nodenext', 'app.ts'], { cwd: project })
+    await run(process.execPath, [tsc, '--noEmit', '--strict', '--skipLibCheck', '--module', 'nodenext', 'app.ts', 'readme.ts'], { cwd: project })
+  })
+
+  it('runs the README\'s example', async () => {
+    expect((await run(process.execPath, ['readme.ts'], { cwd: project })).stdout).to.equal('aws-lc 2\n')
   })
 
   const majors = [22, 24]
