@@ -154,7 +154,7 @@ export class Libp2pHandshake {
 
   /** For the initiator, all of this comes before message 3 reveals who it is. */
   async #verifyPeer ({ verifier }: Credentials, state: HandshakeState, bytes: Uint8Array): Promise<VerifiedPeer> {
-    const { role, config, binding, muxers, expectedPeer, onDowngrade, admit } = this.#init
+    const { role, wire, config, binding, muxers, expectedPeer, onDowngrade, admit } = this.#init
     const payload = decodePayload(bytes)
     const remote = new RemoteIdentity(payload.identityKey, verifier, expectedPeer)
     const protocols = await verifyPayload(remote, binding, payload, state.remoteStaticKey as Uint8Array, state.payloadHash as Uint8Array)
@@ -176,6 +176,8 @@ export class Libp2pHandshake {
       }
     }
 
+    // The policy would report a dial that was aborted meanwhile as a refusal.
+    wire.throwIfFailed()
     await admit?.(remote.peerId)
 
     const streamMuxers = decodeStrings(payload.streamMuxers)

@@ -3,8 +3,9 @@ import { generateKey, preSharedKey } from '@libp2p/pnet'
 import { tls } from '@libp2p/tls'
 import { expect } from 'aegir/chai'
 import { MemoryDatastore } from 'datastore-core'
+import { loadEd25519 } from '../../../src/crypto/ed25519.ts'
 import { noise, noiseHFS, postQuantumPolicy } from '../../../src/index.ts'
-import { failureOf, until } from '../../fixtures/async.ts'
+import { failureOf, tick, until } from '../../fixtures/async.ts'
 import { link, startNode, stopAll } from '../../fixtures/nodes.ts'
 import { REFUSALS, expectRefused, guardedNode, knownTo, twins, upgradeNative } from './guarded-node.ts'
 
@@ -77,6 +78,30 @@ describe('steering the policy', () => {
     expect(refusal.message).to.include('has connected post-quantum before')
     expect(classical.seen).to.deep.equal([])
     expect(node.refusals.map(({ peerId, reason }) => [String(peerId), reason])).to.deep.equal([[String(hybrid.peerId), 'known-peer']])
+  })
+
+  it('reports no refusal of a dial that is aborted while the peer\'s signature is checked', async () => {
+    const [ed25519, stock, verified] = [await loadEd25519(), await startNode([stockNoise()]), Promise.withResolvers<void>()]
+    const controller = new AbortController()
+    const verify = async (...args: Parameters<typeof ed25519.verify>): Promise<boolean> => {
+      if (Buffer.compare(args[0], stock.peerId.publicKey!.raw) !== 0) {
+        return ed25519.verify(...args)
+      }
+
+      controller.abort()
+      await verified.promise
+
+      return true
+    }
+    const policy = postQuantumPolicy({ require: 'known-peers' })
+    const node = await startNode([noiseHFS(), noise({ crypto: { verifier: { ...ed25519, verify } } })], { services: { policy } })
+
+    await failureOf(node.dial(stock.getMultiaddrs()[0].decapsulateCode(421), { signal: controller.signal }))
+    await until(() => node.counts.libp2p_noise_xxhandshake_error_total === 1)
+    verified.resolve()
+    await tick()
+
+    expect(node.counts[REFUSALS]).to.equal(0)
   })
 
   it('asks again if the function threw when it was asked ahead', async () => {
