@@ -26,8 +26,10 @@ export class StoredPeers {
     this.#onStray = onStray
   }
 
-  /** Takes in what is stored. A deletion that is still queued is newer than the store. */
+  /** Takes in what is stored. A deletion that is queued, now or later, is newer than the store's listing. */
   async load (datastore: MarkDatastore, signal: AbortSignal, onKey: () => void): Promise<void> {
+    const deleted = this.#writes.deletions()
+
     // By this set's own prefix, since older releases of datastore-fs list only the keys directly under one.
     await forEachPaced(datastore.queryKeys({ prefix: this.#prefix }, { signal }), stored => {
       const key = String(stored)
@@ -37,7 +39,7 @@ export class StoredPeers {
 
       if (!PEER_NAME.test(name)) {
         this.#onStray(key)
-      } else if (!this.#writes.deletes(key)) {
+      } else if (!deleted.has(key) && !this.#writes.deletes(key)) {
         this.names.add(name)
       }
     }, signal)

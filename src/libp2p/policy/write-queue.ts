@@ -55,6 +55,11 @@ export class WriteQueue {
     return this.#pending.has(key) && this.#pending.get(key)?.value == null
   }
 
+  /** The keys whose deletions are queued. */
+  deletions (): Set<string> {
+    return new Set([...this.#pending.keys()].filter(key => this.deletes(key)))
+  }
+
   /** The keys whose values are queued. */
   unwritten (): string[] {
     return [...this.#pending.keys()].filter(key => !this.deletes(key))

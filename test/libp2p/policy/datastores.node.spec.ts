@@ -327,6 +327,36 @@ describe('marks in a store that stalls', () => {
     expect(await knownTo(await guardedNode({ require: 'known-peers' }, { datastore }))).to.have.lengthOf(31)
   })
 
+  it('are kept if a load lists a rollback whose end is written meanwhile', async () => {
+    const datastore: any = new MemoryDatastore()
+    const [node, [hybrid]] = [await guardedNode({ require: 'known-peers' }, { datastore }), await twins()]
+
+    await node.services.policy.allowRollback(hybrid.peerId)
+    datastore.delete = () => { throw new Error('busy') }
+    await failureOf(node.services.policy.endRollback(hybrid.peerId))
+    await link(hybrid, node)
+    await node.stop()
+
+    // A failed load, so that the next mark sets off the write before the load that succeeds.
+    const listed = Promise.withResolvers<void>()
+    datastore.delete = async (key: Key) => listed.promise.then(() => MemoryDatastore.prototype.delete.call(datastore, key))
+    datastore.queryKeys = () => { throw new Error('busy') }
+    await node.start()
+    const others = await meetHybridPeers(node, 1)
+
+    // It lists a snapshot, as LevelDB does.
+    datastore.queryKeys = async function * (query: any) {
+      const keys = await Array.fromAsync(MemoryDatastore.prototype.queryKeys.call(datastore, query))
+
+      listed.resolve()
+      await tick()
+      yield * keys
+    }
+
+    expect(await knownTo(node)).to.have.members([String(hybrid.peerId), ...others])
+    expect(await node.services.policy.listRollbacks()).to.be.empty()
+  })
+
   it('are left alone once a store that always answers late has the last change', async () => {
     const datastore: any = new MemoryDatastore()
     const node = await guardedNode({ require: 'known-peers' }, { datastore })
