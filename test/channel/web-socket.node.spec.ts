@@ -10,6 +10,7 @@ import type { Channel } from '../../src/channel/index.ts'
 import type { AddressInfo } from 'node:net'
 
 const MIB = 2 ** 20
+const OPEN = 1
 const CLOSED = 3
 const PIECE = patterned(60_000)
 
@@ -101,6 +102,24 @@ for (const [name, Client] of [['Node\'s WebSocket', WebSocket], ['a ws client', 
       await send(channels[1], PIECE)
 
       expect(await receive(channels[0])).to.deep.equal({ data: PIECE })
+    })
+
+    it('closes its socket only once that has sent everything', async () => {
+      const ends = await sockets()
+      const channels = await open(ends)
+      let unsent = 1
+
+      // Loopback takes a short message at once, so the slow network is played here.
+      ends.forEach(socket => Object.defineProperty(socket, 'bufferedAmount', { get: () => unsent }))
+
+      await Promise.all(channels.flatMap(channel => [send(channel, PIECE), receive(channel)]))
+      await setTimeout(20)
+      const states = ends.map(({ readyState }) => readyState)
+
+      unsent = 0
+      await Promise.all(channels.map(async ({ closed }) => closed))
+
+      expect(states).to.deep.equal([OPEN, OPEN])
     })
 
     it('delivers a refusal before it hangs up', async () => {

@@ -1,5 +1,6 @@
 import { getEventListeners } from 'node:events'
 import { connect } from 'node:net'
+import { setTimeout } from 'node:timers/promises'
 import { circuitRelayServer, circuitRelayTransport } from '@libp2p/circuit-relay-v2'
 import { generateKeyPair } from '@libp2p/crypto/keys'
 import { identify } from '@libp2p/identify'
@@ -152,6 +153,23 @@ describe('a pipelined dial', () => {
       expect(classical.seen).to.be.empty()
     })
   }
+
+  it('sends nothing of a classical handshake that a slow function goes on to refuse', async () => {
+    const received: Buffer[] = []
+    let closed = false
+
+    const port = await serve(socket => {
+      socket.on('close', () => { closed = true }).on('data', (chunk: Buffer) => received.push(chunk)).write(HEADER + line('na'))
+    })
+
+    const { peerId } = await startNode([stockNoise()])
+    const dialer = await startNode(ours(), policy(async () => setTimeout(100, true)))
+    const { message } = await failureOf(dialer.dial(multiaddr(`/ip4/127.0.0.1/tcp/${port}/p2p/${peerId}`)))
+    await until(() => closed)
+
+    expect(Buffer.concat(received).toString('latin1')).to.equal(HEADER + line(HYBRID))
+    expect(message).to.include('refused /noise')
+  })
 
   it('keeps the refusal through a relay, which drops the listener\'s last words', async () => {
     const relay = await startNode([noiseHFS(), noise()], { services: { identify: identify(), relay: circuitRelayServer() } })
