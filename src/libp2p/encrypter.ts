@@ -152,8 +152,6 @@ export class NoiseEncrypter implements ConnectionEncrypter<NoiseExtensions>, Sta
   async #secure (role: Role, raw: MessageStream, options: SecureConnectionOptions): Promise<SecuredConnection<NoiseExtensions>> {
     const opening = (options as { [OPENING]?(): Promise<Opening> | undefined })[OPENING]?.()
 
-    checkOptions('secure', options)
-
     const { signal, remotePeer, skipStreamMuxerNegotiation } = options
     const factories = skipStreamMuxerNegotiation === true ? undefined : this.#components.upgrader.getStreamMuxers()
     const muxers = new MuxerChoice(role, this.#config.offerAllMuxers, factories ?? undefined)
@@ -175,6 +173,8 @@ export class NoiseEncrypter implements ConnectionEncrypter<NoiseExtensions>, Sta
     signal?.addEventListener('abort', onAbort)
 
     try {
+      checkOptions('secure', options)
+
       if (signal?.aborted === true) {
         onAbort()
       } else {

@@ -108,7 +108,7 @@ describe('a mistake in the set-up', () => {
       const { outbound, raw } = attempt(dialer, listener, { outbound: { [key]: dialer.peerId, priority: 1, mode: 'mine' } as any })
 
       expect((await failureOf(outbound)).message).to.match(advice)
-      raw[1].abort(new Error('done'))
+      expect(raw[0].status).to.equal('aborted')
     }
   })
 })
