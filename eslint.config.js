@@ -23,12 +23,12 @@ function layer (folder, forbidden) {
 
 export default [
   layer('noise', ['**/framing/*', '**/crypto/*', '**/libp2p/*', '**/channel/*', '**/vectors/*', '**/cli/*', '**/noise.ts', '**/index.ts', ...LIBP2P, ...NODE]),
-  layer('options', ['../*', '!../noise', '../noise/*', '!../noise/errors.ts', ...LIBP2P, ...NODE]),
-  layer('framing', ['../*', ...LIBP2P, ...NODE]),
+  layer('options', ['../*', '!../errors.ts', ...LIBP2P, ...NODE]),
+  layer('framing', ['../*', '!../errors.ts', '!../noise', ...LIBP2P, ...NODE]),
   layer('crypto', ['**/libp2p/*', '**/channel/*', '**/vectors/*', '**/cli/*', '**/noise/*-state.ts', '../noise.ts', '../index.ts', ...LIBP2P]),
   layer('libp2p', ['**/channel/*', '**/vectors/*', '**/cli/*', '**/noise.ts', '**/index.ts', ...NODE]),
   layer('channel', ['../crypto/*', '../libp2p/*', '../vectors/*', '../cli/*', '../index.ts', ...LIBP2P]),
   layer('vectors', ['**/libp2p/*', '**/channel/*', '**/cli/*', '**/noise.ts', '**/index.ts', ...LIBP2P, ...NODE]),
-  // Of src/libp2p, the command may use the probe alone.
-  layer('cli', [...LIBP2P, '!**/libp2p/', '**/libp2p/*', '!**/libp2p/probe', '**/channel/*'])
+  layer('probe', ['**/channel/*', '**/vectors/*', '**/cli/*', '**/noise.ts', '**/index.ts', ...NODE]),
+  layer('cli', ['**/libp2p/*', '**/channel/*', ...LIBP2P])
 ]

@@ -23,7 +23,7 @@ export { postQuantumPolicy } from './libp2p/policy/policy.ts'
 export {
   AbortError, AuthenticationError, DecryptionError, InvalidConfigError, InvalidUsageError, MalformedMessageError,
   NegotiationError, NoiseError, NonceExhaustedError, PeerError, ProviderError, UnexpectedEndError
-} from './noise/errors.ts'
+} from './errors.ts'
 export type { ClassicalCrypto } from './libp2p/options/classical-crypto.ts'
 export type { NoiseExtensions, NoiseInit } from './libp2p/options/config.ts'
 export type { CryptoInit } from './libp2p/options/crypto-option.ts'

@@ -26,7 +26,7 @@ export { suiteFromName } from './crypto/suite-from-name.ts'
 export {
   AbortError, AuthenticationError, DecryptionError, InvalidConfigError, InvalidUsageError, MalformedMessageError,
   NegotiationError, NoiseError, NonceExhaustedError, PeerError, ProviderError, UnexpectedEndError
-} from './noise/errors.ts'
+} from './errors.ts'
 export { HandshakeState } from './noise/handshake-state.ts'
 export { formatPattern, parsePattern } from './noise/patterns/notation.ts'
 export { listPatterns, patternFromName } from './noise/patterns/pattern-names.ts'

@@ -1,5 +1,5 @@
-import { parseAddress } from '../../src/libp2p/probe/address.ts'
-import { splitWrappedAddresses } from '../../src/libp2p/probe/pasted.ts'
+import { parseAddress } from '../../src/probe/address.ts'
+import { splitWrappedAddresses } from '../../src/probe/pasted.ts'
 import type { Multiaddr } from '@multiformats/multiaddr'
 
 const SHAPE = '/ip4/127.0.0.1/tcp/PORT/ws'

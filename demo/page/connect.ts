@@ -1,5 +1,5 @@
 import { describeProviders } from 'libp2p-noise-hfs/crypto'
-import { splitWrappedAddresses } from '../../src/libp2p/probe/pasted.ts'
+import { splitWrappedAddresses } from '../../src/probe/pasted.ts'
 import { readAddress } from './address.ts'
 import { dial } from './dial.ts'
 import { byId, element, fact } from './dom.ts'

@@ -1,4 +1,4 @@
-import { MalformedMessageError } from '../noise/errors.ts'
+import { MalformedMessageError } from '../errors.ts'
 
 /** What `read` throws when the stream is sound and the peer sent what no channel does. */
 export class RefusedInputError extends MalformedMessageError {}

@@ -1,7 +1,7 @@
+import { AbortError, InvalidUsageError, NoiseError, UnexpectedEndError, inContext, reasonOf } from '../errors.ts'
 import { PREFIX_LENGTH, writePrefix } from '../framing/frame-reader.ts'
 import { EMPTY, concatAll, describeBytes, isBytes } from '../noise/bytes.ts'
 import { MAX_MESSAGE_LENGTH, MAX_PLAINTEXT_LENGTH, TAG_LENGTH } from '../noise/cipher-state.ts'
-import { AbortError, InvalidUsageError, NoiseError, UnexpectedEndError, inContext, reasonOf } from '../noise/errors.ts'
 import type { Session } from './handshake.ts'
 import type { Expected, Wire } from './wire.ts'
 import type { TransportState } from '../noise/transport-state.ts'

@@ -1,6 +1,6 @@
+import { InvalidConfigError, NoiseError, inContext } from '../errors.ts'
 import { EMPTY, describeBytes, isBytes } from '../noise/bytes.ts'
 import { checkKeys } from '../noise/check-init.ts'
-import { InvalidConfigError, NoiseError, inContext } from '../noise/errors.ts'
 import { ROLES, hasDhKeys, hasKemKeys, hasToken, isOneWay, peerOf, requiredKeys, sends } from '../noise/patterns/pattern.ts'
 import { checkSuite } from '../noise/suite.ts'
 import { checkOptions } from '../options/check-options.ts'

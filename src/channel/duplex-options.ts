@@ -1,4 +1,4 @@
-import { AbortError, InvalidUsageError } from '../noise/errors.ts'
+import { AbortError, InvalidUsageError } from '../errors.ts'
 import { isWebDuplex } from './web-stream.ts'
 import type { Channel } from './channel.ts'
 

@@ -1,6 +1,6 @@
+import { AuthenticationError, reasonOf } from '../errors.ts'
 import { EMPTY, isBytes } from '../noise/bytes.ts'
 import { TAG_LENGTH } from '../noise/cipher-state.ts'
-import { AuthenticationError, reasonOf } from '../noise/errors.ts'
 import { HandshakeState } from '../noise/handshake-state.ts'
 import { senderOf } from '../noise/patterns/pattern.ts'
 import { frame } from './wire.ts'

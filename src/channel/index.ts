@@ -28,7 +28,7 @@
 export {
   AbortError, AuthenticationError, DecryptionError, InvalidConfigError, InvalidUsageError, MalformedMessageError,
   NegotiationError, NoiseError, NonceExhaustedError, PeerError, ProviderError, UnexpectedEndError
-} from '../noise/errors.ts'
+} from '../errors.ts'
 export { duplexOptions } from './duplex-options.ts'
 export { accept, connect } from './open.ts'
 export type { Channel } from './channel.ts'

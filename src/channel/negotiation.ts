@@ -1,6 +1,6 @@
 // The offer and the answer, as docs/channels.md defines them under "Wire format".
+import { InvalidConfigError, MalformedMessageError, NegotiationError } from '../errors.ts'
 import { concat, utf8 } from '../noise/bytes.ts'
-import { InvalidConfigError, MalformedMessageError, NegotiationError } from '../noise/errors.ts'
 import { frame } from './wire.ts'
 import type { ChannelProtocol } from './config.ts'
 import type { Wire } from './wire.ts'

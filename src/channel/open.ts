@@ -1,5 +1,5 @@
+import { InvalidUsageError, NoiseError, inContext } from '../errors.ts'
 import { concat } from '../noise/bytes.ts'
-import { InvalidUsageError, NoiseError, inContext } from '../noise/errors.ts'
 import { SecureChannel, abortError } from './channel.ts'
 import { checkInit, copyInit } from './config.ts'
 import { shakeHands } from './handshake.ts'

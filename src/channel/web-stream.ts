@@ -1,4 +1,4 @@
-import { InvalidUsageError } from '../noise/errors.ts'
+import { InvalidUsageError } from '../errors.ts'
 import type { ByteStream } from './byte-stream.ts'
 
 // Only the methods in use are named, since the DOM's types and Node's for Web streams don't match each other.

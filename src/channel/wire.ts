@@ -1,6 +1,6 @@
+import { InvalidUsageError, MalformedMessageError, UnexpectedEndError, reasonOf } from '../errors.ts'
 import { FrameReader, PREFIX_LENGTH, writePrefix } from '../framing/frame-reader.ts'
 import { concat, describeBytes, isBytes } from '../noise/bytes.ts'
-import { InvalidUsageError, MalformedMessageError, UnexpectedEndError, reasonOf } from '../noise/errors.ts'
 import { RefusedInputError } from './byte-stream.ts'
 import type { ByteStream } from './byte-stream.ts'
 

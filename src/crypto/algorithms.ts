@@ -1,4 +1,4 @@
-import { InvalidConfigError } from '../noise/errors.ts'
+import { InvalidConfigError } from '../errors.ts'
 import { loadAesGcm } from './aes-gcm.ts'
 import { loadChaChaPoly } from './chacha-poly.ts'
 import { loadBlake2b, loadBlake2s, loadSha512 } from './hashes.ts'

@@ -1,7 +1,7 @@
 import { ED25519_TORSION_SUBGROUP, ed25519 } from '@noble/curves/ed25519.js'
 import { hexToBytes } from '@noble/hashes/utils.js'
+import { providerError } from '../errors.ts'
 import { inThisRealm, isBytes } from '../noise/bytes.ts'
-import { providerError } from '../noise/errors.ts'
 import { P, compare255, encode } from './curve-encoding.ts'
 import { nobleEd25519 } from './providers/noble.ts'
 import { firstWorking } from './select.ts'

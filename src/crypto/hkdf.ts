@@ -1,5 +1,5 @@
+import { InvalidUsageError } from '../errors.ts'
 import { describeBytes, inThisRealm, isBytes, outsideHeap } from '../noise/bytes.ts'
-import { InvalidUsageError } from '../noise/errors.ts'
 import type { Hash } from '../noise/primitives.ts'
 
 /** A library's HMAC, which writes the MAC to `out`. */

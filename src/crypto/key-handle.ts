@@ -1,5 +1,5 @@
+import { InvalidConfigError, InvalidUsageError } from '../errors.ts'
 import { describeBytes, inThisRealm, isBytes } from '../noise/bytes.ts'
-import { InvalidConfigError, InvalidUsageError } from '../noise/errors.ts'
 import type { Awaitable, DhKeyPair, KemKeyPair } from '../noise/primitives.ts'
 
 type Operation<Secret> = (secret: Secret, input: Uint8Array) => Awaitable<Uint8Array>

@@ -1,4 +1,4 @@
-import { ProviderError } from '../noise/errors.ts'
+import { ProviderError } from '../errors.ts'
 import { checkOptions } from '../options/check-options.ts'
 import { loadChaChaPoly } from './chacha-poly.ts'
 import { loadEd25519Verifier } from './ed25519.ts'

@@ -1,4 +1,4 @@
-import { InvalidConfigError, ProviderError, reasonOf } from '../noise/errors.ts'
+import { InvalidConfigError, ProviderError, reasonOf } from '../errors.ts'
 import { checkOptions } from '../options/check-options.ts'
 import { PROVIDERS } from './providers/list.ts'
 import type { ProviderName } from './providers/list.ts'

@@ -1,6 +1,6 @@
 import { bytesToHex, hexToBytes, randomBytes } from '@noble/hashes/utils.js'
+import { InvalidConfigError, InvalidUsageError, providerError, reasonOf } from '../errors.ts'
 import { describeBytes, isBytes } from '../noise/bytes.ts'
-import { InvalidConfigError, InvalidUsageError, providerError, reasonOf } from '../noise/errors.ts'
 import { checkSuite } from '../noise/suite.ts'
 import { longKemName } from './algorithms.ts'
 import type { KeyPair } from '../noise/primitives.ts'

@@ -1,5 +1,5 @@
+import { InvalidConfigError, NoiseError, inContext } from '../errors.ts'
 import { checkFit, createSuite } from '../noise/create-suite.ts'
-import { InvalidConfigError, NoiseError, inContext } from '../noise/errors.ts'
 import { patternFromName } from '../noise/patterns/pattern-names.ts'
 import { hasDhKeys } from '../noise/patterns/pattern.ts'
 import { joinNames } from '../noise/suite.ts'

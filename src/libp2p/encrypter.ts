@@ -1,5 +1,5 @@
 import { serviceCapabilities } from '@libp2p/interface'
-import { AbortError, InvalidConfigError, InvalidUsageError, NoiseError, inContext, reasonOf } from '../noise/errors.ts'
+import { AbortError, InvalidConfigError, InvalidUsageError, NoiseError, inContext, reasonOf } from '../errors.ts'
 import { checkOptions } from '../options/check-options.ts'
 import { UnexpectedPeerError } from './errors.ts'
 import { loadCredentials } from './handshake/credentials.ts'

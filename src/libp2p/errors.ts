@@ -1,5 +1,5 @@
 import { UnexpectedPeerError as Libp2pUnexpectedPeerError } from '@libp2p/interface'
-import { PeerError } from '../noise/errors.ts'
+import { PeerError } from '../errors.ts'
 
 /** A peer other than the expected one answered. It extends libp2p's error of the same name. */
 export class UnexpectedPeerError extends Libp2pUnexpectedPeerError {

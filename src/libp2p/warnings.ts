@@ -1,4 +1,4 @@
-import { InvalidConfigError } from '../noise/errors.ts'
+import { InvalidConfigError } from '../errors.ts'
 import { printWarning } from '../options/warn.ts'
 import type { Logger } from '@libp2p/interface'
 

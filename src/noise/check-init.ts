@@ -1,6 +1,6 @@
+import { NoiseError, inContext, refuseIf } from '../errors.ts'
 import { checkOptions } from '../options/check-options.ts'
 import { describeBytes, isBytes } from './bytes.ts'
-import { NoiseError, inContext, refuseIf } from './errors.ts'
 import { PSK_LENGTH, isValidKey } from './keys.ts'
 import { ROLES, hasDhKeys, hasKemKeys, hasToken, peerOf, senderOf } from './patterns/pattern.ts'
 import { layoutOf } from './suite.ts'

@@ -1,5 +1,5 @@
+import { DecryptionError, InvalidUsageError, MalformedMessageError, NonceExhaustedError, callProvider, checkResult } from '../errors.ts'
 import { EMPTY, inThisRealm, isBytes, outsideHeap, unshared } from './bytes.ts'
-import { DecryptionError, InvalidUsageError, MalformedMessageError, NonceExhaustedError, callProvider, checkResult } from './errors.ts'
 import type { Cipher } from './primitives.ts'
 
 const KEY_LENGTH = 32

@@ -1,6 +1,6 @@
+import { refuseIf } from '../errors.ts'
 import { checkOptions } from '../options/check-options.ts'
 import { MAX_MESSAGE_LENGTH } from './cipher-state.ts'
-import { refuseIf } from './errors.ts'
 import { hybridKeys } from './hybrid-keys.ts'
 import { algorithmsOf } from './layout.ts'
 import { hasDhKeys, usesKem } from './patterns/pattern.ts'

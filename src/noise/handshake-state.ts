@@ -1,7 +1,7 @@
+import { InvalidUsageError, MalformedMessageError, NoiseError, inContext, refuseIf } from '../errors.ts'
 import { EMPTY, concat, cut, describeBytes, isBytes, unshared } from './bytes.ts'
 import { checkInit } from './check-init.ts'
 import { MAX_MESSAGE_LENGTH } from './cipher-state.ts'
-import { InvalidUsageError, MalformedMessageError, NoiseError, inContext, refuseIf } from './errors.ts'
 import { Keys, isValidKey } from './keys.ts'
 import { ROLES, isOneWay, peerOf, requiredKeys, senderOf } from './patterns/pattern.ts'
 import { checkSuite, layoutOf } from './suite.ts'

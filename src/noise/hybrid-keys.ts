@@ -1,5 +1,5 @@
+import { refuseIf } from '../errors.ts'
 import { concat, cut, describeBytes, isBytes } from './bytes.ts'
-import { refuseIf } from './errors.ts'
 import type { Awaitable, Dh, DhKeyPair, Kem, KemKeyPair, KeyAlgorithm } from './primitives.ts'
 
 type HybridKeyPair = DhKeyPair & KemKeyPair

@@ -1,5 +1,5 @@
+import { AuthenticationError, InvalidUsageError, MalformedMessageError, checkResult, providerError } from '../errors.ts'
 import { describeBytes, inThisRealm, isAllZero, isBytes } from './bytes.ts'
-import { AuthenticationError, InvalidUsageError, MalformedMessageError, checkResult, providerError } from './errors.ts'
 import type { Awaitable, DhKeyPair, Encapsulation, Kem, KemKeyPair, KeyAlgorithm, KeyPair } from './primitives.ts'
 import type { Suite } from './suite.ts'
 import type { KeyName } from './tokens.ts'

@@ -1,4 +1,4 @@
-import { refuseIf } from './errors.ts'
+import { refuseIf } from '../errors.ts'
 import { layOut } from './layout.ts'
 import type { Layout } from './layout.ts'
 import type { Pattern } from './patterns/pattern.ts'

@@ -1,6 +1,6 @@
+import { InvalidUsageError, callProvider, checkResult } from '../errors.ts'
 import { EMPTY, concat, isBytes, utf8 } from './bytes.ts'
 import { CipherState, TAG_LENGTH } from './cipher-state.ts'
-import { InvalidUsageError, callProvider, checkResult } from './errors.ts'
 import type { Suite } from './suite.ts'
 
 // SPEED: allocating MixHash's input costs more than hashing it, so one array serves all that fit. It is always wiped.

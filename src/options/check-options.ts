@@ -1,4 +1,4 @@
-import { InvalidConfigError } from '../noise/errors.ts'
+import { InvalidConfigError } from '../errors.ts'
 import { KNOWN_OPTIONS, SYNONYMS } from './known-options.ts'
 import { isNearMiss } from './near-miss.ts'
 import { printWarningOnce, printable } from './warn.ts'

@@ -1,4 +1,4 @@
-import { DecryptionError } from '../noise/errors.ts'
+import { DecryptionError } from '../errors.ts'
 import { HandshakeState } from '../noise/handshake-state.ts'
 import { ROLES, isOneWay, peerOf, requiredKeys, senderOf } from '../noise/patterns/pattern.ts'
 import { finalRole } from './protocol.ts'

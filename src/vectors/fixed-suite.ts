@@ -1,7 +1,7 @@
 import { ml_kem1024 as mlKem1024, ml_kem512 as mlKem512, ml_kem768 as mlKem768 } from '@noble/post-quantum/ml-kem.js'
+import { InvalidConfigError } from '../errors.ts'
 import { sum } from '../noise/bytes.ts'
 import { createSuite } from '../noise/create-suite.ts'
-import { InvalidConfigError } from '../noise/errors.ts'
 import { algorithmsOf } from '../noise/layout.ts'
 import { KEY_FIELDS } from './format.ts'
 import type { Inputs } from './format.ts'

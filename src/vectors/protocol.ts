@@ -1,5 +1,5 @@
 import { suiteFromName } from '../crypto/suite-from-name.ts'
-import { InvalidConfigError } from '../noise/errors.ts'
+import { InvalidConfigError } from '../errors.ts'
 import { patternFromName } from '../noise/patterns/pattern-names.ts'
 import { hasDhKeys, peerOf, requiredKeys, usesKem } from '../noise/patterns/pattern.ts'
 import type { SuiteOptions } from '../crypto/suite-from-name.ts'

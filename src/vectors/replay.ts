@@ -1,6 +1,6 @@
 // Browsers and other runtimes run this too, so nothing that it imports may need Node.
 import { bytesToHex } from '@noble/hashes/utils.js'
-import { PeerError, reasonOf } from '../noise/errors.ts'
+import { PeerError, reasonOf } from '../errors.ts'
 import { ROLES, peerOf } from '../noise/patterns/pattern.ts'
 import { VectorFormatError, decodeVector } from './format.ts'
 import { fixedConversation } from './inputs.ts'

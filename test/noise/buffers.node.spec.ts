@@ -1,6 +1,6 @@
 import { runInNewContext } from 'node:vm'
 import { expect } from 'aegir/chai'
-import { reasonOf } from '../../src/noise/errors.ts'
+import { reasonOf } from '../../src/errors.ts'
 import { HandshakeState, createSuite, exportStaticKey, generateStaticKey, importStaticKey, suiteFromName } from '../../src/noise.ts'
 import { failureOf } from '../fixtures/async.ts'
 import { bytes, patterned, toHex } from '../fixtures/bytes.ts'

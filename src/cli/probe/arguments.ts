@@ -1,6 +1,6 @@
-import { linesOf, splitAddresses, splitWrappedAddresses } from '../../libp2p/probe/pasted.ts'
+import { linesOf, splitAddresses, splitWrappedAddresses } from '../../probe/pasted.ts'
 import { encodingOf } from '../../vectors/file.ts'
-import type { GivenAddress } from '../../libp2p/probe/probe.ts'
+import type { GivenAddress } from '../../probe/probe.ts'
 import type { Terminal } from '../terminal.ts'
 
 const MAX_SECONDS = 3600

@@ -24,7 +24,7 @@ reached, and 2 for a wrong argument or a missing package.`,
     const addresses = await readAddresses(operands, terminal)
 
     // Loaded only now, so that the other commands start without libp2p.
-    const { probe } = await import('../../libp2p/probe/probe.ts')
+    const { probe } = await import('../../probe/probe.ts')
     const onProgress = (done: number): void => terminal.showProgress?.(`Probing: ${done} of ${addresses.length} done`)
 
     onProgress(0)

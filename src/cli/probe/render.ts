@@ -1,5 +1,5 @@
 import { paint, printable } from '../terminal.ts'
-import type { ProbeResult } from '../../libp2p/probe/result.ts'
+import type { ProbeResult } from '../../probe/result.ts'
 import type { Style, Terminal } from '../terminal.ts'
 
 const VERDICT_WIDTH = 'post-quantum'.length

@@ -1,5 +1,5 @@
 import { createReadStream } from 'node:fs'
-import { reasonOf } from '../../noise/errors.ts'
+import { reasonOf } from '../../errors.ts'
 import { MAX_FILE_BYTES, MAX_VECTORS, readVectorFile } from '../../vectors/file.ts'
 import { nameOf } from '../../vectors/format.ts'
 import { VectorMismatchError, replayVector } from '../../vectors/replay.ts'

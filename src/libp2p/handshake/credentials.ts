@@ -1,4 +1,4 @@
-import { InvalidConfigError, providerError } from '../../noise/errors.ts'
+import { InvalidConfigError, providerError } from '../../errors.ts'
 import { loadVerifier, standardSuite } from '../options/crypto-option.ts'
 import { LocalIdentity } from './identity.ts'
 import type { Verifier } from '../../crypto/parameters.ts'

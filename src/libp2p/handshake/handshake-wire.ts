@@ -1,6 +1,6 @@
+import { AbortError, MalformedMessageError, UnexpectedEndError, reasonOf } from '../../errors.ts'
 import { PREFIX_LENGTH, writePrefix } from '../../framing/frame-reader.ts'
 import { concat } from '../../noise/bytes.ts'
-import { AbortError, MalformedMessageError, UnexpectedEndError, reasonOf } from '../../noise/errors.ts'
 import type { FrameConsumer, RawFrameSource } from '../stream/raw-frame-source.ts'
 
 // What a peer may pile up while we compute, before the transport is paused.

@@ -1,6 +1,6 @@
+import { DecryptionError, MalformedMessageError, reasonOf } from '../../errors.ts'
 import { EMPTY, utf8 } from '../../noise/bytes.ts'
 import { TAG_LENGTH } from '../../noise/cipher-state.ts'
-import { DecryptionError, MalformedMessageError, reasonOf } from '../../noise/errors.ts'
 import { HandshakeState } from '../../noise/handshake-state.ts'
 import { senderOf } from '../../noise/patterns/pattern.ts'
 import { UnexpectedPeerError } from '../errors.ts'

@@ -1,4 +1,4 @@
-import { NegotiationError } from '../../noise/errors.ts'
+import { NegotiationError } from '../../errors.ts'
 import { quoteList } from './payload.ts'
 import type { Role } from '../../noise/patterns/pattern.ts'
 import type { StreamMuxerFactory } from '@libp2p/interface'

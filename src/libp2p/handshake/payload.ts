@@ -1,6 +1,6 @@
 import { reader, writer } from 'protons-runtime'
+import { MalformedMessageError } from '../../errors.ts'
 import { concat } from '../../noise/bytes.ts'
-import { MalformedMessageError } from '../../noise/errors.ts'
 import { printable } from '../../options/warn.ts'
 
 /** `NoiseHandshakePayload` with its `NoiseExtensions` laid flat. Strings stay as the bytes that were sent. */

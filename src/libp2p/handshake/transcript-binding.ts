@@ -1,6 +1,6 @@
 import { equalBytes } from '@noble/curves/utils.js'
+import { AuthenticationError, InvalidConfigError, MalformedMessageError } from '../../errors.ts'
 import { concat, utf8 } from '../../noise/bytes.ts'
-import { AuthenticationError, InvalidConfigError, MalformedMessageError } from '../../noise/errors.ts'
 import { DowngradeDetectedError } from '../errors.ts'
 import { staticKeyClaim } from './identity.ts'
 import { decodeStrings, quoteList } from './payload.ts'

@@ -3,9 +3,9 @@ import { CHACHA_POLY } from '../../crypto/chacha-poly.ts'
 import { DhHandle, copySecretKey } from '../../crypto/key-handle.ts'
 import { encodeNonce, shapeOf } from '../../crypto/parameters.ts'
 import { X25519 } from '../../crypto/x25519.ts'
+import { InvalidConfigError } from '../../errors.ts'
 import { inThisRealm, unshared } from '../../noise/bytes.ts'
 import { TAG_LENGTH } from '../../noise/cipher-state.ts'
-import { InvalidConfigError } from '../../noise/errors.ts'
 import type { Cipher, Dh, DhKeyPair, Hash } from '../../noise/primitives.ts'
 
 /** A `Uint8Array`, or a `Uint8ArrayList` of any version. */

@@ -1,5 +1,5 @@
+import { InvalidConfigError } from '../../errors.ts'
 import { EMPTY, describeBytes, isBytes } from '../../noise/bytes.ts'
-import { InvalidConfigError } from '../../noise/errors.ts'
 import { HYBRID_XX, PQ_XX, XX, XX_HFS } from '../../noise/patterns/pattern.ts'
 import { checkSuite } from '../../noise/suite.ts'
 import { checkOptions } from '../../options/check-options.ts'

@@ -1,5 +1,5 @@
 // Mistakes in how a node is put together, which no single option shows.
-import { InvalidConfigError } from '../../noise/errors.ts'
+import { InvalidConfigError } from '../../errors.ts'
 import type { NodeEncrypter } from '../upgrader/node-encrypters.ts'
 
 /** libp2p calls a factory that was listed uncalled with its components, in place of the options. */

@@ -1,5 +1,5 @@
 import { raceSignal } from 'race-signal'
-import { reasonOf } from '../../noise/errors.ts'
+import { reasonOf } from '../../errors.ts'
 import type { PostQuantumPolicyInit, RefusalReason } from './interface.ts'
 import type { PeerMarks } from './peer-marks.ts'
 import type { Attempt } from '../upgrader/gate.ts'

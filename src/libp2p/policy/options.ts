@@ -1,4 +1,4 @@
-import { InvalidConfigError } from '../../noise/errors.ts'
+import { InvalidConfigError } from '../../errors.ts'
 import { checkOptions } from '../../options/check-options.ts'
 import { checkCalled } from '../options/set-up.ts'
 import { CLASSICAL_PROTOCOL } from '../protocols.ts'

@@ -1,5 +1,5 @@
 import { raceSignal } from 'race-signal'
-import { reasonOf } from '../../noise/errors.ts'
+import { reasonOf } from '../../errors.ts'
 import { printable } from '../../options/warn.ts'
 import { withDeadline } from '../deadline.ts'
 import { forEachPaced } from './pace.ts'

@@ -1,6 +1,6 @@
 import { TypedEventEmitter, isPeerId } from '@libp2p/interface'
 import { peerIdFromString } from '@libp2p/peer-id'
-import { InvalidUsageError } from '../../noise/errors.ts'
+import { InvalidUsageError } from '../../errors.ts'
 import { checkOptions } from '../../options/check-options.ts'
 import { printable } from '../../options/warn.ts'
 import { registerPolicyMetrics } from '../metrics.ts'

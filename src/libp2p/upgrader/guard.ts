@@ -1,7 +1,7 @@
 // libp2p has no supported way to refuse a connection by its encryption: gaters are not
 // told the protocol, and `connection:open` comes after streams can run. So this file
 // reaches into the upgrader. test/libp2p/policy/policy.node.spec.ts pins it.
-import { InvalidConfigError } from '../../noise/errors.ts'
+import { InvalidConfigError } from '../../errors.ts'
 import { ADMIT } from '../handshake/handshake.ts'
 import { abortStream } from '../stream/abort-stream.ts'
 import { plannerOf } from './dial-plan.ts'

@@ -1,8 +1,8 @@
 // libp2p calls an encrypter only once the listener has echoed its id. To send message 1 sooner, this file
 // wraps a private method of the upgrader, since the public ones lie outside the connection protector.
 // libp2p still negotiates and checks the echo. test/libp2p/upgrader/pipelining.node.spec.ts pins it.
+import { inContext } from '../../errors.ts'
 import { concat } from '../../noise/bytes.ts'
-import { inContext } from '../../noise/errors.ts'
 import { OPENING } from '../handshake/handshake.ts'
 import { abortStream } from '../stream/abort-stream.ts'
 import { describeEncrypters } from './node-encrypters.ts'

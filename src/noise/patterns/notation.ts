@@ -1,4 +1,4 @@
-import { refuseIf } from '../errors.ts'
+import { refuseIf } from '../../errors.ts'
 import { ROLES } from './pattern.ts'
 import { checkerFor, validatePattern } from './validate-pattern.ts'
 import type { Pattern, Role, Token } from './pattern.ts'

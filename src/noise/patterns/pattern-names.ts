@@ -1,4 +1,4 @@
-import { InvalidConfigError, refuseIf } from '../errors.ts'
+import { InvalidConfigError, refuseIf } from '../../errors.ts'
 import { basePatterns } from './base-patterns.ts'
 import { MODIFIER, applyModifier } from './modifiers.ts'
 import { hasDhKeys, hasKemKeys, isOneWay } from './pattern.ts'

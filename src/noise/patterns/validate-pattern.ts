@@ -1,4 +1,4 @@
-import { refuseIf } from '../errors.ts'
+import { refuseIf } from '../../errors.ts'
 import { TOKENS } from '../tokens.ts'
 import { ROLES, hasKemKeys, hasToken, isOneWay, peerOf, senderOf } from './pattern.ts'
 import type { Pattern, Role, Token } from './pattern.ts'

@@ -1,5 +1,5 @@
-import { printable } from '../../options/warn.ts'
-import { CLASSICAL_PROTOCOL } from '../protocols.ts'
+import { CLASSICAL_PROTOCOL } from '../libp2p/protocols.ts'
+import { printable } from '../options/warn.ts'
 import { hangUp } from './dial.ts'
 import { negotiate } from './negotiate.ts'
 import { WINDOW_MS, sleep } from './pacer.ts'

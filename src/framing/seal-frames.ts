@@ -1,8 +1,8 @@
 import { Uint8ArrayList } from 'uint8arraylist'
-import { PREFIX_LENGTH, writePrefix } from '../../framing/frame-reader.ts'
-import { isBytes } from '../../noise/bytes.ts'
-import { MAX_PLAINTEXT_LENGTH, TAG_LENGTH } from '../../noise/cipher-state.ts'
-import type { TransportState } from '../../noise/transport-state.ts'
+import { isBytes } from '../noise/bytes.ts'
+import { MAX_PLAINTEXT_LENGTH, TAG_LENGTH } from '../noise/cipher-state.ts'
+import { PREFIX_LENGTH, writePrefix } from './frame-reader.ts'
+import type { TransportState } from '../noise/transport-state.ts'
 import type { Counter } from '@libp2p/interface'
 
 /**

@@ -1,4 +1,4 @@
-import { CLASSICAL_PROTOCOL, HYBRID_PROTOCOL, IDENTITY_BOUND_PROTOCOL } from '../protocols.ts'
+import { CLASSICAL_PROTOCOL, HYBRID_PROTOCOL, IDENTITY_BOUND_PROTOCOL } from '../libp2p/protocols.ts'
 
 /** The Working Draft's id for the bytes of 0.2.0. */
 const DRAFT_PROTOCOL = '/noise-mlkem768-hfs/0.1.0'

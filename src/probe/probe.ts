@@ -1,6 +1,6 @@
 // The way in to this folder. It imports no optional package before it has checked that the package is there.
-import { reasonOf } from '../../noise/errors.ts'
-import { CLASSICAL_PROTOCOL } from '../protocols.ts'
+import { reasonOf } from '../errors.ts'
+import { CLASSICAL_PROTOCOL } from '../libp2p/protocols.ts'
 import { loadTransport } from './dial.ts'
 import { Pacer } from './pacer.ts'
 import { HYBRID_PROTOCOLS, KNOWN_PROTOCOLS } from './protocols.ts'

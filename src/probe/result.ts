@@ -1,5 +1,5 @@
-import { printable } from '../../options/warn.ts'
-import { CLASSICAL_PROTOCOL, HYBRID_PROTOCOL } from '../protocols.ts'
+import { CLASSICAL_PROTOCOL, HYBRID_PROTOCOL } from '../libp2p/protocols.ts'
+import { printable } from '../options/warn.ts'
 import { HYBRID_PROTOCOLS, PLAINTEXT_PROTOCOL, TLS_PROTOCOL } from './protocols.ts'
 import type { Findings } from './survey.ts'
 import type { PeerId } from '@libp2p/interface'

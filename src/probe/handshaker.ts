@@ -1,12 +1,12 @@
 import { generateKeyPair } from '@libp2p/crypto/keys'
 import { select } from '@libp2p/multistream-select'
 import { peerIdFromPrivateKey } from '@libp2p/peer-id'
-import { DecryptionError, reasonOf } from '../../noise/errors.ts'
-import { NoiseEncrypter } from '../encrypter.ts'
-import { CLASSICAL_PROTOCOL, IDENTITY_BOUND_PROTOCOL } from '../protocols.ts'
+import { DecryptionError, reasonOf } from '../errors.ts'
+import { NoiseEncrypter } from '../libp2p/encrypter.ts'
+import { CLASSICAL_PROTOCOL, IDENTITY_BOUND_PROTOCOL } from '../libp2p/protocols.ts'
 import { MAX_BUFFERED_BYTES } from './negotiate.ts'
 import { silentLogger } from './silent-logger.ts'
-import type { VerifiedPeer } from '../handshake/handshake.ts'
+import type { VerifiedPeer } from '../libp2p/handshake/handshake.ts'
 import type { MessageStream, PeerId } from '@libp2p/interface'
 
 /** What a completed handshake showed. */
