@@ -1,12 +1,18 @@
+import { hmac } from '@noble/hashes/hmac.js'
 import { InvalidUsageError } from '../errors.ts'
 import { describeBytes, inThisRealm, isBytes, outsideHeap } from '../noise/bytes.ts'
 import type { Hash } from '../noise/primitives.ts'
+import type { CHash } from '@noble/hashes/utils.js'
 
 /** A library's HMAC, which writes the MAC to `out`. */
 export type Hmac = (key: Uint8Array, data: Uint8Array, out: Uint8Array) => void
 
+export function nobleHmac (hash: CHash): Hmac {
+  return (key, data, out) => { hmac.create(hash, key).update(data).digestInto(out) }
+}
+
 /** HKDF as section 4.3 of Noise chains it. The libraries' own HKDFs leave copies of the secrets that can't be wiped. */
-export function hkdfFrom (hmac: Hmac, hashLength: number): Hash['hkdf'] {
+export function hkdfFrom (mac: Hmac, hashLength: number): Hash['hkdf'] {
   const tempKey = outsideHeap(hashLength)
   const input = outsideHeap(hashLength + 1)
   const counter = input.subarray(hashLength)
@@ -21,12 +27,12 @@ export function hkdfFrom (hmac: Hmac, hashLength: number): Hash['hkdf'] {
     const outputs: Uint8Array[] = []
 
     try {
-      hmac(inThisRealm(chainingKey), inThisRealm(inputKeyMaterial), tempKey)
+      mac(inThisRealm(chainingKey), inThisRealm(inputKeyMaterial), tempKey)
 
       for (let i = 0; i < count; i++) {
         counter[0] = i + 1
         outputs.push(outsideHeap(hashLength))
-        hmac(tempKey, i === 0 ? counter : input, outputs[i])
+        mac(tempKey, i === 0 ? counter : input, outputs[i])
         input.set(outputs[i])
       }
 

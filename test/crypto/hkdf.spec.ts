@@ -1,8 +1,7 @@
 import { hmac } from '@noble/hashes/hmac.js'
 import { sha256 } from '@noble/hashes/sha2.js'
 import { expect } from 'aegir/chai'
-import { hkdfFrom } from '../../src/crypto/hkdf.ts'
-import { nobleHmac } from '../../src/crypto/hmac.ts'
+import { hkdfFrom, nobleHmac } from '../../src/crypto/hkdf.ts'
 import { isAllZero } from '../../src/noise/bytes.ts'
 import { patterned } from '../fixtures/bytes.ts'
 
@@ -47,9 +46,9 @@ describe('HKDF', () => {
     expect(run(3, 4).temporaries.map(isAllZero)).to.deep.equal(Array(6).fill(true))
   })
 
-  it('leaves no key in the hash states that its HMAC reuses', () => {
+  it('has its HMAC destroy every hash state, which is when sodium\'s states wipe their memory and give it back', () => {
     const states: any[] = []
-    const mac = nobleHmac({ blockLen: 64, outputLen: 32, create: () => states[states.push(sha256.create()) - 1] })
+    const mac = nobleHmac(Object.assign(() => {}, { blockLen: 64, outputLen: 32, create: () => states[states.push(sha256.create()) - 1] }) as any)
     const out = new Uint8Array(32)
 
     // A key longer than a block takes all three states.

@@ -1,13 +1,12 @@
-import { concat } from '../../noise/bytes.ts'
-import { hkdfFrom } from '../hkdf.ts'
-import { nobleHmac } from '../hmac.ts'
+import { EMPTY, concat } from '../../noise/bytes.ts'
+import { hkdfFrom, nobleHmac } from '../hkdf.ts'
 import { DhHandle, copySecretKey } from '../key-handle.ts'
 import { encodeNonce, shapeOf } from '../parameters.ts'
 import { rethrowUnlessBadTag } from './provider.ts'
 import type { Provider } from './provider.ts'
 import type { Cipher, Dh, DhKeyPair, Hash } from '../../noise/primitives.ts'
-import type { HmacHash } from '../hmac.ts'
 import type { CipherParameters, DhParameters, Verifier } from '../parameters.ts'
+import type { CHash } from '@noble/hashes/utils.js'
 
 interface Sodium {
   randombytes_buf(out: Uint8Array): void
@@ -120,12 +119,15 @@ function sodiumChaChaPoly (addon: Sodium, { name, littleEndian }: CipherParamete
 }
 
 function sodiumSha256 (addon: Sodium, name: string): Hash {
+  // SPEED: allocating a state's input costs more than hashing it, so each is wiped and used again.
+  const spareInputs: Uint8Array[] = []
+
   // The addon has no HMAC-SHA256, so its SHA-256 is given the methods that noble's HMAC calls.
   // SPEED: the input is gathered for one call into the addon. With node.ts's digest, that is 5% of a handshake.
   class Sha256 {
     readonly blockLen = 64
     readonly outputLen = 32
-    #input: Uint8Array = new Uint8Array(128)
+    #input: Uint8Array = spareInputs.pop() ?? new Uint8Array(128)
     #length = 0
 
     update (data: Uint8Array): this {
@@ -147,16 +149,17 @@ function sodiumSha256 (addon: Sodium, name: string): Hash {
     }
 
     destroy (): void {
-      this.#input.fill(0, 0, this.#length)
+      if (this.#input !== EMPTY) {
+        spareInputs.push(this.#input.fill(0, 0, this.#length))
+      }
+
+      this.#input = EMPTY
       this.#length = 0
     }
-
-    _cloneInto (to: Sha256): Sha256 {
-      to.destroy()
-
-      return this.#length === 0 ? to : to.update(this.#input.subarray(0, this.#length))
-    }
   }
+
+  // noble takes only a function for a hash, although its HMAC never calls it.
+  const asNobleHash = Object.assign(() => {}, { blockLen: 64, outputLen: 32, create: () => new Sha256() }) as unknown as CHash
 
   return {
     name,
@@ -167,7 +170,7 @@ function sodiumSha256 (addon: Sodium, name: string): Hash {
 
       return digest
     },
-    hkdf: hkdfFrom(nobleHmac({ blockLen: 64, outputLen: 32, create: () => new Sha256() } as unknown as HmacHash), 32)
+    hkdf: hkdfFrom(nobleHmac(asNobleHash), 32)
   }
 }
 
