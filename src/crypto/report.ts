@@ -1,5 +1,5 @@
 import { ProviderError } from '../errors.ts'
-import { checkOptions } from '../options/check-options.ts'
+import { checkOptions } from '../noise/known-options.ts'
 import { loadChaChaPoly } from './chacha-poly.ts'
 import { loadEd25519Verifier } from './ed25519.ts'
 import { loadMlKem768 } from './ml-kem.ts'

@@ -1,5 +1,5 @@
 import { InvalidConfigError, ProviderError, reasonOf } from '../errors.ts'
-import { checkOptions } from '../options/check-options.ts'
+import { checkOptions } from '../noise/known-options.ts'
 import { PROVIDERS } from './providers/list.ts'
 import type { ProviderName } from './providers/list.ts'
 import type { Offer, Provider, Share } from './providers/provider.ts'

@@ -3,7 +3,10 @@ import { isBytes } from '../noise/bytes.ts'
 import { MAX_PLAINTEXT_LENGTH, TAG_LENGTH } from '../noise/cipher-state.ts'
 import { PREFIX_LENGTH, writePrefix } from './frame-reader.ts'
 import type { TransportState } from '../noise/transport-state.ts'
-import type { Counter } from '@libp2p/interface'
+
+interface Counter {
+  increment(): void
+}
 
 /**
  * Encrypts one write. Each frame is one buffer, since a transport makes a socket

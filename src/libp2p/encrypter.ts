@@ -1,6 +1,6 @@
 import { serviceCapabilities } from '@libp2p/interface'
 import { AbortError, InvalidConfigError, InvalidUsageError, NoiseError, inContext, reasonOf } from '../errors.ts'
-import { checkOptions } from '../options/check-options.ts'
+import { checkOptions } from './options/known-options.ts'
 import { UnexpectedPeerError } from './errors.ts'
 import { loadCredentials } from './handshake/credentials.ts'
 import { HandshakeWire } from './handshake/handshake-wire.ts'

@@ -1,52 +1,36 @@
 import { InvalidUsageError, MalformedMessageError, NoiseError, inContext, refuseIf } from '../errors.ts'
 import { EMPTY, concat, cut, describeBytes, isBytes, unshared } from './bytes.ts'
-import { checkInit } from './check-init.ts'
+import { checkInit } from './handshake-init.ts'
 import { MAX_MESSAGE_LENGTH } from './cipher-state.ts'
 import { Keys, isValidKey } from './keys.ts'
-import { ROLES, isOneWay, peerOf, requiredKeys, senderOf } from './patterns/pattern.ts'
+import { isOneWay, peerOf, requiredKeys, senderOf } from './patterns/pattern.ts'
+import { mixPreMessage, readTokens, writeTokens } from './process-tokens.ts'
 import { checkSuite, layoutOf } from './suite.ts'
 import { SymmetricState } from './symmetric-state.ts'
-import { messageTrace, tokenTrace } from './trace.ts'
+import { messageTrace, tokenTraces } from './trace.ts'
 import { SplitKeys } from './transport-state.ts'
-import type { HandshakeKeysInit } from './keys.ts'
+import type { HandshakeInit } from './handshake-init.ts'
 import type { Layout, Step } from './layout.ts'
 import type { Role } from './patterns/pattern.ts'
-import type { Awaitable } from './primitives.ts'
+import type { Awaitable, KeyPair } from './primitives.ts'
+import type { Side } from './process-tokens.ts'
 import type { Suite } from './suite.ts'
-import type { TraceEvent, TracePosition } from './trace.ts'
+import type { TracePosition } from './trace.ts'
 import type { TransportState } from './transport-state.ts'
 
 /** A payload, or a function that makes it from the handshake hash that it will be sealed under. */
 export type Payload = Uint8Array | ((hash: Uint8Array) => Awaitable<Uint8Array>)
 
-/** How one side sets up a handshake. */
-export interface HandshakeInit extends HandshakeKeysInit {
-  /** The initiator writes the first message. */
-  role: Role
+/** The first message's ephemeral key, as its sender or its receiver holds it. No caller can make one, and so choose that key. */
+class HandOver {
+  readonly e: KeyPair | undefined
+  readonly re: Uint8Array | undefined
 
-  /**
-   * Bytes that both sides must give alike, or the handshake fails.
-   *
-   * @default empty
-   */
-  prologue?: Uint8Array
-
-  /**
-   * Keeps the first message's `e` through a failure, until `fallback` or `destroy`.
-   *
-   * @default false
-   */
-  allowFallback?: boolean
-
-  /** Hears of every token, key change and message. */
-  trace?(event: TraceEvent): void
+  constructor ({ e, re }: Pick<Keys, 'e' | 're'>) {
+    this.e = e
+    this.re = re
+  }
 }
-
-/** The first message's ephemeral key, as its sender or its receiver holds it. */
-type HandOver = Pick<Keys, 'e' | 're'>
-
-// Only `fallback` can fill this, so no caller can choose an ephemeral key.
-const handOvers = /* @__PURE__ */ new WeakMap<HandshakeInit, HandOver>()
 
 const DESTROYED = 'it was destroyed'
 
@@ -67,6 +51,7 @@ export class HandshakeState {
   readonly #layout: Layout
   readonly #keys: Keys
   readonly #symmetric: SymmetricState
+  readonly #side: Side
   readonly #prologue: Uint8Array
   readonly #trace: HandshakeInit['trace']
   readonly #allowFallback: boolean
@@ -79,32 +64,32 @@ export class HandshakeState {
   #handOver: HandOver | undefined
 
   /** Initialize (5.3). Refuses a missing, surplus or ill-sized key before any message. */
-  constructor (suite: Suite, init: HandshakeInit) {
+  constructor (suite: Suite, init: HandshakeInit)
+  /** @internal */
+  constructor (suite: Suite, init: HandshakeInit, handOver: HandOver)
+  constructor (suite: Suite, init: HandshakeInit, handOver?: HandOver) {
+    const isFallback = handOver instanceof HandOver
+
     this.#layout = layoutOf(suite)
-    checkInit(suite, init, handOvers.has(init))
+    checkInit(suite, init, isFallback)
 
     this.suite = suite
     this.role = init.role
     this.#prologue = new Uint8Array(init.prologue ?? EMPTY)
     this.#trace = init.trace
     this.#allowFallback = init.allowFallback === true
-    this.#keys = Object.assign(new Keys(suite, init), handOvers.get(init))
+    this.#keys = new Keys(suite, init)
     this.#symmetric = new SymmetricState(suite)
-    this.#symmetric.mixHash(this.#prologue)
+    this.#side = { role: this.role, keys: this.#keys, symmetric: this.#symmetric, onToken: step => { this.#finishToken(step) } }
 
-    for (const owner of ROLES) {
-      for (const { key, parts, mix } of this.#layout.preMessages[owner].filter(step => step.type === 'key')) {
-        const publicKey = owner === this.role ? this.#keys[key]?.publicKey : this.#keys[`r${key}`]
-
-        for (const part of cut(publicKey as Uint8Array, parts)) {
-          this.#symmetric.mixHash(part)
-
-          if (mix != null) {
-            this.#symmetric.mixKey(part)
-          }
-        }
-      }
+    if (isFallback) {
+      this.#keys.e = handOver.e
+      this.#keys.re = handOver.re
     }
+
+    this.#symmetric.mixHash(this.#prologue)
+    mixPreMessage(this.#side, 'initiator', this.#layout.preMessages.initiator)
+    mixPreMessage(this.#side, 'responder', this.#layout.preMessages.responder)
   }
 
   /** What to call now. `done` means `split`, and after `failed` there is at most `fallback`. */
@@ -138,8 +123,7 @@ export class HandshakeState {
     const given = typeof payload === 'function' ? payload : this.#copyPayload(payload)
 
     return this.#exclusively(async () => {
-      const fields: Uint8Array[] = []
-      await this.#processTokens(fields, true)
+      const fields = await writeTokens(this.#side, this.#layout.messages[this.#index].steps)
 
       const { h } = this.#symmetric
       const plaintext = typeof given === 'function' ? this.#copyPayload(await given(new Uint8Array(h))) : given
@@ -147,7 +131,7 @@ export class HandshakeState {
       this.#finishMessage(h, plaintext.length)
 
       if (this.#allowFallback && this.#index === 1) {
-        this.#handOver = { e: this.#keys.e }
+        this.#handOver = new HandOver({ e: this.#keys.e })
       }
 
       return concat(...fields)
@@ -163,7 +147,7 @@ export class HandshakeState {
     this.#checkTurn('read')
 
     return this.#exclusively(async () => {
-      const { fields: lengths, length } = this.#layout.messages[this.#index]
+      const { steps, fields: lengths, length } = this.#layout.messages[this.#index]
 
       if (this.#allowFallback && this.#index === 0) {
         this.#keepRemoteEphemeral(message)
@@ -174,7 +158,7 @@ export class HandshakeState {
       }
 
       const fields = cut(new Uint8Array(message), [...lengths, Infinity])
-      await this.#processTokens(fields, false)
+      await readTokens(this.#side, steps, fields)
 
       const { h } = this.#symmetric
       const payload = this.#symmetric.decryptAndHash(fields[0])
@@ -221,9 +205,7 @@ export class HandshakeState {
     const staticKeyPair = init.staticKeyPair ?? (requiredKeys(suite.pattern, role).staticKeyPair ? this.#keys.s : undefined)
     const prologue = init.prologue ?? this.#prologue
     const successorInit = { ...init, role, staticKeyPair, prologue, trace: init.trace ?? this.#trace }
-
-    handOvers.set(successorInit, this.#handOver)
-    const successor = new HandshakeState(suite, successorInit)
+    const successor = new HandshakeState(suite, successorInit, this.#handOver)
 
     // The successor owns it now.
     this.#keys.e = undefined
@@ -238,62 +220,14 @@ export class HandshakeState {
     this.#fail(DESTROYED)
   }
 
-  /** The loop of WriteMessage and ReadMessage. A writer appends to `fields`, and a reader takes them off the front. */
-  async #processTokens (fields: Uint8Array[], writing: boolean): Promise<void> {
-    const keys = this.#keys
-
-    for (const step of this.#layout.messages[this.#index].steps) {
-      switch (step.type) {
-        case 'key':
-          if (writing) {
-            cut(await keys.publicKey(step.key), step.parts).forEach(part => this.#mix(step, this.#write(step, fields, part)))
-          } else {
-            const parts = step.parts.map(() => this.#mix(step, this.#read(step, fields)))
-            keys.receive(step.key, parts.length > 1 ? concat(...parts) : parts[0])
-          }
-          break
-        case 'dh':
-          this.#mix(step, await keys.dh(step[this.role], step[peerOf(this.role)])).fill(0)
-          break
-        case 'kem':
-          if (writing) {
-            const { ciphertext, sharedSecret } = await keys.encapsulate(step.key)
-            this.#write(step, fields, ciphertext)
-            this.#mix(step, sharedSecret).fill(0)
-          } else {
-            this.#mix(step, await keys.decapsulate(step.key, this.#read(step, fields))).fill(0)
-          }
-          break
-        default:
-          this.#mix(step, await keys.nextPsk()).fill(0)
+  #finishToken (step: Step): void {
+    if (this.#trace != null) {
+      for (const event of tokenTraces(this.#position(), step)) {
+        this.#trace(event)
       }
-
-      this.#trace?.(tokenTrace(this.#position(), step))
-      this.#checkNotDestroyed()
-    }
-  }
-
-  /** Returns `part`. */
-  #write ({ sealed }: Step, fields: Uint8Array[], part: Uint8Array): Uint8Array {
-    fields.push(sealed === true ? this.#symmetric.encryptAndHash(part) : this.#symmetric.mixHash(part))
-
-    return part
-  }
-
-  #read ({ sealed }: Step, fields: Uint8Array[]): Uint8Array {
-    const field = fields.shift() as Uint8Array
-
-    return sealed === true ? this.#symmetric.decryptAndHash(field) : this.#symmetric.mixHash(field)
-  }
-
-  /** Mixes `input` into the chaining key if the step says so, and returns it. */
-  #mix ({ token, mix, after }: Step, input: Uint8Array): Uint8Array {
-    if (mix != null) {
-      this.#symmetric[mix === 'MixKey' ? 'mixKey' : 'mixKeyAndHash'](input)
-      this.#trace?.({ ...this.#position(), type: 'mix', token, operation: mix, postQuantum: after === 'post-quantum' })
     }
 
-    return input
+    this.#checkNotDestroyed()
   }
 
   #finishMessage (payloadHash: Uint8Array, payloadLength: number): void {
@@ -319,7 +253,7 @@ export class HandshakeState {
     const re = new Uint8Array(message.subarray(0, keyAlgorithm.publicKeyLength))
 
     if (re.length === keyAlgorithm.publicKeyLength && isValidKey(keyAlgorithm, re)) {
-      this.#handOver = { re }
+      this.#handOver = new HandOver({ re })
     }
   }
 

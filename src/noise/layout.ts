@@ -2,10 +2,27 @@ import { sum } from './bytes.ts'
 import { TAG_LENGTH } from './cipher-state.ts'
 import { hasDhKeys, hasKemKeys, hasToken, requiredKeys } from './patterns/pattern.ts'
 import { TOKENS } from './tokens.ts'
-import type { RequiredKeys, Role, Token } from './patterns/pattern.ts'
-import type { Kem, KeyAlgorithm } from './primitives.ts'
-import type { SuiteParts } from './suite.ts'
-import type { KeyName, TokenRule } from './tokens.ts'
+import type { Pattern, RequiredKeys, Role } from './patterns/pattern.ts'
+import type { Cipher, Dh, Hash, Kem, KeyAlgorithm } from './primitives.ts'
+import type { KeyName, Token, TokenRule } from './tokens.ts'
+
+/** What a suite is made from. */
+export interface SuiteParts {
+  /** The handshake pattern. */
+  readonly pattern: Pattern
+
+  /** For all but PQNoise patterns. */
+  readonly dh?: Dh
+
+  /** For all but classical patterns. */
+  readonly kem?: Kem
+
+  /** The cipher. */
+  readonly cipher: Cipher
+
+  /** The hash. */
+  readonly hash: Hash
+}
 
 /** What hides some bytes. With `no-secret` the key comes from a public `e` alone (9.2), so anyone can compute it. */
 export type Protection = 'clear' | 'no-secret' | 'classical' | 'post-quantum'

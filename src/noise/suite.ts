@@ -1,26 +1,7 @@
 import { refuseIf } from '../errors.ts'
 import { layOut } from './layout.ts'
-import type { Layout } from './layout.ts'
-import type { Pattern } from './patterns/pattern.ts'
-import type { Cipher, Dh, Hash, Kem, KeyAlgorithm } from './primitives.ts'
-
-/** What a suite is made from. */
-export interface SuiteParts {
-  /** The handshake pattern. */
-  readonly pattern: Pattern
-
-  /** For all but PQNoise patterns. */
-  readonly dh?: Dh
-
-  /** For all but classical patterns. */
-  readonly kem?: Kem
-
-  /** The cipher. */
-  readonly cipher: Cipher
-
-  /** The hash. */
-  readonly hash: Hash
-}
+import type { Layout, SuiteParts } from './layout.ts'
+import type { KeyAlgorithm } from './primitives.ts'
 
 /** A pattern and algorithms that fit it. It holds no secret, and serves any number of handshakes. */
 export interface Suite extends SuiteParts {

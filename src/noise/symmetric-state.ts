@@ -29,8 +29,7 @@ export class SymmetricState {
     this.#replaceKeys(ck, k)
   }
 
-  /** Returns `data`. */
-  mixHash (data: Uint8Array): Uint8Array {
+  mixHash (data: Uint8Array): void {
     const length = this.h.length + data.length
     const input = length <= SCRATCH.length ? SCRATCH.subarray(0, length) : new Uint8Array(length)
 
@@ -42,8 +41,6 @@ export class SymmetricState {
     } finally {
       input.fill(0)
     }
-
-    return data
   }
 
   mixKeyAndHash (inputKeyMaterial: Uint8Array): void {
@@ -62,9 +59,10 @@ export class SymmetricState {
     // After `destroy` there is no key, which must not mean "send in clear".
     this.#chainingKey()
 
-    const ciphertext = this.#cipherState?.encryptWithAd(this.h, plaintext, new Uint8Array(plaintext.length + TAG_LENGTH))
+    const ciphertext = this.#cipherState?.encryptWithAd(this.h, plaintext, new Uint8Array(plaintext.length + TAG_LENGTH)) ?? plaintext
+    this.mixHash(ciphertext)
 
-    return this.mixHash(ciphertext ?? plaintext)
+    return ciphertext
   }
 
   decryptAndHash (ciphertext: Uint8Array): Uint8Array {

@@ -1,4 +1,5 @@
-import type { Token } from './patterns/pattern.ts'
+/** The tokens of Noise (7.1, 9.2), of its `hfs` extension and of PQNoise. */
+export type Token = 'e' | 's' | 'ee' | 'es' | 'se' | 'ss' | 'psk' | 'e1' | 'ekem1' | 'ekem' | 'skem'
 
 /** A side's own keys. The peer's are `re`, `rs` and `re1`. */
 export type KeyName = 'e' | 's' | 'e1'
@@ -25,7 +26,7 @@ export type TokenRule = (
   mixInPskMode?: Mix
 }
 
-/** What each token does. Nothing else in the package says it. */
+/** What each token does. process-tokens.ts carries it out. */
 export const TOKENS: Readonly<Record<Token, TokenRule>> = {
   // Noise, 5.3 and 9.2
   e: { type: 'key', key: 'e', mixInPskMode: 'MixKey' },

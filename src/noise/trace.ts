@@ -1,6 +1,7 @@
 import { sum } from './bytes.ts'
 import type { Layout, Step } from './layout.ts'
-import type { Role, Token } from './patterns/pattern.ts'
+import type { Role } from './patterns/pattern.ts'
+import type { Token } from './tokens.ts'
 
 /** Where in a handshake an event happened. */
 export interface TracePosition {
@@ -65,8 +66,19 @@ export interface MessageTrace {
 /** A step of a handshake. It has sizes and names only, and never a key or a payload. */
 export type TraceEvent = TracePosition & (TokenTrace | MixTrace | MessageTrace)
 
-export function tokenTrace (position: TracePosition, { token, fields, protection }: Step): TraceEvent {
-  return { ...position, type: 'token', token, length: sum(fields), encrypted: protection !== 'clear' }
+/** A key of the hybrid family has two parts, and in psk mode each of them is mixed. */
+export function tokenTraces (position: TracePosition, { token, parts, fields, mix, protection, after }: Step): TraceEvent[] {
+  const events: TraceEvent[] = []
+
+  if (mix != null) {
+    for (let i = 0; i < Math.max(1, parts.length); i++) {
+      events.push({ ...position, type: 'mix', token, operation: mix, postQuantum: after === 'post-quantum' })
+    }
+  }
+
+  events.push({ ...position, type: 'token', token, length: sum(fields), encrypted: protection !== 'clear' })
+
+  return events
 }
 
 export function messageTrace (position: TracePosition, message: Layout['messages'][0], payloadLength: number): TraceEvent {

@@ -1,5 +1,5 @@
 import { InvalidUsageError } from '../errors.ts'
-import { checkOptions } from '../options/check-options.ts'
+import { checkOptions } from './known-options.ts'
 import { EMPTY, describeBytes, isBytes } from './bytes.ts'
 import { MAX_NONCE, MAX_PLAINTEXT_LENGTH, TAG_LENGTH } from './cipher-state.ts'
 import type { CipherState } from './cipher-state.ts'
@@ -97,6 +97,11 @@ export class SplitKeys implements TransportState {
     return cipherState.encryptWithAd(options?.ad ?? EMPTY, plaintext, out, options?.nonce ?? undefined)
   }
 
+  /** `encrypt` for this package's own frames, whose arguments need no checking. */
+  encryptInto (plaintext: Uint8Array, out: Uint8Array): void {
+    present(this.#send).encryptWithAd(EMPTY, plaintext, out)
+  }
+
   decrypt (message: Uint8Array, options?: DecryptOptions): Uint8Array {
     const cipherState = present(this.#receive)
     checkArguments(message, options)
@@ -127,7 +132,9 @@ function present (cipherState: CipherState | undefined): CipherState {
 }
 
 function checkArguments (data: Uint8Array, options?: DecryptOptions): void {
-  checkOptions('transport', options)
+  if (options != null) {
+    checkOptions('transport', options)
+  }
 
   if (!isBytes(data) || (options?.ad != null && !isBytes(options.ad))) {
     throw new InvalidUsageError('a message and its associated data must be Uint8Arrays')

@@ -1,62 +1,66 @@
 import { InvalidConfigError } from '../errors.ts'
-import { KNOWN_OPTIONS, SYNONYMS } from './known-options.ts'
 import { isNearMiss } from './near-miss.ts'
 import { printWarningOnce, printable } from './warn.ts'
-import type { KnownOptions, OptionsKind } from './known-options.ts'
+
+/** One kind of options object. A new option is added to its `keys`, or it is taken for a mistake. */
+export interface KnownOptions {
+  /** Completes the sentence "It belongs ...". */
+  place: string
+  keys: readonly string[]
+
+  /** Keys that a value of a related type brings along, and that ask for nothing here. */
+  harmless?: readonly string[]
+
+  /** For an object to which other code adds keys of its own: only a near miss or a key that matches this is a mistake. */
+  onlyRefuses?: RegExp
+}
+
+/** Names that people give an option, and that are too far from its spelling to be a near miss. */
+export type Aliases = ReadonlyArray<[alias: RegExp, option: string]>
+
+export type OptionsCheck<Kind> = (kind: Kind, options: unknown, warn?: (message: string) => void) => void
 
 /**
- * Looks for keys that would be ignored. A near miss of an option, or an option of another API,
- * was probably meant to keep someone out, so it is refused. Any other gets a warning.
+ * Makes the check for the options objects of one layer. It looks for keys that would be ignored.
+ * A near miss, or an option of another of these objects, was probably meant to keep someone out,
+ * so it is refused. Any other key gets a warning.
  */
-export function checkOptions (kind: OptionsKind, options: unknown, warn: (message: string) => void = printWarningOnce): void {
-  const known: KnownOptions = KNOWN_OPTIONS[kind]
-  const given: Record<string, unknown> = Object(options || 0)
-
-  // A promise, a Map, a string or bytes would pass for an object with no option set.
-  if ('then' in given || Symbol.iterator in given) {
-    throw new InvalidConfigError(`a promise, string or list would be ignored ${known.place}: write an object`)
-  }
-
-  for (const key in given) {
-    if (known.keys.includes(key) || known.harmless?.includes(key) === true || given[key] === undefined) {
-      continue
-    }
-
-    const shown = printable(key)
-    const stem = stemOf(key, given)
-    const meant = known.keys.find(option => SYNONYMS.get(key) === option || isNearMiss(stem, option))
+export function optionsCheck <Kind extends string> (kinds: Record<Kind, KnownOptions>, aliases: Aliases): OptionsCheck<Kind> {
+  function checkUnknownKey (key: string, known: KnownOptions, given: object, warn: (message: string) => void): void {
+    // Beside the real option, an alias is the program's own key.
+    const name = aliases.find(([alias, option]) => alias.test(key) && !(option in given))?.[1] ?? key
+    const meant = known.keys.find(option => isNearMiss(name, option))
+    const home = Object.values<KnownOptions>(kinds).find(({ keys }) => keys.includes(name))
+    const ignored = `${printable(key)} would be ignored ${known.place}`
 
     if (known.onlyRefuses?.test(key) === false && (meant == null || meant in given)) {
-      continue
+      return
     }
 
     if (meant != null) {
-      throw new InvalidConfigError(`${shown} would be ignored ${known.place}: write ${meant}`)
+      throw new InvalidConfigError(`${ignored}: write ${meant}`)
     }
 
-    const elsewhere = findElsewhere(stem)
-
-    if (elsewhere != null) {
-      throw new InvalidConfigError(`${elsewhere.option} belongs ${elsewhere.place}, so ${shown} would be ignored ${known.place}`)
+    if (home != null) {
+      throw new InvalidConfigError(`${name} belongs ${home.place}, so ${ignored}`)
     }
 
-    warn(`${shown} is unknown ${known.place}, and is ignored`)
+    warn(`${printable(key)} is unknown ${known.place}, and is ignored`)
   }
-}
 
-/** A longer name asks for the same protection, as `requirePostQuantum` does. Beside a real prologue, it is the program's own. */
-function stemOf (key: string, options: object): string {
-  const stem = key
-    .replace(/^(psk|preSharedKey)s?$/i, 'psks')
-    .replace(/^(require(?=.*(quantum|pq|hybrid|binding))|prologue(?!Bytes)|transcriptBinding).+/i, '$1')
+  return (kind, options, warn = printWarningOnce) => {
+    const known = kinds[kind]
+    const given: Record<string, unknown> = Object(options || 0)
 
-  return stem === 'prologue' && (stem in options || 'prologueBytes' in options) ? key : stem
-}
+    // A promise, a Map, a string or bytes would pass for an object with no option set.
+    if ('then' in given || Symbol.iterator in given) {
+      throw new InvalidConfigError(`a promise, string or list would be ignored ${known.place}: write an object`)
+    }
 
-/** Short names must match exactly, since many words are near them. */
-function findElsewhere (key: string): { option: string, place: string } | undefined {
-  const candidates = Object.values(KNOWN_OPTIONS).flatMap(({ keys, place }) => keys.map(option => ({ option, place })))
-
-  return candidates.find(({ option }) => option === key) ??
-    candidates.find(({ option }) => option.length > 6 && isNearMiss(key, option))
+    for (const key in given) {
+      if (!known.keys.includes(key) && known.harmless?.includes(key) !== true && given[key] !== undefined) {
+        checkUnknownKey(key, known, given, warn)
+      }
+    }
+  }
 }

@@ -48,7 +48,6 @@ describe('unknown options', () => {
   it('refuses an option of another API, and says where it belongs', async () => {
     expect(String(await failureOf(handshake({ verifyRemoteKey: () => false })))).to.include('verifyRemoteKey belongs in an entry of a channel\'s protocols')
     expect(String(await failureOf(channel({ psk: new Uint8Array(32) })))).to.include('psks belongs in an entry of a channel\'s protocols')
-    expect(String(await failureOf(channel({ Require: 'always' })))).to.include('require belongs in the options of postQuantumPolicy()')
   })
 
   it('warns once of any other key, as text, and carries on', async () => {
@@ -65,10 +64,10 @@ describe('unknown options', () => {
     ])
   })
 
-  it('only warns of a program\'s own key that starts like an option', async () => {
-    await handshake({ prologue: Uint8Array.of(1), prologueHex: '01', requireAuth: true })
+  it('only warns of a program\'s own key that starts like an option, and of one that only the libp2p layer has', async () => {
+    await handshake({ prologue: Uint8Array.of(1), prologueHex: '01', require: 'always' })
 
-    expect(warnings.map(warning => warning.split(' ')[1])).to.deep.equal(['prologueHex', 'requireAuth'])
+    expect(warnings.map(warning => warning.split(' ')[1])).to.deep.equal(['prologueHex', 'require'])
   })
 
   it('says nothing of a key without a value, or of a suite that is spread into another', async () => {

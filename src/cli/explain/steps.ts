@@ -2,9 +2,9 @@ import { sum } from '../../noise/bytes.ts'
 import { peerOf, senderOf } from '../../noise/patterns/pattern.ts'
 import { layoutOf } from '../../noise/suite.ts'
 import type { Protection, Step as LaidOutStep } from '../../noise/layout.ts'
-import type { Role, Token } from '../../noise/patterns/pattern.ts'
+import type { Role } from '../../noise/patterns/pattern.ts'
 import type { Suite } from '../../noise/suite.ts'
-import type { Mix } from '../../noise/tokens.ts'
+import type { Mix, Token } from '../../noise/tokens.ts'
 import type { TraceEvent } from '../../noise/trace.ts'
 
 /** One part of a message, and under each role what that party does for it. */

@@ -1,5 +1,5 @@
 import { InvalidConfigError } from '../../errors.ts'
-import { checkOptions } from '../../options/check-options.ts'
+import { checkOptions } from '../options/known-options.ts'
 import { checkCalled } from '../options/set-up.ts'
 import { CLASSICAL_PROTOCOL } from '../protocols.ts'
 import type { PostQuantumPolicyInit } from './interface.ts'

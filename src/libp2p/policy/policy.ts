@@ -1,7 +1,7 @@
 import { TypedEventEmitter, isPeerId } from '@libp2p/interface'
 import { peerIdFromString } from '@libp2p/peer-id'
 import { InvalidUsageError } from '../../errors.ts'
-import { checkOptions } from '../../options/check-options.ts'
+import { checkOptions } from '../options/known-options.ts'
 import { printable } from '../../options/warn.ts'
 import { registerPolicyMetrics } from '../metrics.ts'
 import { contextOf } from '../node-context.ts'

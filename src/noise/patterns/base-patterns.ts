@@ -1,4 +1,5 @@
-import type { Pattern, Token } from './pattern.ts'
+import type { Pattern } from './pattern.ts'
+import type { Token } from '../tokens.ts'
 
 // "/" separates messages. The name says whose static key is known in advance.
 const CLASSICAL: Record<string, string> = {

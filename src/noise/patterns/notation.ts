@@ -1,7 +1,8 @@
 import { refuseIf } from '../../errors.ts'
 import { ROLES } from './pattern.ts'
 import { checkerFor, validatePattern } from './validate-pattern.ts'
-import type { Pattern, Role, Token } from './pattern.ts'
+import type { Pattern, Role } from './pattern.ts'
+import type { Token } from '../tokens.ts'
 
 interface Line {
   arrow: string

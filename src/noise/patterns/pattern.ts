@@ -1,12 +1,9 @@
 import { sum } from '../bytes.ts'
 import { TOKENS } from '../tokens.ts'
-import type { TokenRule } from '../tokens.ts'
+import type { Token, TokenRule } from '../tokens.ts'
 
 /** The side that sends the first handshake message, or the other. */
 export type Role = 'initiator' | 'responder'
-
-/** The tokens of Noise (7.1, 9.2), of its `hfs` extension and of PQNoise. */
-export type Token = 'e' | 's' | 'ee' | 'es' | 'se' | 'ss' | 'psk' | 'e1' | 'ekem1' | 'ekem' | 'skem'
 
 /** A handshake pattern in canonical form (7.2): the initiator sends first, and senders alternate. */
 export interface Pattern {

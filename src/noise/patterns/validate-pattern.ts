@@ -1,7 +1,8 @@
 import { refuseIf } from '../../errors.ts'
 import { TOKENS } from '../tokens.ts'
 import { ROLES, hasKemKeys, hasToken, isOneWay, peerOf, senderOf } from './pattern.ts'
-import type { Pattern, Role, Token } from './pattern.ts'
+import type { Pattern, Role } from './pattern.ts'
+import type { Token } from '../tokens.ts'
 
 /** 7.3, rule 4: after the first DH of a pair, a side may encrypt only once the second is done too. */
 const DH_PAIRS: Record<Role, Token[][]> = { initiator: [['se', 'ee'], ['ss', 'es']], responder: [['es', 'ee'], ['ss', 'se']] }

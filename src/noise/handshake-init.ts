@@ -1,13 +1,36 @@
 import { NoiseError, inContext, refuseIf } from '../errors.ts'
-import { checkOptions } from '../options/check-options.ts'
+import { checkOptions } from './known-options.ts'
 import { describeBytes, isBytes } from './bytes.ts'
 import { PSK_LENGTH, isValidKey } from './keys.ts'
 import { ROLES, hasDhKeys, hasKemKeys, hasToken, peerOf, senderOf } from './patterns/pattern.ts'
 import { layoutOf } from './suite.ts'
-import type { HandshakeInit } from './handshake-state.ts'
 import type { HandshakeKeysInit } from './keys.ts'
 import type { Pattern, Role } from './patterns/pattern.ts'
 import type { Suite } from './suite.ts'
+import type { TraceEvent } from './trace.ts'
+
+/** How one side sets up a handshake. */
+export interface HandshakeInit extends HandshakeKeysInit {
+  /** The initiator writes the first message. */
+  role: Role
+
+  /**
+   * Bytes that both sides must give alike, or the handshake fails.
+   *
+   * @default empty
+   */
+  prologue?: Uint8Array
+
+  /**
+   * Keeps the first message's `e` through a failure, until `fallback` or `destroy`.
+   *
+   * @default false
+   */
+  allowFallback?: boolean
+
+  /** Hears of every token, key change and message. */
+  trace?(event: TraceEvent): void
+}
 
 /** Refuses options with which a handshake can't run. `isFallback` says that an earlier one has handed over its `e`. */
 export function checkInit (suite: Suite, init: HandshakeInit, isFallback: boolean): void {

@@ -1,0 +1,36 @@
+import { optionsCheck } from '../options/check-options.ts'
+import type { Aliases, KnownOptions } from '../options/check-options.ts'
+
+export const PRIMITIVES = ['dh', 'kem', 'cipher', 'hash']
+
+const KEYS = ['staticKeyPair', 'remoteStaticKey', 'psks', 'choosePsk']
+
+/**
+ * The options objects of the engine and of channels, whose keys are easily given to one in place of the other.
+ * A misplaced option is sent to the first object that has it.
+ */
+export const ENGINE_OPTIONS = {
+  channel: { place: 'beside protocols, in the options of a channel', keys: ['protocols', 'prologue', 'signal'] },
+  channelProtocol: { place: 'in an entry of a channel\'s protocols', keys: ['suite', 'verifyRemoteKey', ...KEYS] },
+  handshake: { place: 'in the options of a HandshakeState', keys: ['role', 'prologue', 'allowFallback', 'trace', ...KEYS], harmless: ['suite'] },
+  transport: { place: 'in the options of encrypt() or decrypt()', keys: ['ad', 'nonce', 'out'] },
+  suiteParts: {
+    place: 'in the parts for createSuite()',
+    keys: ['pattern', ...PRIMITIVES],
+    harmless: ['name', 'keyAlgorithm', 'messageLengths', 'verifier']
+  },
+  suiteFromName: { place: 'in the options of suiteFromName()', keys: ['providers', 'patterns', ...PRIMITIVES], harmless: ['verifier'] },
+  providers: {
+    place: 'in the options of a loader or describeProviders()',
+    keys: ['providers', 'reasons'],
+    harmless: ['patterns', ...PRIMITIVES, 'verifier']
+  }
+} satisfies Record<string, KnownOptions>
+
+export const ENGINE_ALIASES: Aliases = [
+  [/^(psk|preSharedKey)s?$/i, 'psks'],
+  [/^prologue./i, 'prologue'],
+  [/^(aad|associatedData|additionalData)$/, 'ad']
+]
+
+export const checkOptions = /* @__PURE__ */ optionsCheck(ENGINE_OPTIONS, ENGINE_ALIASES)
