@@ -26,11 +26,16 @@ export type OptionsCheck<Kind> = (kind: Kind, options: unknown, warn?: (message:
  * so it is refused. Any other key gets a warning.
  */
 export function optionsCheck <Kind extends string> (kinds: Record<Kind, KnownOptions>, aliases: Aliases): OptionsCheck<Kind> {
+  function homeOf (option: string): KnownOptions | undefined {
+    return Object.values<KnownOptions>(kinds).find(({ keys }) => keys.includes(option))
+  }
+
   function checkUnknownKey (key: string, known: KnownOptions, given: object, warn: (message: string) => void): void {
     // Beside the real option, an alias is the program's own key.
-    const name = aliases.find(([alias, option]) => alias.test(key) && !(option in given))?.[1] ?? key
+    const aliased = aliases.find(([alias, option]) => alias.test(key) && !(option in given))?.[1]
+    const name = homeOf(key) == null ? aliased ?? key : key
     const meant = known.keys.find(option => isNearMiss(name, option))
-    const home = Object.values<KnownOptions>(kinds).find(({ keys }) => keys.includes(name))
+    const home = homeOf(name)
     const ignored = `${printable(key)} would be ignored ${known.place}`
 
     if (known.onlyRefuses?.test(key) === false && (meant == null || meant in given)) {
