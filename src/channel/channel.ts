@@ -1,10 +1,11 @@
 import { AbortError, InvalidUsageError, NoiseError, UnexpectedEndError, inContext, reasonOf } from '../errors.ts'
-import { PREFIX_LENGTH, writePrefix } from '../framing/frame-reader.ts'
+import { PREFIX_LENGTH, writePrefix } from '../framing/frame.ts'
 import { EMPTY, concatAll, describeBytes, isBytes } from '../noise/bytes.ts'
 import { MAX_MESSAGE_LENGTH, MAX_PLAINTEXT_LENGTH, TAG_LENGTH } from '../noise/cipher-state.ts'
 import type { Session } from './handshake.ts'
-import type { Expected, Wire } from './wire.ts'
-import type { TransportState } from '../noise/transport-state.ts'
+import type { StreamWire } from './stream-wire.ts'
+import type { Expected } from '../framing/wire.ts'
+import type { SplitKeys } from '../noise/transport-state.ts'
 
 const TRANSPORT_FRAME: Expected = {
   least: TAG_LENGTH,
@@ -51,8 +52,8 @@ export class SecureChannel implements Channel {
   readonly writable: WritableStream<Uint8Array>
   readonly closed: Promise<void>
 
-  readonly #wire: Wire
-  readonly #transport: TransportState
+  readonly #wire: StreamWire
+  readonly #transport: SplitKeys
   readonly #context: string
   readonly #closed = Promise.withResolvers<void>()
   readonly #endSent = Promise.withResolvers<void>()
@@ -64,7 +65,7 @@ export class SecureChannel implements Channel {
   #finished = false
   #failure: Error | undefined
 
-  constructor (wire: Wire, session: Session) {
+  constructor (wire: StreamWire, session: Session) {
     this.#wire = wire
     this.#transport = session.transport
     this.#context = `${session.protocol} ${session.role}`
@@ -102,7 +103,7 @@ export class SecureChannel implements Channel {
     const plaintext = await (this.#held ?? this.#readFrame())
 
     if (plaintext.length > 0) {
-      this.#incoming.enqueue(this.#wire.isBehind ? await this.#catchUp(plaintext) : plaintext)
+      this.#incoming.enqueue(this.#wire.stream.isBehind === true ? await this.#catchUp(plaintext) : plaintext)
     } else {
       this.#incoming.close()
       this.#finish().catch(err => this.#fail(err))
@@ -117,7 +118,7 @@ export class SecureChannel implements Channel {
   async #catchUp (first: Uint8Array): Promise<Uint8Array> {
     const parts = [first]
 
-    while (this.#wire.isBehind && this.#held == null) {
+    while (this.#wire.stream.isBehind === true && this.#held == null) {
       const reading = this.#readFrame()
       const plaintext = await reading.catch(() => EMPTY)
 
@@ -141,7 +142,7 @@ export class SecureChannel implements Channel {
   async #send (plaintext: Uint8Array): Promise<void> {
     const framed = writePrefix(new Uint8Array(PREFIX_LENGTH + plaintext.length + TAG_LENGTH))
 
-    this.#transport.encrypt(plaintext, { out: framed.subarray(PREFIX_LENGTH) })
+    this.#transport.encryptInto(plaintext, framed.subarray(PREFIX_LENGTH))
     await this.#wire.write(framed)
   }
 
@@ -159,8 +160,8 @@ export class SecureChannel implements Channel {
     await Promise.all([
       this.#endSent.promise.then(() => {
         this.#transport.destroy()
-        this.#wire.throwIfDestroyed()
-        this.#wire.end()
+        this.#wire.throwIfFailed()
+        this.#wire.stream.end()
       }),
       this.#wire.readEnd().then(() => {
         if (!this.#ending) {
@@ -169,9 +170,9 @@ export class SecureChannel implements Channel {
       })
     ])
 
-    this.#wire.throwIfDestroyed()
+    this.#wire.throwIfFailed()
     this.#finished = true
-    this.#wire.release()
+    this.#wire.stream.release()
     this.#closed.resolve()
   }
 

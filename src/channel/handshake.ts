@@ -1,13 +1,12 @@
 import { AuthenticationError, reasonOf } from '../errors.ts'
-import { EMPTY, isBytes } from '../noise/bytes.ts'
-import { TAG_LENGTH } from '../noise/cipher-state.ts'
+import { runHandshake } from '../framing/run-handshake.ts'
+import { isBytes } from '../noise/bytes.ts'
 import { HandshakeState } from '../noise/handshake-state.ts'
-import { senderOf } from '../noise/patterns/pattern.ts'
-import { frame } from './wire.ts'
 import type { ChannelProtocol } from './config.ts'
-import type { Wire } from './wire.ts'
+import type { Party } from '../framing/run-handshake.ts'
+import type { Wire } from '../framing/wire.ts'
 import type { Role } from '../noise/patterns/pattern.ts'
-import type { TransportState } from '../noise/transport-state.ts'
+import type { SplitKeys } from '../noise/transport-state.ts'
 
 const HUNG_UP = "during the handshake: the peer may have refused this end's key, or have other keys or another prologue"
 
@@ -15,17 +14,14 @@ const HUNG_UP = "during the handshake: the peer may have refused this end's key,
 export interface Session {
   protocol: string
   role: Role
-  transport: TransportState
+  transport: SplitKeys
   handshakeHash: Uint8Array
   remoteStaticKey: Uint8Array | undefined
 }
 
-export interface HandshakeOptions {
+export interface HandshakeOptions extends Pick<Party, 'onStep'> {
   role: Role
   prologue: Uint8Array
-
-  /** Hears the name of each step as it starts, for error messages. */
-  onStep(step: string): void
 }
 
 /** Runs the handshake, the check of the peer's key and the key confirmation. A failure wipes every secret. */
@@ -37,7 +33,6 @@ export async function shakeHands (wire: Wire, protocol: ChannelProtocol, { role,
   const chosenPsks: Uint8Array[] = []
   // A key that was known in advance needs no verifying.
   let verified = remoteStaticKey != null
-  let transport: TransportState | undefined
 
   async function verifyOnce (key: Uint8Array): Promise<void> {
     if (!verified) {
@@ -61,32 +56,12 @@ export async function shakeHands (wire: Wire, protocol: ChannelProtocol, { role,
   }
 
   try {
-    for (const [index, length] of suite.messageLengths.entries()) {
-      onStep(`message ${index + 1}`)
-
-      if (senderOf(index) === role) {
-        await wire.write(frame(await wire.whileOpen(async () => handshake.writeMessage())))
-        continue
-      }
-
-      const message = await wire.read({ least: length, most: length, ifMissing: HUNG_UP })
-      await wire.whileOpen(async () => handshake.readMessage(message))
-
-      if (suite.pattern.messages[index].includes('s')) {
-        await wire.whileOpen(async () => verifyOnce(handshake.remoteStaticKey as Uint8Array))
-      }
-    }
-
-    onStep('key confirmation')
-    transport = handshake.split()
-
-    // The last message proves its writer's keys to its reader. Its writer has no such
-    // proof: so far the peer may be a replay, or have named a key that it doesn't hold.
-    if (senderOf(suite.messageLengths.length - 1) === role) {
-      transport.decrypt(await wire.read({ least: TAG_LENGTH, most: TAG_LENGTH, ifMissing: HUNG_UP }))
-    } else {
-      await wire.write(frame(transport.encrypt(EMPTY)))
-    }
+    const transport = await runHandshake(wire, handshake, {
+      verifyPeer: async () => verifyOnce(handshake.remoteStaticKey as Uint8Array),
+      confirmsKeys: true,
+      ifMissing: HUNG_UP,
+      onStep
+    })
 
     return {
       protocol: suite.name,
@@ -95,11 +70,7 @@ export async function shakeHands (wire: Wire, protocol: ChannelProtocol, { role,
       handshakeHash: handshake.handshakeHash as Uint8Array,
       remoteStaticKey: handshake.remoteStaticKey
     }
-  } catch (err) {
-    transport?.destroy()
-    throw err
   } finally {
-    handshake.destroy()
     chosenPsks.forEach(psk => psk.fill(0))
   }
 }

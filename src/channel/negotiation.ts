@@ -1,9 +1,9 @@
 // The offer and the answer, as docs/channels.md defines them under "Wire format".
 import { InvalidConfigError, MalformedMessageError, NegotiationError } from '../errors.ts'
+import { toFrame } from '../framing/frame.ts'
 import { concat, utf8 } from '../noise/bytes.ts'
-import { frame } from './wire.ts'
 import type { ChannelProtocol } from './config.ts'
-import type { Wire } from './wire.ts'
+import type { StreamWire } from './stream-wire.ts'
 
 const MAGIC = 'NoiseChannel'
 const VERSION = 1
@@ -25,7 +25,7 @@ export interface Choice {
 }
 
 /** The initiator's side. */
-export async function offerProtocols (wire: Wire, protocols: readonly ChannelProtocol[]): Promise<Choice> {
+export async function offerProtocols (wire: StreamWire, protocols: readonly ChannelProtocol[]): Promise<Choice> {
   const names = protocols.map(({ suite }) => suite.name)
   const offer = encode(OFFER, names)
 
@@ -34,7 +34,7 @@ export async function offerProtocols (wire: Wire, protocols: readonly ChannelPro
   }
 
   // Over a stream with no buffer, two ends that both dial would wait on their writes for ever.
-  const [answer] = await Promise.all([read(wire, 'before the peer answered the offer'), wire.write(frame(offer))])
+  const [answer] = await Promise.all([read(wire, 'before the peer answered the offer'), wire.write(toFrame(offer))])
   const { version, kind, body } = decodeHeader(answer)
 
   if (kind === OFFER) {
@@ -56,11 +56,11 @@ export async function offerProtocols (wire: Wire, protocols: readonly ChannelPro
     throw new MalformedMessageError("the peer's answer is not one of the protocols that were offered")
   }
 
-  return { protocol, transcript: concat(frame(offer), frame(answer)) }
+  return { protocol, transcript: concat(toFrame(offer), toFrame(answer)) }
 }
 
 /** The responder's side. */
-export async function answerOffer (wire: Wire, protocols: readonly ChannelProtocol[]): Promise<Choice> {
+export async function answerOffer (wire: StreamWire, protocols: readonly ChannelProtocol[]): Promise<Choice> {
   const offer = await read(wire, 'before the peer made an offer')
   const { version, kind, body } = decodeHeader(offer)
 
@@ -88,14 +88,14 @@ export async function answerOffer (wire: Wire, protocols: readonly ChannelProtoc
     ))
   }
 
-  const answer = frame(encode(ANSWER, [protocol.suite.name]))
-  const transcript = concat(frame(offer), answer)
+  const answer = toFrame(encode(ANSWER, [protocol.suite.name]))
+  const transcript = concat(toFrame(offer), answer)
   await wire.write(answer)
 
   return { protocol, transcript }
 }
 
-async function read (wire: Wire, ifMissing: string): Promise<Uint8Array> {
+async function read (wire: StreamWire, ifMissing: string): Promise<Uint8Array> {
   try {
     return await wire.read({ least: HEADER_LENGTH, most: MAX_LENGTH, ifMissing })
   } catch (err) {
@@ -103,9 +103,9 @@ async function read (wire: Wire, ifMissing: string): Promise<Uint8Array> {
   }
 }
 
-async function refuse (wire: Wire, reason: Error): Promise<never> {
+async function refuse (wire: StreamWire, reason: Error): Promise<never> {
   // The reason stands even if the peer has gone.
-  await wire.write(frame(encode(ANSWER, []))).catch(() => {})
+  await wire.write(toFrame(encode(ANSWER, []))).catch(() => {})
 
   throw reason
 }

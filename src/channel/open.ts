@@ -5,9 +5,9 @@ import { checkInit, copyInit } from './config.ts'
 import { shakeHands } from './handshake.ts'
 import { answerOffer, offerProtocols } from './negotiation.ts'
 import { NodeStream, isNodeDuplex } from './node-stream.ts'
+import { StreamWire } from './stream-wire.ts'
 import { WebSocketBytes, isWebSocket } from './web-socket.ts'
 import { fromWebDuplex, isWebDuplex } from './web-stream.ts'
-import { Wire } from './wire.ts'
 import type { ByteStream } from './byte-stream.ts'
 import type { Channel } from './channel.ts'
 import type { ChannelInit } from './config.ts'
@@ -33,7 +33,7 @@ export async function accept (stream: NodeDuplex | WebDuplex | ChannelWebSocket,
 }
 
 async function open (stream: NodeDuplex | WebDuplex | ChannelWebSocket, init: ChannelInit, role: Role): Promise<Channel> {
-  const wire = new Wire(byteStreamOf(stream))
+  const wire = new StreamWire(byteStreamOf(stream))
 
   try {
     checkInit(init, role)
@@ -58,13 +58,13 @@ async function open (stream: NodeDuplex | WebDuplex | ChannelWebSocket, init: Ch
       role,
       // The transcript's frames carry their lengths, so no two inputs give the same bytes.
       prologue: concat(transcript, prologue),
-      onStep: step => { context = `${protocol.suite.name} ${role}, ${step}` }
+      onStep: step => { context = `${protocol.suite.name} ${role}, ${typeof step === 'number' ? `message ${step}` : step}` }
     })
 
     // The signal can fire between the last step and here.
     if (signal?.aborted === true) {
       session.transport.destroy()
-      wire.throwIfDestroyed()
+      wire.throwIfFailed()
     }
 
     return new SecureChannel(wire, session)

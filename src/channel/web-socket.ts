@@ -1,4 +1,4 @@
-import { PREFIX_LENGTH } from '../framing/frame-reader.ts'
+import { PREFIX_LENGTH } from '../framing/frame.ts'
 import { MAX_MESSAGE_LENGTH } from '../noise/cipher-state.ts'
 import { RefusedInputError } from './byte-stream.ts'
 import type { ByteStream } from './byte-stream.ts'

@@ -1,18 +1,7 @@
-/** The bytes of the big-endian length before each message (13). */
-export const PREFIX_LENGTH = 2
+import { PREFIX_LENGTH } from './frame.ts'
 
 /** A message that arrives in pieces gets at most this many bytes of memory for each byte that has arrived. */
 const GROWTH = 4
-
-/** Writes the length of the message that fills the rest of `frame`. */
-export function writePrefix (frame: Uint8Array): Uint8Array {
-  const length = frame.length - PREFIX_LENGTH
-
-  frame[0] = length >> 8
-  frame[1] = length
-
-  return frame
-}
 
 /**
  * Cuts a byte stream into length-prefixed messages, and never changes a chunk. However the

@@ -1,8 +1,8 @@
 import { Uint8ArrayList } from 'uint8arraylist'
 import { isBytes } from '../noise/bytes.ts'
 import { MAX_PLAINTEXT_LENGTH, TAG_LENGTH } from '../noise/cipher-state.ts'
-import { PREFIX_LENGTH, writePrefix } from './frame-reader.ts'
-import type { TransportState } from '../noise/transport-state.ts'
+import { PREFIX_LENGTH, writePrefix } from './frame.ts'
+import type { SplitKeys } from '../noise/transport-state.ts'
 
 interface Counter {
   increment(): void
@@ -12,7 +12,7 @@ interface Counter {
  * Encrypts one write. Each frame is one buffer, since a transport makes a socket
  * write or a WebSocket message of every chunk that it is given.
  */
-export function sealFrames (sender: TransportState, data: Uint8Array | Uint8ArrayList, counter?: Counter): Uint8Array | Uint8ArrayList {
+export function sealFrames (sender: SplitKeys, data: Uint8Array | Uint8ArrayList, counter?: Counter): Uint8Array | Uint8ArrayList {
   if (isBytes(data) && data.length <= MAX_PLAINTEXT_LENGTH) {
     return seal(sender, data, newFrame(data.length), counter)
   }
@@ -56,8 +56,8 @@ function newFrame (plaintextLength: number): Uint8Array {
   return writePrefix(new Uint8Array(4 + plaintextLength + TAG_LENGTH).subarray(4 - PREFIX_LENGTH))
 }
 
-function seal (sender: TransportState, plaintext: Uint8Array, frame: Uint8Array, counter?: Counter): Uint8Array {
-  sender.encrypt(plaintext, { out: frame.subarray(PREFIX_LENGTH) })
+function seal (sender: SplitKeys, plaintext: Uint8Array, frame: Uint8Array, counter?: Counter): Uint8Array {
+  sender.encryptInto(plaintext, frame.subarray(PREFIX_LENGTH))
   counter?.increment()
 
   return frame

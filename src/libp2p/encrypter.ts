@@ -1,27 +1,25 @@
 import { serviceCapabilities } from '@libp2p/interface'
 import { AbortError, InvalidConfigError, InvalidUsageError, NoiseError, inContext, reasonOf } from '../errors.ts'
-import { checkOptions } from './options/known-options.ts'
+import { createAttempt, findAttempt, linkAttempt } from './attempt.ts'
 import { UnexpectedPeerError } from './errors.ts'
+import { certhashes } from './handshake/certhashes.ts'
 import { loadCredentials } from './handshake/credentials.ts'
-import { HandshakeWire } from './handshake/handshake-wire.ts'
-import { ADMIT, Libp2pHandshake, OPENING, openHandshake } from './handshake/handshake.ts'
-import { MuxerChoice } from './handshake/muxer-choice.ts'
-import { checkOwnProtocols } from './handshake/transcript-binding.ts'
-import { contextOf } from './node-context.ts'
+import { openHandshake, shakeHands } from './handshake/handshake.ts'
+import { muxerChoice } from './handshake/muxers.ts'
+import { TranscriptBinding, checkOwnProtocols, protocolsToSend } from './handshake/transcript-binding.ts'
+import { NodeSecurity } from './node-security.ts'
 import { parseInit } from './options/config.ts'
+import { checkOptions } from './options/known-options.ts'
 import { checkCalled, checkLibp2pVersion, findWeakness } from './options/set-up.ts'
 import { EncryptedStream } from './stream/encrypted-stream.ts'
 import { RawFrameSource } from './stream/raw-frame-source.ts'
-import { attemptOf } from './upgrader/gate.ts'
-import { describeEncrypters, markOwn } from './upgrader/node-encrypters.ts'
-import { pipelineDials } from './upgrader/pipelining.ts'
+import { RawWire } from './stream/raw-wire.ts'
+import { attach } from './upgrader/attach.ts'
+import type { Attempt } from './attempt.ts'
 import type { Credentials } from './handshake/credentials.ts'
-import type { AdmitPeer, Opening } from './handshake/handshake.ts'
-import type { Binding } from './handshake/transcript-binding.ts'
+import type { PayloadExtension } from './handshake/extension.ts'
 import type { Counters } from './metrics.ts'
-import type { NodeContext } from './node-context.ts'
 import type { Config, NoiseExtensions, NoiseInit } from './options/config.ts'
-import type { NodeEncrypter } from './upgrader/node-encrypters.ts'
 import type { Role } from '../noise/patterns/pattern.ts'
 import type {
   ComponentLogger, ConnectionEncrypter, Libp2pEvents, Logger, MessageStream, Metrics, PeerId, PrivateKey,
@@ -30,8 +28,8 @@ import type {
 
 /** What an encrypter takes from its node. */
 export interface NoiseComponents {
-  /** The node's id. */
-  peerId: PeerId
+  /** It may be left out, since the id follows from `privateKey`. */
+  peerId?: PeerId
 
   /** The node's identity, which signs the Noise static key. */
   privateKey: PrivateKey
@@ -63,36 +61,35 @@ export class NoiseEncrypter implements ConnectionEncrypter<NoiseExtensions>, Sta
   readonly #components: NoiseComponents
   readonly #config: Config
   readonly #log: Logger
-  readonly #context: NodeContext
+  readonly #node: NodeSecurity
   #loading: Promise<Credentials> | undefined
   #credentials: Credentials | undefined
 
   /** @internal */
   constructor (components: NoiseComponents, init: NoiseInit | undefined, hybrid: boolean) {
     this.#components = components
-    this.#context = contextOf(components)
-    this.#config = parseInit(hybrid, init ?? {}, this.#context.warnings.add)
-    this.#context.warnings.redirect(init?.onWarning)
+    this.#node = NodeSecurity.of(components)
+    this.#config = parseInit(hybrid, init ?? {}, this.#node.warnings.add)
     this.#log = components.logger.forComponent('libp2p:noise-hfs')
     this.protocol = this.#config.protocol
 
-    markOwn({
+    this.#node.warnings.redirect(init?.onWarning)
+    this.#node.pipelining &&= this.#config.pipelining
+    this.#node.add({
       encrypter: this,
-      postQuantum: this.#config.postQuantum,
-      pipelining: this.#config.pipelining,
-      // A subclass or a patch of `secureOutbound` may drop the opening, and message 1 would then be sent twice.
-      opener: () => this.secureOutbound === NoiseEncrypter.prototype.secureOutbound
-        ? async () => openHandshake(await this.#load(), this.#config)
-        : undefined
-    })
+      protection: this.#config.postQuantum ? 'post-quantum' : 'classical',
+      takesOpening: () => this.secureOutbound === NoiseEncrypter.prototype.secureOutbound,
+      open: async () => openHandshake(await this.#load())
+    }, components)
   }
 
   /** Called by libp2p before anything listens. It refuses an old libp2p, and a stale list of security protocols. */
   beforeStart (): void {
     checkLibp2pVersion(this.#components)
 
+    const { upgrader } = this.#components
     const given = this.#config.binding?.securityProtocols
-    const actual = this.#nodeEncrypters().map(({ protocol }) => protocol)
+    const actual = this.#node.encrypters(upgrader).map(({ protocol }) => protocol)
 
     if (given != null && actual.length > 0 && JSON.stringify(given) !== JSON.stringify(actual)) {
       throw new InvalidConfigError(
@@ -101,23 +98,26 @@ export class NoiseEncrypter implements ConnectionEncrypter<NoiseExtensions>, Sta
       )
     }
 
-    const { sends, protocols } = this.#binding()
+    const sent = protocolsToSend(this.#config, this.#nodeProtocols(false))
 
-    if (sends && protocols != null) {
-      checkOwnProtocols(protocols, this.protocol)
+    if (sent != null) {
+      checkOwnProtocols(sent, this.protocol)
     }
 
-    if (this.#nodeEncrypters().every(({ own }) => own?.pipelining !== false)) {
-      pipelineDials(this.#components.upgrader)
+    try {
+      attach(this.#node, upgrader as Upgrader)
+    } catch (err) {
+      // A handshake needs no patch. A policy does, and keeps the node from starting.
+      this.#log('could not attach to the upgrader: %e', err)
     }
   }
 
   /** Called by libp2p. It chooses the providers and signs the static key, which the first handshake does otherwise. */
   async start (): Promise<void> {
-    const encrypters = this.#nodeEncrypters()
-    const { warnings, connections, declaredPostQuantum } = this.#context
+    const { warnings, connections, policies } = this.#node
     const { postQuantum, binding, prologue } = this.#config
-    const weakness = postQuantum ? findWeakness(encrypters, declaredPostQuantum) : undefined
+    const encrypters = this.#node.encrypters(this.#components.upgrader)
+    const weakness = postQuantum ? findWeakness(encrypters, policies) : undefined
 
     if (weakness != null) {
       warnings.add(weakness)
@@ -150,53 +150,53 @@ export class NoiseEncrypter implements ConnectionEncrypter<NoiseExtensions>, Sta
   }
 
   async #secure (role: Role, raw: MessageStream, options: SecureConnectionOptions): Promise<SecuredConnection<NoiseExtensions>> {
-    const opening = (options as { [OPENING]?(): Promise<Opening> | undefined })[OPENING]?.()
-
-    const { signal, remotePeer, skipStreamMuxerNegotiation } = options
-    const factories = skipStreamMuxerNegotiation === true ? undefined : this.#components.upgrader.getStreamMuxers()
-    const muxers = new MuxerChoice(role, this.#config.offerAllMuxers, factories ?? undefined)
-    const binding = this.#binding()
-    const framed = new RawFrameSource(raw)
-    const wire = new HandshakeWire(framed)
-    const onDowngrade = (err: Error, peer: PeerId): void => { this.#onDowngrade(err, peer, role, raw, options) }
-    const admit = (options as { [ADMIT]?: AdmitPeer })[ADMIT]
-    const handshake = new Libp2pHandshake({ role, wire, config: this.#config, binding, muxers, expectedPeer: remotePeer, onDowngrade, admit })
-
-    // Racing the whole handshake covers every wait in it, signing included.
-    const outcome = Promise.withResolvers<Awaited<ReturnType<Libp2pHandshake['run']>>>()
-    const onAbort = (): void => {
-      const err = new AbortError(`it was aborted: ${reasonOf(signal?.reason)}`, { cause: signal?.reason })
-      wire.fail(err)
-      outcome.reject(err)
-    }
-
-    signal?.addEventListener('abort', onAbort)
+    const { signal, remotePeer } = options
+    const upgrade = [findAttempt(raw), findAttempt(options)].find(found => found?.stage === 'chosen')
+    const attempt = upgrade ?? { ...createAttempt(role === 'initiator' ? 'outbound' : 'inbound', raw), protocol: this.protocol }
+    const source = new RawFrameSource(raw)
+    const wire = new RawWire(source)
+    const onAbort = (): void => { wire.fail(new AbortError(`it was aborted: ${reasonOf(signal?.reason)}`, { cause: signal?.reason })) }
+    let message = 1
 
     try {
       checkOptions('secure', options)
+      signal?.addEventListener('abort', onAbort)
 
       if (signal?.aborted === true) {
         onAbort()
-      } else {
-        this.#load().then(async credentials => handshake.run(credentials, await opening)).then(outcome.resolve, outcome.reject)
       }
 
-      const { transport, ...peer } = await outcome.promise
-      const connection = new EncryptedStream(framed, transport, this.protocol, this.#context.counters)
+      const extensions = this.#extensions(attempt, upgrade != null, options)
+      const [credentials, opening] = await wire.whileOpen(async () => Promise.all([this.#load(), attempt.opening]))
+      const transport = await shakeHands(wire, {
+        role,
+        credentials,
+        attempt,
+        extensions,
+        expectedPeer: remotePeer,
+        admit: async () => upgrade && this.#node.admit(upgrade, signal),
+        onMessage: number => { message = number }
+      }, opening)
+      const connection = new EncryptedStream(source, transport, this.protocol, this.#node.counters)
+      const { peerId, muxer, remoteCerthashes = [], remoteMuxers = [] } = linkAttempt(connection, attempt)
+
       this.#count('handshakes', 'postQuantumHandshakes')
 
-      return { ...peer, connection, streamMuxer: muxers.chosen }
+      return {
+        connection,
+        remotePeer: peerId as PeerId,
+        remoteExtensions: { webtransportCerthashes: remoteCerthashes, streamMuxers: remoteMuxers },
+        streamMuxer: muxer
+      }
     } catch (cause) {
-      const err = inContext(asOwnError(cause), `${this.protocol} handshake failed as ${role} at message ${handshake.message}`)
+      const err = inContext(asOwnError(cause), `${this.protocol} handshake failed as ${role} at message ${message}`)
 
       // A signer that never answers must not hold up the handshakes after this one.
       if (this.#credentials == null) {
         this.#loading = undefined
       }
 
-      wire.fail(err)
-      handshake.destroy()
-      framed.release(err)
+      source.release(err)
       this.#count('handshakeErrors', 'postQuantumHandshakeErrors')
       this.#log('%e', err)
 
@@ -204,6 +204,18 @@ export class NoiseEncrypter implements ConnectionEncrypter<NoiseExtensions>, Sta
     } finally {
       signal?.removeEventListener('abort', onAbort)
     }
+  }
+
+  /** The payload's extensions for one handshake. A downgrade is looked for first, so that no other fault hides it. */
+  #extensions (attempt: Attempt, isUpgrade: boolean, { skipStreamMuxerNegotiation }: SecureConnectionOptions): PayloadExtension[] {
+    const config = this.#config
+    const muxers = skipStreamMuxerNegotiation === true ? undefined : this.#components.upgrader.getStreamMuxers()
+
+    return [
+      new TranscriptBinding(config, this.#nodeProtocols(isUpgrade), (err, enforced) => { this.#onDowngrade(attempt, err, enforced) }),
+      muxerChoice(muxers ?? new Map(), config.offerAllMuxers),
+      certhashes(config.webtransportCerthashes)
+    ]
   }
 
   async #load (): Promise<Credentials> {
@@ -221,42 +233,29 @@ export class NoiseEncrypter implements ConnectionEncrypter<NoiseExtensions>, Sta
     return this.#credentials
   }
 
-  /** Signing costs time, so by default a binding is sent only where a downgrade can land. */
-  #binding (): Binding {
-    const { binding: init, postQuantum } = this.#config
-    const mode = init?.mode ?? 'enforce'
-    const encrypters = this.#nodeEncrypters()
-    const isListed = encrypters.some(({ own }) => own?.encrypter === this)
-    const protocols = init?.securityProtocols ?? (isListed ? encrypters.map(({ protocol }) => protocol) : undefined)
+  /** The ids of the node's encrypters, unless this one is used apart from them: its id is not listed, or is plainly another's. */
+  #nodeProtocols (isUpgrade: boolean): string[] | undefined {
+    const encrypters = this.#node.encrypters(this.#components.upgrader)
+    const { listed, own } = encrypters.find(({ protocol }) => protocol === this.protocol) ?? {}
+    const isListed = own != null && (listed === this || listed !== own.encrypter)
 
-    return {
-      mode,
-      variant: init?.variant ?? 'extension',
-      protocols,
-      sends: mode !== 'off' && (init != null || (!postQuantum && encrypters.length > 1)),
-      required: mode === 'require' && !postQuantum
+    return (isUpgrade || isListed) && encrypters.length > 0 ? encrypters.map(({ protocol }) => protocol) : undefined
+  }
+
+  #onDowngrade ({ peerId, protocol, direction, remoteAddr }: Attempt, err: Error, enforced: boolean): void {
+    this.#node.counters?.downgrades.increment()
+    this.#log.error('with %p: %s', peerId, err.message)
+
+    for (const policy of this.#node.policies) {
+      policy.onDowngrade({ peerId: peerId as PeerId, protocol, direction, remoteAddr, enforced })
     }
   }
 
-  /** libp2p has no upgrader yet while it constructs the encrypters. */
-  #nodeEncrypters (): NodeEncrypter[] {
-    return describeEncrypters(this.#components.upgrader.getConnectionEncrypters?.())
-  }
-
-  #onDowngrade (err: Error, peerId: PeerId, role: Role, raw: MessageStream, options: SecureConnectionOptions): void {
-    const { protocol, direction, remoteAddr } = attemptOf(raw, this.protocol, role === 'initiator' ? 'outbound' : 'inbound', options)
-    const enforced = this.#config.binding?.mode !== 'warn'
-
-    this.#context.counters?.downgrades.increment()
-    this.#log.error('with %p: %s', peerId, err.message)
-    this.#context.downgradeListeners.forEach(listener => { listener({ peerId, protocol, direction, remoteAddr, enforced }) })
-  }
-
   #count (all: keyof Counters, postQuantum: keyof Counters): void {
-    this.#context.counters?.[all].increment()
+    this.#node.counters?.[all].increment()
 
     if (this.#config.postQuantum) {
-      this.#context.counters?.[postQuantum].increment()
+      this.#node.counters?.[postQuantum].increment()
     }
   }
 }

@@ -11,7 +11,6 @@ const COUNTERS = {
   postQuantumHandshakes: ['post_quantum_handshake_successes', 'Post-quantum Noise handshakes that succeeded'],
   postQuantumHandshakeErrors: ['post_quantum_handshake_error', 'Post-quantum Noise handshakes that failed'],
   downgrades: ['security_protocol_downgrades', 'Handshakes that showed a downgrade'],
-  policyRefusals: ['policy_refusals', 'Connections refused by the post-quantum policy'],
   policyUnsavedMarks: ['policy_unsaved_marks', 'Post-quantum peers that could not be marked']
 }
 

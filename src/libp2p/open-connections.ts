@@ -9,11 +9,13 @@ export interface ConnectionWatcher {
 
 /** Counts a node's connections by their encryption, those that never reach our encrypters too. */
 export class OpenConnections {
-  readonly watchers: ConnectionWatcher[] = []
   readonly open = new Set<Connection>()
+  readonly #watchers: readonly ConnectionWatcher[]
   readonly #metrics: ConnectionMetrics | undefined
 
-  constructor (events: TypedEventTarget<Libp2pEvents> | undefined, metrics: Metrics | undefined) {
+  constructor (events: TypedEventTarget<Libp2pEvents> | undefined, metrics: Metrics | undefined, watchers: readonly ConnectionWatcher[]) {
+    this.#watchers = watchers
+
     // An encrypter that is used without a node has no events.
     this.#metrics = events && registerConnectionMetrics(metrics)
 
@@ -33,7 +35,7 @@ export class OpenConnections {
     this.open.add(connection)
     this.#metrics?.open.increment(one)
     this.#metrics?.opened.increment(one)
-    this.watchers.forEach(watcher => { watcher.onOpen(connection) })
+    this.#watchers.forEach(watcher => { watcher.onOpen(connection) })
 
     // libp2p announces a connection that closed during its upgrade, and then never announces its close.
     if (['closed', 'aborted', 'reset'].includes(connection.status)) {
@@ -44,7 +46,7 @@ export class OpenConnections {
   #onClose (connection: Connection): void {
     if (this.open.delete(connection)) {
       this.#metrics?.open.decrement({ [String(connection.encryption)]: 1 })
-      this.watchers.forEach(watcher => { watcher.onClose(connection) })
+      this.#watchers.forEach(watcher => { watcher.onClose(connection) })
     }
   }
 }

@@ -1,14 +1,14 @@
 import { refuseIf } from '../errors.ts'
-import { checkOptions } from './known-options.ts'
 import { MAX_MESSAGE_LENGTH } from './cipher-state.ts'
 import { hybridKeys } from './hybrid-keys.ts'
+import { checkOptions } from './known-options.ts'
 import { algorithmsOf } from './layout.ts'
 import { hasDhKeys, usesKem } from './patterns/pattern.ts'
 import { validatePattern } from './patterns/validate-pattern.ts'
 import { joinNames, suiteOf } from './suite.ts'
+import type { SuiteParts } from './layout.ts'
 import type { Pattern } from './patterns/pattern.ts'
 import type { Dh, Kem, Primitive } from './primitives.ts'
-import type { SuiteParts } from './layout.ts'
 import type { Suite } from './suite.ts'
 
 /** Makes a suite from parts, after checking the pattern and that the algorithms fit it. */

@@ -1,7 +1,7 @@
 import { NoiseError, inContext, refuseIf } from '../errors.ts'
-import { checkOptions } from './known-options.ts'
 import { describeBytes, isBytes } from './bytes.ts'
 import { PSK_LENGTH, isValidKey } from './keys.ts'
+import { checkOptions } from './known-options.ts'
 import { ROLES, hasDhKeys, hasKemKeys, hasToken, peerOf, senderOf } from './patterns/pattern.ts'
 import { layoutOf } from './suite.ts'
 import type { HandshakeKeysInit } from './keys.ts'

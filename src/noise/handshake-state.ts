@@ -1,7 +1,7 @@
 import { InvalidUsageError, MalformedMessageError, NoiseError, inContext, refuseIf } from '../errors.ts'
 import { EMPTY, concat, cut, describeBytes, isBytes, unshared } from './bytes.ts'
-import { checkInit } from './handshake-init.ts'
 import { MAX_MESSAGE_LENGTH } from './cipher-state.ts'
+import { checkInit } from './handshake-init.ts'
 import { Keys, isValidKey } from './keys.ts'
 import { isOneWay, peerOf, requiredKeys, senderOf } from './patterns/pattern.ts'
 import { mixPreMessage, readTokens, writeTokens } from './process-tokens.ts'

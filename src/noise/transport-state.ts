@@ -1,7 +1,7 @@
 import { InvalidUsageError } from '../errors.ts'
-import { checkOptions } from './known-options.ts'
 import { EMPTY, describeBytes, isBytes } from './bytes.ts'
 import { MAX_NONCE, MAX_PLAINTEXT_LENGTH, TAG_LENGTH } from './cipher-state.ts'
+import { checkOptions } from './known-options.ts'
 import type { CipherState } from './cipher-state.ts'
 import type { Role } from './patterns/pattern.ts'
 

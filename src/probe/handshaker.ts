@@ -1,12 +1,11 @@
 import { generateKeyPair } from '@libp2p/crypto/keys'
 import { select } from '@libp2p/multistream-select'
-import { peerIdFromPrivateKey } from '@libp2p/peer-id'
 import { DecryptionError, reasonOf } from '../errors.ts'
+import { findAttempt } from '../libp2p/attempt.ts'
 import { NoiseEncrypter } from '../libp2p/encrypter.ts'
 import { CLASSICAL_PROTOCOL, IDENTITY_BOUND_PROTOCOL } from '../libp2p/protocols.ts'
 import { MAX_BUFFERED_BYTES } from './negotiate.ts'
 import { silentLogger } from './silent-logger.ts'
-import type { VerifiedPeer } from '../libp2p/handshake/handshake.ts'
 import type { MessageStream, PeerId } from '@libp2p/interface'
 
 /** What a completed handshake showed. */
@@ -35,8 +34,7 @@ const MIN_CONFIRMATION_MS = 2000
 /** Sets up an encrypter for each protocol, all with one throwaway identity. */
 export async function createHandshaker (protocols: string[]): Promise<Handshaker> {
   const privateKey = await generateKeyPair('Ed25519')
-  const peerId = peerIdFromPrivateKey(privateKey)
-  const components = { privateKey, peerId, logger: silentLogger, upgrader: { getStreamMuxers: () => new Map() } }
+  const components = { privateKey, logger: silentLogger, upgrader: { getStreamMuxers: () => new Map() } }
 
   const encrypters = new Map(protocols.map(protocol => [protocol, new NoiseEncrypter(components, {
     protocol,
@@ -62,7 +60,7 @@ export async function createHandshaker (protocols: string[]): Promise<Handshaker
       protocol,
       peerId: secured.remotePeer,
       muxers: secured.remoteExtensions?.streamMuxers ?? [],
-      signedProtocols: (secured as Partial<VerifiedPeer>).signedProtocols,
+      signedProtocols: findAttempt(secured.connection)?.signedProtocols,
       milliseconds,
       confirmed: await confirm(secured.connection, protocol, patience)
     }

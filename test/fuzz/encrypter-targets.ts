@@ -1,10 +1,10 @@
 import assert from 'node:assert/strict'
 import { publicKeyFromProtobuf } from '@libp2p/crypto/keys'
 import { PeerError, noise, noiseHFS } from '../../src/index.ts'
-import { decodePayload, encodePayload } from '../../src/libp2p/handshake/payload.ts'
-import { signPayload } from '../../src/libp2p/handshake/transcript-binding.ts'
+import { canonical } from '../../src/libp2p/handshake/transcript-binding.ts'
 import { CLASSICAL_PROTOCOL, HYBRID_PROTOCOL } from '../../src/libp2p/protocols.ts'
 import { bytes, concat } from '../fixtures/bytes.ts'
+import { decodePayload, encodePayload } from '../fixtures/payload.ts'
 import { createPeer } from '../fixtures/peers.ts'
 import { listenersOn } from '../fixtures/pipe.ts'
 import { ManualPeer, manualKeys } from '../properties/manual-peer.ts'
@@ -127,9 +127,9 @@ export const sealedPayload: Target = {
     async function signed (hash: Uint8Array): Promise<Uint8Array> {
       try {
         const decoded = decodePayload(payload)
-        const protocols = decoded.securityProtocols.map(id => Buffer.from(id).toString())
+        const transcriptSig = await identity.sign(concat([bytes('noise-libp2p-transcript:'), hash, canonical(decoded.securityProtocols)]))
 
-        return encodePayload({ ...decoded, ...await signPayload(identity, { mode: 'enforce', variant: 'extension', protocols, sends: true, required: false }, hash) })
+        return encodePayload({ ...decoded, identitySig: identity.identitySig, transcriptSig })
       } catch {
         return payload
       }

@@ -5,9 +5,9 @@ import { noise as stockNoise } from '@libp2p/noise'
 import { peerIdFromPrivateKey, peerIdFromString } from '@libp2p/peer-id'
 import { expect } from 'aegir/chai'
 import { PeerError } from '../../src/index.ts'
-import { decodePayload, encodePayload } from '../../src/libp2p/handshake/payload.ts'
 import { failureOf, readAll, tick, until } from '../fixtures/async.ts'
 import { bytes, concat, flipBit, framed, fromHex, patterned, text } from '../fixtures/bytes.ts'
+import { decodePayload, encodePayload } from '../fixtures/payload.ts'
 import { ENCRYPTERS, attempt, connect, createPeer } from '../fixtures/peers.ts'
 import { listenersOn, pipe } from '../fixtures/pipe.ts'
 import { against } from '../fixtures/scripted-peer.ts'
@@ -157,9 +157,9 @@ for (const [name, factory] of ENCRYPTERS) {
     it('refuses a bad first message, as soon as its length shows it', async () => {
       const honest = await connect(alice, bob).then(({ raw }) => raw[0].written[0].subarray(2))
       const cases: Array<[Uint8Array, RegExp]> = [
-        [bytes('GE'), /must have \d+ bytes, and the peer's has 18245/],
-        [framed(new Uint8Array(0)), /peer's has 0/],
-        [framed(concat([honest, bytes('x')])), /must have/],
+        [bytes('GE'), /frame of 18245 bytes where one of \d+ was due, so it may be running another protocol/],
+        [framed(new Uint8Array(0)), /frame of 0 bytes/],
+        [framed(concat([honest, bytes('x')])), /was due/],
         [framed(concat([new Uint8Array(32), honest.subarray(32)])), /"e" is not a valid 25519/]
       ]
 

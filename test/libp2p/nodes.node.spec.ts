@@ -126,7 +126,7 @@ describe('real nodes', () => {
       socket.onopen = () => { socket.send(bytes('\x13/multistream/1.0.0\n\x07/noise\n\x00\x03abc')) }
       await until(() => socket.readyState === WebSocket.CLOSED)
 
-      expect(listener.counts['policy' in services ? 'libp2p_noise_policy_refusals_total' : 'libp2p_noise_xxhandshake_error_total']).to.equal(1)
+      expect(listener.counts['policy' in services ? 'libp2p_noise_policy_refusals_by_reason_total' : 'libp2p_noise_xxhandshake_error_total']).to.equal(1)
     }
   })
 

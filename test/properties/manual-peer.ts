@@ -1,9 +1,9 @@
 import { generateKeyPair } from '@libp2p/crypto/keys'
 import { LocalIdentity } from '../../src/libp2p/handshake/identity.ts'
-import { encodePayload } from '../../src/libp2p/handshake/payload.ts'
 import { STANDARD_SUITES } from '../../src/libp2p/protocols.ts'
 import { HandshakeState, suiteFromName } from '../../src/noise.ts'
 import { concat, framed } from '../fixtures/bytes.ts'
+import { encodePayload } from '../fixtures/payload.ts'
 import type { KeyPair, Payload, Role, Suite, TransportState } from '../../src/noise.ts'
 
 export interface ManualKeys {

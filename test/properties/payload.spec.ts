@@ -1,8 +1,9 @@
 import { expect } from 'aegir/chai'
 import * as fc from 'fast-check'
 import { MalformedMessageError } from '../../src/index.ts'
-import { decodePayload, decodeStrings, encodePayload, quoteList } from '../../src/libp2p/handshake/payload.ts'
+import { decodeStrings, quoteList } from '../../src/libp2p/handshake/payload.ts'
 import { bytes, concat, fromHex } from '../fixtures/bytes.ts'
+import { decodePayload, encodePayload } from '../fixtures/payload.ts'
 import { check } from './check.ts'
 
 const value = fc.uint8Array({ maxLength: 200 })

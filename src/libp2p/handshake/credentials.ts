@@ -13,19 +13,16 @@ export interface Credentials {
   verifier: Verifier
   staticKeyPair: KeyPair
   identity: LocalIdentity
-  /**
-   * A payload with no transcript binding is the same in every handshake that offers the same stream muxers,
-   * so it is encoded once and kept here. The key is their ids, one a line.
-   */
-  payloads: Map<string, Uint8Array>
+  prologue: Uint8Array
 }
 
 export async function loadCredentials (config: Config, privateKey: PrivateKey): Promise<Credentials> {
   const suite = config.suite ?? await standardSuite(config.postQuantum, config.crypto)
   const verifier = await loadVerifier(config.crypto)
   const staticKeyPair = await makeStaticKey(suite, config.staticNoiseKey)
+  const identity = await LocalIdentity.create(privateKey, staticKeyPair.publicKey)
 
-  return { suite, verifier, staticKeyPair, identity: await LocalIdentity.create(privateKey, staticKeyPair.publicKey), payloads: new Map() }
+  return { suite, verifier, staticKeyPair, identity, prologue: config.prologue }
 }
 
 async function makeStaticKey ({ keyAlgorithm }: Suite, secretKey: Uint8Array | undefined): Promise<KeyPair> {

@@ -3,65 +3,62 @@ import { MalformedMessageError } from '../../errors.ts'
 import { concat } from '../../noise/bytes.ts'
 import { printable } from '../../options/warn.ts'
 
-/** `NoiseHandshakePayload` with its `NoiseExtensions` laid flat. Strings stay as the bytes that were sent. */
+/** A protobuf field that holds bytes. A string stays as the bytes that were sent. */
+export type Field = [number: number, value: Uint8Array]
+
+/** `NoiseHandshakePayload`. */
 export interface HandshakePayload {
   identityKey: Uint8Array
   identitySig: Uint8Array
-  webtransportCerthashes: Uint8Array[]
-  streamMuxers: Uint8Array[]
-  securityProtocols: Uint8Array[]
-  transcriptSig?: Uint8Array
+
+  /** The fields of its `NoiseExtensions`, known or not. */
+  extensions: Field[]
 }
 
 /** The most fields in a payload, at every depth together, known or not. A real one has about ten. */
 const MAX_FIELDS = 256
 
-/** How many of those this node may fill with its own certificate hashes. */
-export const MAX_CERTHASHES = 128
+const IDENTITY_KEY = 1
+const IDENTITY_SIG = 2
+const EXTENSIONS = 4
 
 const VARINT = 0
 const LENGTH_DELIMITED = 2
 const START_GROUP = 3
 const END_GROUP = 4
 
-type Field = [number: number, value: Uint8Array]
+/** Fields go in the order of their numbers, as other implementations write them. */
+export function encodePayload ({ identityKey, identitySig, extensions }: HandshakePayload): Uint8Array {
+  const fields: Field[] = [[IDENTITY_KEY, identityKey], [IDENTITY_SIG, identitySig]]
 
-export function encodePayload (payload: HandshakePayload): Uint8Array {
-  const extensions: Field[] = [
-    ...payload.webtransportCerthashes.map((value): Field => [1, value]),
-    ...payload.streamMuxers.map((value): Field => [2, value]),
-    ...payload.securityProtocols.map((value): Field => [4, value])
-  ]
-
-  if (payload.transcriptSig != null) {
-    extensions.push([5, payload.transcriptSig])
+  if (extensions.length > 0) {
+    fields.push([EXTENSIONS, writeFields([...extensions].sort(([one], [other]) => one - other))])
   }
 
-  const fields: Field[] = [[1, payload.identityKey], [2, payload.identitySig]]
-
-  return writeFields(extensions.length === 0 ? fields : [...fields, [4, writeFields(extensions)]])
+  return writeFields(fields)
 }
 
 /** As protobuf has it, the last of a repeated single field wins, and repeated messages merge. */
 export function decodePayload (bytes: Uint8Array): HandshakePayload {
   const budget = { fields: MAX_FIELDS }
   const fields = readFields(bytes, budget)
-  const extensions = valuesOf(fields, 4).flatMap(message => readFields(message, budget))
-  const identityKey = valuesOf(fields, 1).pop()
-  const identitySig = valuesOf(fields, 2).pop()
+  const extensions = valuesOf(fields, EXTENSIONS).flatMap(message => readFields(message, budget))
+  const identityKey = valuesOf(fields, IDENTITY_KEY).pop()
+  const identitySig = valuesOf(fields, IDENTITY_SIG).pop()
 
   if (identityKey == null || identitySig == null) {
     throw new MalformedMessageError(`the peer's payload has no ${identityKey == null ? 'identity key' : 'identity signature'}`)
   }
 
-  return {
-    identityKey,
-    identitySig,
-    webtransportCerthashes: valuesOf(extensions, 1),
-    streamMuxers: valuesOf(extensions, 2),
-    securityProtocols: valuesOf(extensions, 4),
-    transcriptSig: valuesOf(extensions, 5).pop()
-  }
+  return { identityKey, identitySig, extensions }
+}
+
+export function fieldsOf (number: number, values: Uint8Array[]): Field[] {
+  return values.map(value => [number, value])
+}
+
+export function valuesOf (fields: Field[], number: number): Uint8Array[] {
+  return fields.filter(field => field[0] === number).map(field => field[1])
 }
 
 /** What isn't UTF-8 is replaced, and a byte-order mark is kept. React Native's decoder has no `fatal` option. */
@@ -138,10 +135,6 @@ function readFields (bytes: Uint8Array, budget: { fields: number }): Field[] {
   }
 
   return fields
-}
-
-function valuesOf (fields: Field[], number: number): Uint8Array[] {
-  return fields.filter(field => field[0] === number).map(field => field[1])
 }
 
 function check (condition: boolean): void {

@@ -2,10 +2,10 @@ import { equalBytes } from '@noble/curves/utils.js'
 import { AuthenticationError, InvalidConfigError, MalformedMessageError } from '../../errors.ts'
 import { concat, utf8 } from '../../noise/bytes.ts'
 import { DowngradeDetectedError } from '../errors.ts'
-import { staticKeyClaim } from './identity.ts'
-import { decodeStrings, quoteList } from './payload.ts'
+import { decodeStrings, fieldsOf, quoteList, valuesOf } from './payload.ts'
+import type { PayloadContext, PayloadExtension } from './extension.ts'
 import type { LocalIdentity, RemoteIdentity } from './identity.ts'
-import type { HandshakePayload } from './payload.ts'
+import type { Field } from './payload.ts'
 import type { Role } from '../../noise/patterns/pattern.ts'
 
 /** Options for catching an altered choice of the security protocol. */
@@ -37,21 +37,108 @@ export interface TranscriptBindingInit {
   securityProtocols?: readonly string[]
 }
 
-/** How one handshake binds. */
-export interface Binding {
-  mode: NonNullable<TranscriptBindingInit['mode']>
-  variant: NonNullable<TranscriptBindingInit['variant']>
-  /** This node's list, if it knows it. */
-  protocols: readonly string[] | undefined
-  sends: boolean
-  required: boolean
+/** What the binding needs of an encrypter's options. */
+export interface BindingConfig {
+  /** `undefined` if the option was not given. */
+  binding: TranscriptBindingInit | undefined
+  postQuantum: boolean
 }
 
-export type Signatures = Pick<HandshakePayload, 'identitySig' | 'securityProtocols' | 'transcriptSig'>
+type OnDowngrade = (err: Error, enforced: boolean) => void
+
+const SECURITY_PROTOCOLS = 4
+const TRANSCRIPT_SIG = 5
 
 const MAX_PROTOCOLS = 32
 const MAX_PROTOCOL_LENGTH = 1024
 const TRANSCRIPT_PREFIX = utf8('noise-libp2p-transcript:')
+
+/** Each end signs its list of security protocols, and the two lists say which one should have been chosen. */
+export class TranscriptBinding implements PayloadExtension {
+  readonly #mode: NonNullable<TranscriptBindingInit['mode']>
+  readonly #ours: readonly string[] | undefined
+  readonly #sent: readonly string[]
+  /** Whether `identity_sig` covers the list, in place of a signature of its own. */
+  readonly #inIdentitySig: boolean
+  readonly #peerMustSend: boolean
+  readonly #onDowngrade: OnDowngrade
+
+  /** `nodeProtocols` are the ids of the node's encrypters, if the handshake is one of theirs. */
+  constructor (config: BindingConfig, nodeProtocols: string[] | undefined, onDowngrade: OnDowngrade) {
+    const { mode, variant, securityProtocols } = config.binding ?? {}
+
+    this.#mode = mode ?? 'enforce'
+    this.#ours = securityProtocols ?? nodeProtocols
+    this.#sent = protocolsToSend(config, nodeProtocols) ?? []
+    this.#inIdentitySig = variant === 'identity' && mode !== 'off'
+    this.#peerMustSend = mode === 'require' && !config.postQuantum
+    this.#onDowngrade = onDowngrade
+
+    if (mode === 'require' && this.#ours == null) {
+      throw new InvalidConfigError(
+        'transcriptBinding.mode is "require", but this encrypter is not among a node\'s, so it has no list to compare: ' +
+        'give transcriptBinding.securityProtocols'
+      )
+    }
+  }
+
+  async write ({ hash }: PayloadContext, local: LocalIdentity): Promise<Field[]> {
+    const ids = this.#sent.map(utf8)
+    const fields = fieldsOf(SECURITY_PROTOCOLS, ids)
+
+    if (ids.length > 0 && !this.#inIdentitySig) {
+      fields.push([TRANSCRIPT_SIG, await local.sign(concat(TRANSCRIPT_PREFIX, hash, canonical(ids)))])
+    }
+
+    return fields
+  }
+
+  extendClaim (fields: Field[], hash: Uint8Array): Uint8Array[] {
+    const ids = this.#inIdentitySig ? listIn(fields) : []
+
+    return ids.length === 0 ? [] : [hash, canonical(ids)]
+  }
+
+  async check (fields: Field[], { attempt, role, hash }: PayloadContext, remote: RemoteIdentity): Promise<void> {
+    if (this.#mode === 'off') {
+      return
+    }
+
+    const ids = listIn(fields)
+
+    if (ids.length === 0 || !this.#inIdentitySig) {
+      await verifyList(ids, valuesOf(fields, TRANSCRIPT_SIG).pop(), hash, remote)
+    }
+
+    if (ids.length > 0) {
+      attempt.signedProtocols = decodeProtocols(ids)
+      this.#compare(attempt.protocol, role, attempt.signedProtocols)
+    } else if (this.#peerMustSend) {
+      throw new AuthenticationError('the peer sent no transcript binding, and transcriptBinding.mode is "require"')
+    }
+  }
+
+  #compare (protocol: string, role: Role, theirs: string[]): void {
+    const downgrade = this.#ours == null ? undefined : findDowngrade(protocol, role, this.#ours, theirs)
+
+    if (downgrade != null) {
+      this.#onDowngrade(downgrade, this.#mode !== 'warn')
+
+      if (this.#mode !== 'warn') {
+        throw downgrade
+      }
+    }
+  }
+}
+
+/** Signing costs time, so without the option a list is sent only where a downgrade can land. */
+export function protocolsToSend ({ binding, postQuantum }: BindingConfig, nodeProtocols: string[] | undefined): readonly string[] | undefined {
+  if (binding == null) {
+    return postQuantum || nodeProtocols?.length === 1 ? undefined : nodeProtocols
+  }
+
+  return binding.mode === 'off' ? undefined : binding.securityProtocols ?? nodeProtocols
+}
 
 export function checkBindingInit (init: TranscriptBindingInit): void {
   if (typeof init !== 'object') {
@@ -86,55 +173,22 @@ export function isProtocolId (id: unknown): id is string {
   return typeof id === 'string' && id !== '' && utf8(id).length <= MAX_PROTOCOL_LENGTH
 }
 
-/** The signed part of our payload, which is sealed under `hash`. */
-export async function signPayload (identity: LocalIdentity, binding: Binding, hash: Uint8Array): Promise<Signatures> {
-  const securityProtocols = binding.sends ? binding.protocols?.map(utf8) ?? [] : []
+function listIn (fields: Field[]): Uint8Array[] {
+  const ids = valuesOf(fields, SECURITY_PROTOCOLS)
 
-  if (securityProtocols.length === 0) {
-    return { identitySig: identity.identitySig, securityProtocols }
-  }
-
-  if (binding.variant === 'identity') {
-    return { identitySig: await identity.sign(staticKeyClaim(identity.staticKey, hash, canonical(securityProtocols))), securityProtocols }
-  }
-
-  return {
-    identitySig: identity.identitySig,
-    securityProtocols,
-    transcriptSig: await identity.sign(concat(TRANSCRIPT_PREFIX, hash, canonical(securityProtocols)))
-  }
-}
-
-/** Verifies a payload's signatures, and returns the peer's list if it sent one that is to be compared. */
-export async function verifyPayload (
-  remote: RemoteIdentity, binding: Binding, payload: Signatures, staticKey: Uint8Array, hash: Uint8Array
-): Promise<string[] | undefined> {
-  const { identitySig, securityProtocols, transcriptSig } = payload
-  const bound = binding.mode !== 'off' && securityProtocols.length > 0
-
-  if (bound && (securityProtocols.length > MAX_PROTOCOLS || securityProtocols.some(id => id.length > MAX_PROTOCOL_LENGTH))) {
+  if (ids.length > MAX_PROTOCOLS || ids.some(id => id.length > MAX_PROTOCOL_LENGTH)) {
     throw new MalformedMessageError(`the peer's security protocols are past the limit of ${MAX_PROTOCOLS} ids of ${MAX_PROTOCOL_LENGTH} bytes`)
   }
 
-  if (bound && binding.variant === 'identity') {
-    await remote.verify(staticKeyClaim(staticKey, hash, canonical(securityProtocols)), identitySig, 'static key and security protocols')
-  } else {
-    await remote.verify(staticKeyClaim(staticKey), identitySig, 'static key')
+  return ids
+}
 
-    if (bound && transcriptSig == null) {
-      throw new AuthenticationError('the peer\'s security protocols have no signature')
-    }
-
-    if (binding.mode !== 'off' && transcriptSig != null) {
-      await remote.verify(concat(TRANSCRIPT_PREFIX, hash, canonical(securityProtocols)), transcriptSig, 'security protocols')
-    }
+async function verifyList (ids: Uint8Array[], signature: Uint8Array | undefined, hash: Uint8Array, remote: RemoteIdentity): Promise<void> {
+  if (signature != null) {
+    await remote.verify(concat(TRANSCRIPT_PREFIX, hash, canonical(ids)), signature, 'security protocols')
+  } else if (ids.length > 0) {
+    throw new AuthenticationError('the peer\'s security protocols have no signature')
   }
-
-  if (!bound && binding.required) {
-    throw new AuthenticationError('the peer sent no transcript binding, and transcriptBinding.mode is "require"')
-  }
-
-  return bound ? decodeProtocols(securityProtocols) : undefined
 }
 
 /** The lists are compared as text, so each id must encode back to the very bytes that were signed. */
@@ -149,9 +203,7 @@ function decodeProtocols (signed: Uint8Array[]): string[] {
 }
 
 /** multistream-select settles on the first of the dialer's protocols that the listener has. */
-export function findDowngrade (
-  protocol: string, role: Role, ours: readonly string[], theirs: readonly string[]
-): DowngradeDetectedError | undefined {
+function findDowngrade (protocol: string, role: Role, ours: readonly string[], theirs: string[]): DowngradeDetectedError | undefined {
   const [dialer, listener] = role === 'initiator' ? [ours, theirs] : [theirs, ours]
   const expected = dialer.find(id => listener.includes(id))
 

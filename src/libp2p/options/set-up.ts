@@ -1,6 +1,6 @@
 // Mistakes in how a node is put together, which no single option shows.
 import { InvalidConfigError } from '../../errors.ts'
-import type { NodeEncrypter } from '../upgrader/node-encrypters.ts'
+import type { NodeEncrypter, NodePolicy } from '../node-security.ts'
 
 /** libp2p calls a factory that was listed uncalled with its components, in place of the options. */
 export function checkCalled (factory: string, init: unknown): void {
@@ -19,10 +19,11 @@ export function checkLibp2pVersion (components: object): void {
 }
 
 /** Says how a node that has a post-quantum encrypter can still be kept from using it. */
-export function findWeakness (encrypters: NodeEncrypter[], declaredPostQuantum: Set<string>): string | undefined {
-  const hybrid = encrypters.findIndex(({ own }) => own?.postQuantum)
-  const ahead = encrypters.slice(0, hybrid).map(({ protocol }) => protocol).filter(protocol => !declaredPostQuantum.has(protocol))
-  const foreign = encrypters.filter(({ own, planDial }) => own == null && planDial == null).map(({ protocol }) => protocol)
+export function findWeakness (encrypters: NodeEncrypter[], policies: NodePolicy[]): string | undefined {
+  const declared = policies.flatMap(policy => policy.postQuantumProtocols)
+  const hybrid = encrypters.findIndex(({ protection }) => protection === 'post-quantum')
+  const ahead = encrypters.slice(0, hybrid).map(({ protocol }) => protocol).filter(protocol => !declared.includes(protocol))
+  const foreign = encrypters.filter(({ own }) => own == null).map(({ protocol }) => protocol)
   const faults = []
 
   if (hybrid < 0) {
@@ -36,7 +37,7 @@ export function findWeakness (encrypters: NodeEncrypter[], declaredPostQuantum: 
     )
   }
 
-  if (foreign.length > 0) {
+  if (foreign.length > 0 && policies.length === 0) {
     faults.push(
       `someone on the path can push connections onto ${foreign.join(' or ')} unnoticed: ` +
       'keep this package\'s noise() as the only fallback, or add postQuantumPolicy()'

@@ -1,28 +1,20 @@
 import { TypedEventEmitter, isPeerId } from '@libp2p/interface'
 import { peerIdFromString } from '@libp2p/peer-id'
-import { InvalidUsageError } from '../../errors.ts'
-import { checkOptions } from '../options/known-options.ts'
+import { InvalidConfigError, InvalidUsageError } from '../../errors.ts'
 import { printable } from '../../options/warn.ts'
-import { registerPolicyMetrics } from '../metrics.ts'
-import { contextOf } from '../node-context.ts'
+import { NodeSecurity } from '../node-security.ts'
+import { checkOptions } from '../options/known-options.ts'
 import { checkLibp2pVersion } from '../options/set-up.ts'
-import { HYBRID_PROTOCOL, IDENTITY_BOUND_PROTOCOL } from '../protocols.ts'
-import { guardUpgrader } from '../upgrader/guard.ts'
-import { describeEncrypters } from '../upgrader/node-encrypters.ts'
-import { ClassicalPeers } from './classical-peers.ts'
+import { attach } from '../upgrader/attach.ts'
+import { isPostQuantum } from './decision.ts'
+import { Enforcer } from './enforcer.ts'
 import { checkPolicyInit } from './options.ts'
 import { PeerMarks } from './peer-marks.ts'
-import { PolicyGate } from './policy-gate.ts'
+import type { Rule } from './decision.ts'
 import type {
-  PostQuantumPolicy, PostQuantumPolicyComponents, PostQuantumPolicyEvents, PostQuantumPolicyInit, PostQuantumReport,
-  Refusal, RefusalReason
+  PostQuantumPolicy, PostQuantumPolicyComponents, PostQuantumPolicyEvents, PostQuantumPolicyInit, PostQuantumReport
 } from './interface.ts'
-import type { PolicyMetrics } from '../metrics.ts'
-import type { NodeContext } from '../node-context.ts'
-import type { AbortOptions, Connection, Logger, PeerId, Startable } from '@libp2p/interface'
-
-// A series that first appears at 1 shows no increase, so each starts at 0.
-const NO_REFUSALS: Record<RefusalReason, 0> = { 'always-required': 0, 'known-peer': 0, 'required-of-peer': 0, undecided: 0, 'marks-unreadable': 0 }
+import type { AbortOptions, PeerId, Startable } from '@libp2p/interface'
 
 /**
  * A libp2p service that refuses connections which aren't post-quantum, before any
@@ -50,63 +42,56 @@ class Policy extends TypedEventEmitter<PostQuantumPolicyEvents> implements PostQ
   readonly [Symbol.toStringTag] = 'libp2p-noise-hfs/policy'
 
   readonly #components: PostQuantumPolicyComponents
-  readonly #context: NodeContext
-  readonly #log: Logger
-  readonly #metrics: PolicyMetrics | undefined
-  readonly #always: boolean
-  readonly #postQuantum: Set<string>
+  readonly #node: NodeSecurity
   readonly #marks: PeerMarks
-  readonly #gate: PolicyGate
-  readonly #classicalPeers = new ClassicalPeers()
-  #attached = false
+  readonly #rule: Rule
+  readonly #enforcer: Enforcer
 
   constructor (components: PostQuantumPolicyComponents, init: PostQuantumPolicyInit, warnings: string[]) {
     super()
 
-    const { require, dryRun, postQuantumProtocols = [], maxKnownPeers = 100_000, onWarning } = init
-    const context = contextOf(components)
+    const { require, dryRun = false, postQuantumProtocols = [], maxKnownPeers = 100_000, onWarning } = init
+    const node = NodeSecurity.of(components)
+    const log = components.logger.forComponent('libp2p:noise-hfs:policy')
+
+    function onUnsaved (marks: number, reason: string): void {
+      node.counters?.policyUnsavedMarks.increment(marks)
+      log.error('could not store marks: %s', reason)
+    }
 
     this.#components = components
-    this.#context = context
-    this.#log = components.logger.forComponent('libp2p:noise-hfs:policy')
-    this.#metrics = registerPolicyMetrics(components.metrics)
-    this.#always = require === 'always'
-    this.#postQuantum = new Set([HYBRID_PROTOCOL, IDENTITY_BOUND_PROTOCOL, ...postQuantumProtocols])
-    this.#marks = new PeerMarks({ datastore: components.datastore, limit: maxKnownPeers, warn: context.warnings.add, onUnsaved: this.#onUnsaved })
-    this.#gate = new PolicyGate({ require, dryRun, postQuantum: this.#postQuantum, marks: this.#marks, onRefusal: this.#onRefusal })
+    this.#node = node
+    this.#marks = new PeerMarks({ datastore: components.datastore, limit: maxKnownPeers, warn: node.warnings.add, onUnsaved })
+    this.#rule = { require, postQuantumProtocols: [...postQuantumProtocols], marks: this.#marks }
+    this.#enforcer = new Enforcer({ rule: this.#rule, dryRun, events: this, log, metrics: components.metrics })
 
-    context.warnings.redirect(onWarning)
-    warnings.forEach(message => { context.warnings.add(message) })
-    postQuantumProtocols.forEach(protocol => context.declaredPostQuantum.add(protocol))
+    node.warnings.redirect(onWarning)
+    warnings.forEach(message => { node.warnings.add(message) })
   }
 
   /** It stays attached through a stop, so that a restart has no gap. */
   beforeStart (): void {
-    if (this.#attached) {
-      return
-    }
-
     const { upgrader } = this.#components
-    const { warnings, connections, downgradeListeners } = this.#context
+    const { policies, warnings } = this.#node
 
     checkLibp2pVersion(this.#components)
-    guardUpgrader(upgrader, this.#gate)
-    this.#attached = true
 
-    const encrypters = describeEncrypters(upgrader.getConnectionEncrypters())
-    encrypters.filter(({ own }) => own?.postQuantum).forEach(({ protocol }) => this.#postQuantum.add(protocol))
+    try {
+      attach(this.#node, upgrader)
+    } catch (cause) {
+      throw new InvalidConfigError('postQuantumPolicy could not attach to this libp2p\'s upgrader, so the node would run unprotected', { cause })
+    }
 
-    if (!encrypters.some(({ protocol }) => this.#postQuantum.has(protocol))) {
+    if (!policies.includes(this.#enforcer)) {
+      policies.push(this.#enforcer)
+    }
+
+    if (!this.#node.encrypters(upgrader).some(encrypter => isPostQuantum(encrypter, this.#rule))) {
       warnings.add(
         'this node has postQuantumPolicy() but no post-quantum encrypter, so the policy can only refuse: ' +
         'add noiseHFS() to connectionEncrypters'
       )
     }
-
-    this.#metrics?.refusals.increment(NO_REFUSALS)
-    this.#metrics?.dryRunRefusals.increment(NO_REFUSALS)
-    downgradeListeners.push(detail => this.safeDispatchEvent('downgrade', { detail }))
-    connections.watchers.push({ onOpen: this.#onOpen, onClose: this.#onClose })
   }
 
   async start (): Promise<void> {
@@ -118,14 +103,14 @@ class Policy extends TypedEventEmitter<PostQuantumPolicyEvents> implements PostQ
   }
 
   async report (): Promise<PostQuantumReport> {
-    const { connections, warnings } = this.#context
+    const { connections, warnings } = this.#node
     const counts: Record<string, number> = {}
 
     for (const { encryption } of connections.open) {
       counts[String(encryption)] = (counts[String(encryption)] ?? 0) + 1
     }
 
-    return { connections: counts, classicalPeers: this.#classicalPeers.list(), warnings: warnings.list() }
+    return { connections: counts, classicalPeers: this.#enforcer.classicalPeers.list(), warnings: warnings.list() }
   }
 
   async listKnownPeers (options?: AbortOptions): Promise<PeerId[]> {
@@ -148,8 +133,8 @@ class Policy extends TypedEventEmitter<PostQuantumPolicyEvents> implements PostQ
   async allowRollback (peerId: PeerId | string, options?: AbortOptions): Promise<void> {
     await this.#marks.allowRollback(toPeerId('allowRollback', peerId), this.#signalOf(options))
 
-    if (this.#always) {
-      this.#context.warnings.add('allowRollback only keeps a peer unmarked, and require: "always" refuses it all the same: exempt it with a function')
+    if (this.#rule.require === 'always') {
+      this.#node.warnings.add('allowRollback only keeps a peer unmarked, and require: "always" refuses it all the same: exempt it with a function')
     }
   }
 
@@ -162,41 +147,9 @@ class Policy extends TypedEventEmitter<PostQuantumPolicyEvents> implements PostQ
   }
 
   #signalOf (options: AbortOptions | undefined): AbortSignal | undefined {
-    checkOptions('policyCall', options, this.#context.warnings.add)
+    checkOptions('policyCall', options, this.#node.warnings.add)
 
     return options?.signal
-  }
-
-  /** Only now has a peer passed the gaters, so one that they deny uses up no mark. */
-  readonly #onOpen = (connection: Connection): void => {
-    const protocol = String(connection.encryption)
-
-    if (this.#postQuantum.has(protocol)) {
-      this.#marks.add(connection.remotePeer, protocol)
-    }
-
-    this.#classicalPeers.onOpen(connection, this.#postQuantum.has(protocol))
-    this.#metrics?.classicalPeers.update(this.#classicalPeers.size)
-  }
-
-  readonly #onClose = (connection: Connection): void => {
-    this.#classicalPeers.onClose(connection)
-    this.#metrics?.classicalPeers.update(this.#classicalPeers.size)
-  }
-
-  readonly #onRefusal = (refusal: Refusal, message: string): void => {
-    if (refusal.enforced) {
-      this.#context.counters?.policyRefusals.increment()
-    }
-
-    this.#metrics?.[refusal.enforced ? 'refusals' : 'dryRunRefusals'].increment({ [refusal.reason]: 1 })
-    this.#log.error('%s', message)
-    this.safeDispatchEvent('refusal', { detail: refusal })
-  }
-
-  readonly #onUnsaved = (marks: number, reason: string): void => {
-    this.#context.counters?.policyUnsavedMarks.increment(marks)
-    this.#log.error('could not store marks: %s', reason)
   }
 }
 

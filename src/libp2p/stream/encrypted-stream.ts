@@ -6,7 +6,7 @@ import { sealFrames } from '../../framing/seal-frames.ts'
 import { isBytes } from '../../noise/bytes.ts'
 import { PlaintextReadable } from './plaintext-readable.ts'
 import type { FrameConsumer, RawFrameSource } from './raw-frame-source.ts'
-import type { TransportState } from '../../noise/transport-state.ts'
+import type { SplitKeys } from '../../noise/transport-state.ts'
 import type { Counters } from '../metrics.ts'
 import type {
   AbortOptions, Logger, MessageStream, MessageStreamDirection, MessageStreamStatus, MessageStreamTimeline,
@@ -31,7 +31,7 @@ export class EncryptedStream extends PlaintextReadable implements MessageStream,
   writableNeedsDrain: boolean
 
   readonly #source: RawFrameSource
-  readonly #transport: TransportState
+  readonly #transport: SplitKeys
   readonly #protocol: string
   readonly #counters: Counters | undefined
   /** Whether the caller has shown that it has this stream. */
@@ -41,7 +41,7 @@ export class EncryptedStream extends PlaintextReadable implements MessageStream,
   #failure: Error | undefined
   #drained: PromiseWithResolvers<void> | undefined
 
-  constructor (source: RawFrameSource, transport: TransportState, protocol: string, counters?: Counters) {
+  constructor (source: RawFrameSource, transport: SplitKeys, protocol: string, counters?: Counters) {
     super()
 
     const { raw } = source

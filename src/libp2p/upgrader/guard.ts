@@ -1,90 +1,124 @@
-// libp2p has no supported way to refuse a connection by its encryption: gaters are not
-// told the protocol, and `connection:open` comes after streams can run. So this file
-// reaches into the upgrader. test/libp2p/policy/policy.node.spec.ts pins it.
-import { InvalidConfigError } from '../../errors.ts'
-import { ADMIT } from '../handshake/handshake.ts'
+// Gives each connection its attempt, and puts that to the node before there is a muxer. libp2p's gaters
+// are not told the protocol, and `connection:open` comes after streams can run.
+import { createAttempt, findAttempt, linkAttempt } from '../attempt.ts'
+import { foresee } from '../node-security.ts'
 import { abortStream } from '../stream/abort-stream.ts'
-import { plannerOf } from './dial-plan.ts'
-import { REMOTE_ADDR, attemptOf } from './gate.ts'
-import { markGuard } from './node-encrypters.ts'
-import type { Attempt, AttemptOptions, Gate } from './gate.ts'
-import type { AdmitPeer } from '../handshake/handshake.ts'
+import type { Attempt } from '../attempt.ts'
+import type { NodeSecurity } from '../node-security.ts'
 import type {
-  ConnectionEncrypter, MessageStream, MultiaddrConnection, SecureConnectionOptions, SecuredConnection, Upgrader
+  ConnectionEncrypter, ConnectionProtector, MessageStream, MultiaddrConnection, SecureConnectionOptions, SecuredConnection, Upgrader
 } from '@libp2p/interface'
 
-/** What libp2p reports for transports that bring their own encryption. */
-const NATIVE = 'native'
+type Secure = 'secureInbound' | 'secureOutbound'
+type UpgradeOptions = SecureConnectionOptions & { skipEncryption?: boolean, initiator?: boolean }
+type Upgrade = (connection: MultiaddrConnection, options?: UpgradeOptions) => Promise<unknown>
 
-type UpgradeOptions = AttemptOptions & { skipEncryption?: boolean, initiator?: boolean }
-type Upgrade = (connection: MultiaddrConnection, options: UpgradeOptions) => Promise<unknown>
-
-/** Puts `gate` before the muxer of every connection, or throws if this libp2p doesn't let it. */
-export function guardUpgrader (upgrader: Upgrader, gate: Gate): void {
-  try {
-    guardEncrypters(upgrader, gate)
-    guardUpgrade(upgrader, 'upgradeInbound', gate)
-    guardUpgrade(upgrader, 'upgradeOutbound', gate)
-  } catch (cause) {
-    throw new InvalidConfigError('postQuantumPolicy could not attach to this libp2p\'s upgrader, so the node would run unprotected', { cause })
-  }
-}
-
-function guardEncrypters (upgrader: Upgrader, gate: Gate): void {
+/** Puts a guard in the place of each encrypter that has none, another package's too. */
+export function guardEncrypters (node: NodeSecurity, upgrader: Upgrader): void {
   for (const [protocol, encrypter] of [...upgrader.getConnectionEncrypters()]) {
-    const secure = (method: 'secureInbound' | 'secureOutbound') => async (
-      stream: MessageStream, options: SecureConnectionOptions = {}
-    ): Promise<SecuredConnection> => {
-      const attempt = attemptOf(stream, protocol, method === 'secureInbound' ? 'inbound' : 'outbound', options)
+    if (!node.guards.has(encrypter)) {
+      const guard = guardOf(node, protocol, encrypter)
 
-      // Before the handshake where possible, so that the peer never sees a connection open.
-      await admitOrAbort(gate, attempt)
-
-      // A dial to an address without an id learns it at message 2, where our own encrypters can still stop.
-      const admit: AdmitPeer = async peerId => gate.admit({ ...attempt, peerId })
-      const isBlindDial = attempt.direction === 'outbound' && attempt.peerId == null
-      const secured = await encrypter[method](stream, isBlindDial ? { ...options, [ADMIT]: admit } as SecureConnectionOptions : options)
-
-      await admitOrAbort(gate, { ...attempt, peerId: secured.remotePeer, verified: true })
-
-      return secured
+      upgrader.getConnectionEncrypters().set(protocol, guard)
+      expectSame(upgrader.getConnectionEncrypters().get(protocol), guard)
+      node.guards.set(guard, encrypter)
     }
-
-    const guard: ConnectionEncrypter = { protocol, secureInbound: secure('secureInbound'), secureOutbound: secure('secureOutbound') }
-
-    markGuard(guard, encrypter, plannerOf(gate))
-    upgrader.getConnectionEncrypters().set(protocol, guard)
-    expectSame(upgrader.getConnectionEncrypters().get(protocol), guard)
   }
 }
 
-/** WebRTC, WebTransport and QUIC pass `skipEncryption`, and never reach an encrypter. */
-function guardUpgrade (upgrader: Upgrader, method: 'upgradeInbound' | 'upgradeOutbound', gate: Gate): void {
-  const methods = upgrader as unknown as Record<typeof method, Upgrade>
-  const upgrade = methods[method].bind(upgrader)
+function guardOf (node: NodeSecurity, protocol: string, encrypter: ConnectionEncrypter): ConnectionEncrypter {
+  async function secure (method: Secure, stream: MessageStream, options: SecureConnectionOptions): Promise<SecuredConnection> {
+    const attempt = findAttempt(stream) ?? linkAttempt(stream, createAttempt(method === 'secureInbound' ? 'inbound' : 'outbound', stream))
 
-  const guard: Upgrade = async (connection, options) => {
-    if (options?.skipEncryption === true) {
-      const direction = method === 'upgradeInbound' || options.initiator === false ? 'inbound' : 'outbound'
-      // libp2p starts the clock of an inbound upgrade only in the method that we stand before.
-      const timed = method === 'upgradeInbound' ? upgrader.createInboundAbortSignal(options.signal as AbortSignal) : undefined
-
-      await admitOrAbort(gate, { ...attemptOf(connection, NATIVE, direction, options), signal: timed ?? options.signal, verified: true })
-        .finally(() => { timed?.clear() })
+    // A program has wrapped this guard, and the guard around its wrapper is in charge.
+    if (attempt.stage === 'chosen') {
+      return encrypter[method](stream, options)
     }
 
-    return upgrade(connection, { ...options, [REMOTE_ADDR]: connection.remoteAddr })
+    // A program's wrapper may hand our encrypter another stream, or other options.
+    linkAttempt(options, attempt)
+    attempt.stage = 'chosen'
+    attempt.protocol = protocol
+    attempt.peerId = options.remotePeer
+
+    // Before the handshake where possible, so that the peer never sees a connection open.
+    await admitOrAbort(node, foresee(attempt, node.describe(protocol, encrypter)), stream, options.signal)
+
+    const secured = await encrypter[method](stream, options)
+
+    attempt.stage = 'secured'
+    attempt.peerId = secured.remotePeer
+    await admitOrAbort(node, attempt, stream, options.signal)
+
+    return secured
   }
 
-  methods[method] = guard
-  expectSame(methods[method], guard)
+  return {
+    protocol,
+    secureInbound: async (stream, options) => secure('secureInbound', stream, { ...options }),
+    secureOutbound: async (stream, options) => secure('secureOutbound', stream, { ...options })
+  }
 }
 
-async function admitOrAbort (gate: Gate, attempt: Attempt): Promise<void> {
+/** Starts an attempt with each upgrade, since only there is the transport's address sure to be known. */
+export function guardUpgrades (node: NodeSecurity, upgrader: Upgrader): void {
+  const methods = upgrader as unknown as Record<'upgradeInbound' | 'upgradeOutbound', Upgrade>
+
+  for (const method of ['upgradeInbound', 'upgradeOutbound'] as const) {
+    const upgrade = methods[method].bind(upgrader)
+
+    const guard: Upgrade = async (connection, options) => {
+      const direction = method === 'upgradeInbound' || options?.initiator === false ? 'inbound' : 'outbound'
+      const attempt = linkAttempt(connection, createAttempt(direction, connection))
+
+      // A program may have changed the list since the start.
+      guardEncrypters(node, upgrader)
+
+      // WebRTC, WebTransport and QUIC never reach an encrypter.
+      if (options?.skipEncryption === true) {
+        // libp2p starts the clock of an inbound upgrade only in the method that we stand before.
+        const timed = method === 'upgradeInbound' ? upgrader.createInboundAbortSignal(options.signal as AbortSignal) : undefined
+
+        attempt.stage = 'secured'
+        attempt.peerId = options.remotePeer
+        await admitOrAbort(node, attempt, connection, timed ?? options.signal).finally(() => { timed?.clear() })
+      }
+
+      return upgrade(connection, options)
+    }
+
+    methods[method] = guard
+    expectSame(methods[method], guard)
+  }
+
+  followProtector((upgrader as { components?: { connectionProtector?: ConnectionProtector } }).components?.connectionProtector)
+}
+
+/** An encrypter gets the protector's stream in place of the transport's. */
+function followProtector (protector: ConnectionProtector | undefined): void {
+  if (protector == null) {
+    return
+  }
+
+  const protect = protector.protect.bind(protector)
+
+  protector.protect = async (stream, options) => {
+    const attempt = findAttempt(stream)
+    const protectedStream = await protect(stream, options)
+
+    if (attempt != null) {
+      linkAttempt(protectedStream, attempt)
+    }
+
+    return protectedStream
+  }
+}
+
+async function admitOrAbort (node: NodeSecurity, attempt: Attempt, stream: MessageStream, signal: AbortSignal | undefined): Promise<void> {
   try {
-    await gate.admit(attempt)
+    await node.admit(attempt, signal)
   } catch (err) {
-    abortStream(attempt.stream, err as Error)
+    abortStream(stream, err as Error)
     throw err
   }
 }

@@ -3,9 +3,10 @@ import path from 'node:path'
 import { generateKeyPairFromSeed } from '@libp2p/crypto/keys'
 import { expect } from 'aegir/chai'
 import { loadEd25519 } from '../../../src/crypto/index.ts'
-import { LocalIdentity, RemoteIdentity } from '../../../src/libp2p/handshake/identity.ts'
-import { decodePayload, encodePayload } from '../../../src/libp2p/handshake/payload.ts'
-import { canonical, signPayload, verifyPayload } from '../../../src/libp2p/handshake/transcript-binding.ts'
+import { createAttempt } from '../../../src/libp2p/attempt.ts'
+import { checkPayload, writePayload } from '../../../src/libp2p/handshake/handshake.ts'
+import { LocalIdentity } from '../../../src/libp2p/handshake/identity.ts'
+import { TranscriptBinding, canonical } from '../../../src/libp2p/handshake/transcript-binding.ts'
 import { bytes, fromHex, toHex } from '../../fixtures/bytes.ts'
 
 const folder = process.env.NOISE_VECTORS ?? ''
@@ -25,13 +26,15 @@ describe('the published transcript binding vectors', () => {
       expect(file.vectors).to.have.lengthOf(5)
 
       for (const vector of file.vectors) {
-        const binding = { mode: 'enforce', variant, protocols: vector.protocols, sends: true, required: true } as const
-        const written = encodePayload({ identityKey: identity.identityKey, webtransportCerthashes: [], streamMuxers: [], ...await signPayload(identity, binding, hash) })
-        const read = decodePayload(fromHex(vector[`${variant}_variant_payload`]))
+        const binding = new TranscriptBinding({ binding: { mode: 'require', variant }, postQuantum: false }, vector.protocols, () => {})
+        const attempt = { ...createAttempt('outbound', {} as any), protocol: vector.protocols[0] }
+        const init = { role: 'initiator' as const, credentials: { identity, verifier: await loadEd25519() }, attempt, extensions: [binding] }
+
+        await checkPayload(init, fromHex(vector[`${variant}_variant_payload`]), staticKey, hash)
 
         expect(toHex(canonical(vector.protocols.map(bytes)))).to.equal(vector.canonical_protocols)
-        expect(toHex(written)).to.equal(vector[`${variant}_variant_payload`])
-        expect(await verifyPayload(new RemoteIdentity(read.identityKey, await loadEd25519()), binding, read, staticKey, hash)).to.deep.equal(vector.protocols)
+        expect(toHex(await writePayload(init, hash))).to.equal(vector[`${variant}_variant_payload`])
+        expect(attempt.signedProtocols).to.deep.equal(vector.protocols)
       }
     })
   }

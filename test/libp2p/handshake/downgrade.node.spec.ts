@@ -45,7 +45,7 @@ describe('a relay that alters the proposal', () => {
     await failureOf(dialer.dial(await alteringRelay(guarded, HYBRID, '/noise')))
 
     expect(guarded.seen).to.be.empty()
-    expect(guarded.counts.libp2p_noise_policy_refusals_total).to.equal(2)
+    expect(guarded.counts.libp2p_noise_policy_refusals_by_reason_total).to.equal(2)
   })
 })
 

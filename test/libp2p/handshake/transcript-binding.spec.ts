@@ -1,10 +1,10 @@
 import { noise as stockNoise } from '@libp2p/noise'
 import { expect } from 'aegir/chai'
 import { DowngradeDetectedError, noise, noiseHFS } from '../../../src/index.ts'
-import { decodePayload, encodePayload } from '../../../src/libp2p/handshake/payload.ts'
 import { canonical } from '../../../src/libp2p/handshake/transcript-binding.ts'
 import { failureOf } from '../../fixtures/async.ts'
 import { bytes, concat, fromHex, patterned, text } from '../../fixtures/bytes.ts'
+import { decodePayload, encodePayload } from '../../fixtures/payload.ts'
 import { attempt, connect, createPeer } from '../../fixtures/peers.ts'
 import { against } from '../../fixtures/scripted-peer.ts'
 import type { TranscriptBindingInit } from '../../../src/index.ts'
@@ -103,15 +103,26 @@ describe('transcript binding', () => {
     expect(await failureOf(attempt(await createPeer(noiseHFS(), { encrypters: list }), sender).outbound)).to.be.instanceOf(DowngradeDetectedError)
   })
 
-  it('is neither sent nor compared by an instance that isn\'t among the node\'s encrypters', async () => {
-    const outsider: Factory = components => {
-      components.upgrader.getConnectionEncrypters = () => new Map(BOTH.map(protocol => [protocol, { protocol }]))
+  it('is neither sent nor compared by an instance whose id the node lacks', async () => {
+    const outsider = noise({ transcriptBinding: {} })
 
-      return noise({ transcriptBinding: {} })(components)
+    expect(await listSentBy(outsider, [HYBRID, '/tls/1.0.0'])).to.deep.equal([])
+    await connect(await createPeer(outsider, { encrypters: [HYBRID] }), await fallbackOf())
+  })
+
+  it('mode require fails, before it sends anything, where it has no list to compare', async () => {
+    for (const factory of [noise, noiseHFS]) {
+      for (const encrypters of [undefined, ['/tls/1.0.0']]) {
+        const strict = await createPeer(factory({ transcriptBinding: { mode: 'require' } }), { encrypters })
+        const { raw, outbound, inbound } = attempt(strict, strict)
+
+        for (const err of [await failureOf(outbound), await failureOf(inbound)]) {
+          expect(err).to.include({ name: 'InvalidConfigError' }).and.have.property('message').that.includes('no list to compare')
+        }
+
+        expect(raw.map(({ written, status }) => [written.length, status === 'open'])).to.deep.equal([[0, false], [0, false]])
+      }
     }
-
-    expect(await listSentBy(outsider)).to.deep.equal([])
-    await connect(await createPeer(outsider), await fallbackOf())
   })
 
   for (const role of ['initiator', 'responder'] as const) {

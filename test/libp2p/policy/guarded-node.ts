@@ -13,7 +13,7 @@ import type { TestNode } from '../../fixtures/nodes.ts'
 import type { PeerId } from '@libp2p/interface'
 
 export const PREFIX = '/libp2p-noise-hfs/post-quantum-peers/v1/'
-export const REFUSALS = 'libp2p_noise_policy_refusals_total'
+export const REFUSALS = 'libp2p_noise_policy_refusals_by_reason_total'
 export const UNSAVED = 'libp2p_noise_policy_unsaved_marks_total'
 
 /** A node with the policy, and the details of its `refusal` events. */

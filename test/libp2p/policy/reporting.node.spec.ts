@@ -119,7 +119,7 @@ describe('seeing the policy', () => {
 
     expect(await scrape()).to.include.members([
       `connections{encryption="${HYBRID}"} 1`, `connections{encryption="${TLS}"} 1`, 'connections{encryption="native"} 1',
-      `connections_opened_total{encryption="${TLS}"} 2`, 'classical_peers 1', 'policy_refusals_total 1',
+      `connections_opened_total{encryption="${TLS}"} 2`, 'classical_peers 1',
       'policy_refusals_by_reason_total{reason="known-peer"} 1', 'policy_dry_run_refusals_total{reason="known-peer"} 0'
     ])
     expect((await scrape()).join()).not.to.match(/12D3|127\.0/)
@@ -132,6 +132,6 @@ describe('seeing the policy', () => {
     expect(await scrape()).to.include('connections{encryption="/noise"} 1')
 
     await link(await guardedNode({ require: 'always', dryRun: true }, { metrics: prometheusMetrics({ collectDefaultMetrics: false }) }), stock)
-    expect(await scrape()).to.include.members(['policy_dry_run_refusals_total{reason="always-required"} 1', 'policy_refusals_total 0'])
+    expect(await scrape()).to.include.members(['policy_dry_run_refusals_total{reason="always-required"} 1', 'policy_refusals_by_reason_total{reason="always-required"} 0'])
   })
 })

@@ -149,7 +149,7 @@ describe('a pipelined dial', () => {
         expect(refusals.splice(0)).to.deep.equal([{ peerId: hybrid.peerId, protocol: '/noise', direction: 'outbound', remoteAddr: address, reason, enforced: true }])
       }
 
-      expect(dialer.counts).to.include({ libp2p_noise_policy_refusals_total: 2, libp2p_noise_xxhandshake_error_total: 0 })
+      expect(dialer.counts).to.include({ libp2p_noise_policy_refusals_by_reason_total: 2, libp2p_noise_xxhandshake_error_total: 0 })
       expect(classical.seen).to.be.empty()
     })
   }
@@ -180,7 +180,7 @@ describe('a pipelined dial', () => {
     await until(() => listener.getMultiaddrs().length > 0)
 
     expect((await failureOf(dialer.dial(listener.getMultiaddrs()[0]))).message).to.include('refused /noise')
-    expect(dialer.counts.libp2p_noise_policy_refusals_total).to.equal(1)
+    expect(dialer.counts.libp2p_noise_policy_refusals_by_reason_total).to.equal(1)
   })
 
   it('still passes the gaters and checks the peer', async () => {

@@ -1,0 +1,80 @@
+import { InvalidUsageError, MalformedMessageError, UnexpectedEndError, reasonOf } from '../errors.ts'
+import { FrameReader } from '../framing/frame-reader.ts'
+import { Wire } from '../framing/wire.ts'
+import { describeBytes, isBytes } from '../noise/bytes.ts'
+import { RefusedInputError } from './byte-stream.ts'
+import type { ByteStream } from './byte-stream.ts'
+
+/** The wire on a `ByteStream`. It reads only while a frame is wanted, so it holds at most one unfinished frame and one chunk. */
+export class StreamWire extends Wire {
+  readonly stream: ByteStream
+  #destroyed: Promise<void> | undefined
+
+  constructor (stream: ByteStream) {
+    super(new FrameReader())
+    this.stream = stream
+  }
+
+  /** Waits for the stream to end, with no byte before that. */
+  async readEnd (): Promise<void> {
+    while (this.frames.queuedBytes === 0) {
+      if (!await this.#readChunk("after the peer's end frame")) {
+        return
+      }
+    }
+
+    throw new MalformedMessageError('the peer sent more after its end frame')
+  }
+
+  async write (frame: Uint8Array): Promise<void> {
+    await this.#io(async () => this.stream.write(frame), 'with data unsent')
+  }
+
+  /** Fails the wire, and tears the stream down. */
+  async destroy (reason: Error): Promise<void> {
+    if (this.failure == null) {
+      this.fail(reason)
+      this.frames.clear()
+      this.#destroyed = this.stream.destroy(reason)
+    }
+
+    await this.#destroyed
+  }
+
+  protected async fill (ifMissing: string): Promise<void> {
+    if (!await this.#readChunk(ifMissing)) {
+      const { partialBytes } = this.frames
+
+      throw new UnexpectedEndError(`the connection ended ${partialBytes > 0 ? `inside a frame, at byte ${partialBytes}` : ifMissing}`)
+    }
+  }
+
+  /** Returns `false` at the end of the stream. */
+  async #readChunk (when: string): Promise<boolean> {
+    const chunk = await this.#io(async () => this.stream.read(), when)
+
+    if (chunk === undefined) {
+      return false
+    }
+
+    if (!isBytes(chunk)) {
+      throw new InvalidUsageError(`the stream must carry bytes, and gave a chunk that is ${describeBytes(chunk)}`)
+    }
+
+    this.frames.push(chunk)
+
+    return true
+  }
+
+  async #io <T> (operation: () => Promise<T>, when: string): Promise<T> {
+    try {
+      return await this.whileOpen(operation)
+    } catch (cause) {
+      if (cause instanceof RefusedInputError) {
+        throw cause
+      }
+
+      throw this.failure ?? new UnexpectedEndError(`the connection failed (${reasonOf(cause)}) ${when}`, { cause })
+    }
+  }
+}

@@ -1,0 +1,95 @@
+import { EMPTY } from '../noise/bytes.ts'
+import { MAX_MESSAGE_LENGTH, TAG_LENGTH } from '../noise/cipher-state.ts'
+import { senderOf } from '../noise/patterns/pattern.ts'
+import { toFrame } from './frame.ts'
+import type { Wire } from './wire.ts'
+import type { HandshakeState, Payload } from '../noise/handshake-state.ts'
+import type { SplitKeys } from '../noise/transport-state.ts'
+
+/** What a protocol on top of Noise adds to the handshake. */
+export interface Party {
+  /** Goes with this side's static key. Without it, no message in either direction may have a payload. */
+  payload?: Payload
+
+  /** Is called once the peer's static key has arrived, with the payload beside it. It rejects to refuse the peer. */
+  verifyPeer(payload: Uint8Array): Promise<void>
+
+  /** Whether the reader of the last message answers it with an empty transport message. */
+  confirmsKeys: boolean
+
+  /** What it means if the connection ends where a message should start. */
+  ifMissing: string
+
+  /** Hears of each step as it starts, for error messages. Messages count from 1. */
+  onStep(step: number | 'key confirmation'): void
+
+  /** May give a better error for a message that the engine refused. */
+  explain?(err: unknown, message: Uint8Array): unknown
+}
+
+/**
+ * Runs a handshake to its end, or until the wire fails, whatever it is waiting for then. A failure wipes
+ * every secret. An initiator may have written message 1 already.
+ */
+export async function runHandshake (wire: Wire, state: HandshakeState, party: Party): Promise<SplitKeys> {
+  let transport: SplitKeys | undefined
+
+  try {
+    return await wire.whileOpen(async () => {
+      await exchangeMessages(wire, state, party)
+      transport = state.split() as SplitKeys
+
+      if (party.confirmsKeys) {
+        await confirmKeys(wire, state, transport, party)
+      }
+
+      return transport
+    })
+  } catch (err) {
+    transport?.destroy()
+    throw err
+  } finally {
+    state.destroy()
+  }
+}
+
+async function exchangeMessages (wire: Wire, state: HandshakeState, party: Party): Promise<void> {
+  const { role, suite: { pattern, messageLengths } } = state
+  const first = role === 'initiator' && state.next === 'read' ? 1 : 0
+
+  for (let index = first; index < messageLengths.length; index++) {
+    const hasStaticKey = pattern.messages[index].includes('s')
+    const payload = hasStaticKey ? party.payload : undefined
+
+    party.onStep(index + 1)
+
+    if (senderOf(index) === role) {
+      await wire.write(toFrame(await state.writeMessage(payload)))
+      continue
+    }
+
+    // The engine refuses a message that has a payload and is too short.
+    const [least, most] = payload == null ? [messageLengths[index], messageLengths[index]] : [0, MAX_MESSAGE_LENGTH]
+    const message = await wire.read({ least, most, ifMissing: party.ifMissing })
+    const received = await state.readMessage(message).catch(err => { throw party.explain?.(err, message) ?? err })
+
+    if (hasStaticKey) {
+      wire.throwIfFailed()
+      await party.verifyPeer(received)
+    }
+  }
+}
+
+/**
+ * The last message proves its writer's keys to its reader. Its writer has no such
+ * proof: so far the peer may be a replay, or have named a key that it doesn't hold.
+ */
+async function confirmKeys (wire: Wire, { role, suite }: HandshakeState, transport: SplitKeys, party: Party): Promise<void> {
+  party.onStep('key confirmation')
+
+  if (senderOf(suite.messageLengths.length - 1) === role) {
+    transport.decrypt(await wire.read({ least: TAG_LENGTH, most: TAG_LENGTH, ifMissing: party.ifMissing }))
+  } else {
+    await wire.write(toFrame(transport.encrypt(EMPTY)))
+  }
+}

@@ -1,0 +1,71 @@
+import type { ConnectionAttempt } from './policy/interface.ts'
+import type { HandshakeState } from '../noise/handshake-state.ts'
+import type { Connection, MessageStream, MultiaddrConnection, PeerId, StreamMuxerFactory } from '@libp2p/interface'
+
+/** What libp2p reports for a connection on which no encrypter ran, since its transport has encryption of its own. */
+const NATIVE = 'native'
+
+/** How a connection's keys were agreed. It is `unverified` until that has been seen. */
+export type Protection = 'post-quantum' | 'classical' | 'unverified'
+
+/** An initiator's handshake that has written message 1, which goes with the multistream-select proposal. */
+export interface Opening {
+  state: HandshakeState
+  frame: Uint8Array
+}
+
+/** All that is learned of one connection while it is set up. It stays with the `Connection`. */
+export interface Attempt extends ConnectionAttempt {
+  /**
+   * - `negotiating`: no encrypter has been chosen.
+   * - `chosen`: multistream-select has settled on `protocol`.
+   * - `authenticated`: our handshake has checked the peer's payload. A dialer has not yet revealed itself.
+   * - `secured`: the handshake has ended.
+   */
+  stage: 'negotiating' | 'chosen' | 'authenticated' | 'secured'
+
+  /** Who the address names, until a handshake has shown who answered. */
+  peerId?: PeerId
+  protection: Protection
+
+  /** Set while a pipelined message 1 waits for its encrypter. */
+  opening?: Promise<Opening>
+
+  /** The list of the peer's transcript binding, if it sent one. */
+  signedProtocols?: string[]
+  remoteCerthashes?: Uint8Array[]
+  remoteMuxers?: string[]
+
+  /** The muxer that the handshake chose, if it did. */
+  muxer?: StreamMuxerFactory
+
+  /** What each `require` function has answered to each question, so that none is asked the same twice. */
+  readonly answers: Map<unknown, Map<string, Promise<unknown>>>
+}
+
+/** libp2p carries nothing of ours from one step of an upgrade to the next, so an attempt is found by what it does pass on. */
+const attempts = new WeakMap<object, Attempt>()
+
+export function createAttempt (direction: Attempt['direction'], stream: MessageStream | Connection): Attempt {
+  const { remoteAddr } = stream as MultiaddrConnection
+
+  return { stage: 'negotiating', protocol: NATIVE, direction, remoteAddr, protection: 'unverified', answers: new Map() }
+}
+
+/** Lets `findAttempt` find `attempt` by `holder`, which is one of the connection's streams or an encrypter's options. */
+export function linkAttempt (holder: object, attempt: Attempt): Attempt {
+  attempts.set(holder, attempt)
+
+  return attempt
+}
+
+export function findAttempt (holder: object): Attempt | undefined {
+  return attempts.get(holder)
+}
+
+/** The attempt that led to `connection`. If its upgrade was not watched, that has only what the connection tells. */
+export function attemptOf (connection: Connection): Attempt {
+  const { maConn, direction, encryption, remotePeer } = connection as Connection & { maConn: MultiaddrConnection }
+
+  return findAttempt(maConn) ?? { ...createAttempt(direction, connection), stage: 'secured', protocol: String(encryption), peerId: remotePeer }
+}

@@ -1,0 +1,96 @@
+import { noise as stockNoise } from '@libp2p/noise'
+import { generateKey, preSharedKey } from '@libp2p/pnet'
+import { tls } from '@libp2p/tls'
+import { expect } from 'aegir/chai'
+import { noise, noiseHFS, postQuantumPolicy } from '../../../src/index.ts'
+import { attemptOf } from '../../../src/libp2p/attempt.ts'
+import { NodeSecurity } from '../../../src/libp2p/node-security.ts'
+import { failureOf } from '../../fixtures/async.ts'
+import { HYBRID, link, startNode, stopAll } from '../../fixtures/nodes.ts'
+import { connect, createPeer } from '../../fixtures/peers.ts'
+import { upgradeNative } from '../policy/guarded-node.ts'
+
+const TLS = '/tls/1.0.0'
+const psk = new Uint8Array(95)
+generateKey(psk)
+
+describe('the attempt of a connection', () => {
+  afterEach(stopAll)
+
+  for (const [where, options] of [['', {}], [', behind pnet', { connectionProtector: preSharedKey({ psk }) }]] as const) {
+    it(`is there from connection:open on, with no policy${where}`, async () => {
+      const node = await startNode([noiseHFS(), noise(), tls()], options)
+      const seen: unknown[] = []
+
+      node.addEventListener('connection:open', ({ detail }) => {
+        const { stage, protocol, direction, peerId, protection, signedProtocols } = attemptOf(detail)
+
+        seen.push([stage, protocol, direction, detail.remotePeer.equals(peerId), protection, signedProtocols])
+      })
+
+      for (const [encrypters, protocol, protection, signed] of [
+        [[noiseHFS()], HYBRID, 'post-quantum', undefined],
+        [[noise(), tls()], '/noise', 'classical', ['/noise', TLS]],
+        [[stockNoise()], '/noise', 'classical', undefined],
+        [[tls()], TLS, 'unverified', undefined]
+      ] as any[]) {
+        const other = await startNode(encrypters, options)
+
+        await link(node, other)
+        await link(other, node)
+        expect(seen.splice(0)).to.deep.equal(['outbound', 'inbound'].map(direction => ['secured', protocol, direction, true, protection, signed]))
+      }
+
+      await upgradeNative(node, 'upgradeInbound', (await startNode([])).peerId)
+      expect(seen).to.deep.equal([['secured', 'native', 'inbound', true, 'unverified', undefined]])
+    })
+  }
+
+  it('is put to the policy at each stage, a hybrid one too, and a dialer can still be refused unseen', async () => {
+    const [node, other] = [await startNode([noiseHFS(), noise()]), await startNode([noiseHFS()])]
+    const stages: string[] = []
+    let refuseAt = ''
+
+    NodeSecurity.of((node as any).components).policies.push({
+      async admit ({ stage, protection }: any) {
+        stages.push(`${stage} ${protection}`)
+
+        if (stage === refuseAt) {
+          throw new Error('not this peer')
+        }
+      },
+      wouldRefuse: async () => false,
+      onOpen () {},
+      onClose () {}
+    } as any)
+
+    refuseAt = 'authenticated'
+    expect((await failureOf(node.dial(other.getMultiaddrs()))).message).to.include('at message 2: not this peer')
+    expect(other.counts.libp2p_noise_xxhandshake_successes_total).to.equal(0)
+
+    refuseAt = ''
+    stages.length = 0
+    await link(node, other)
+    expect(stages.splice(0)).to.deep.equal(['chosen post-quantum', 'authenticated post-quantum', 'secured post-quantum'])
+    await link(other, node)
+    expect(stages).to.deep.equal(['chosen post-quantum', 'secured post-quantum'])
+  })
+
+  it('has to pass every policy of the node, each by its own options', async () => {
+    const node = await startNode([noiseHFS(), tls()], {
+      services: {
+        trial: postQuantumPolicy({ require: 'always', dryRun: true, postQuantumProtocols: [TLS] }),
+        policy: postQuantumPolicy({ require: 'always' })
+      }
+    })
+
+    expect((await failureOf(node.dial((await startNode([tls()])).getMultiaddrs()))).message).to.include(`refused ${TLS}`)
+  })
+
+  it('shows nothing of itself in an encrypter\'s result', async () => {
+    const bound = async (): ReturnType<typeof createPeer> => createPeer(noise({ transcriptBinding: { securityProtocols: ['/noise'] } }))
+    const { outbound } = await connect(await bound(), await bound())
+
+    expect(outbound).to.have.all.keys('connection', 'remotePeer', 'remoteExtensions', 'streamMuxer')
+  })
+})

@@ -1,0 +1,129 @@
+import { noise as chainsafeNoise } from '@chainsafe/libp2p-noise'
+import { noise as stockNoise } from '@libp2p/noise'
+import { tls } from '@libp2p/tls'
+import { expect } from 'aegir/chai'
+import { noise, noiseHFS, postQuantumPolicy } from '../../src/index.ts'
+import { failureOf } from '../fixtures/async.ts'
+import { HYBRID, alteringRelay, link, startNode, stopAll } from '../fixtures/nodes.ts'
+import { connect } from '../fixtures/peers.ts'
+import type { Factory } from '../fixtures/peers.ts'
+
+type Wrap = (factory: Factory) => Factory
+
+/** A wrapper that calls the encrypter through `call`. */
+const wrapping = (call: (secure: any, stream: any, options: any) => unknown): Wrap => factory => components => {
+  const inner = factory(components)
+
+  return {
+    protocol: inner.protocol,
+    secureInbound: async (stream, options): Promise<any> => call(inner.secureInbound.bind(inner), stream, options),
+    secureOutbound: async (stream, options): Promise<any> => call(inner.secureOutbound.bind(inner), stream, options)
+  }
+}
+
+const standIn = (stream: any): unknown => new Proxy(stream, { get: (_, key) => key !== 'log' && typeof stream[key] === 'function' ? stream[key].bind(stream) : stream[key] })
+const plain = wrapping((secure, stream, options) => secure(stream, options))
+
+const WRAPPERS: Record<string, Wrap> = {
+  'passes everything on': plain,
+  'drops the options': wrapping((secure, stream) => secure(stream)),
+  'replaces the stream': wrapping((secure, stream, options) => secure(standIn(stream), options)),
+  'replaces both': wrapping((secure, stream) => secure(standIn(stream))),
+  'makes the encrypter anew for each call': factory => components => ({
+    protocol: factory(components).protocol,
+    secureInbound: async (stream, options) => factory(components).secureInbound(stream, options),
+    secureOutbound: async (stream, options) => factory(components).secureOutbound(stream, options)
+  })
+}
+
+const always = (): any => ({ services: { policy: postQuantumPolicy({ require: 'always' }) } })
+
+describe('encrypters that a program wraps', () => {
+  afterEach(stopAll)
+
+  for (const [manner, wrap] of Object.entries(WRAPPERS)) {
+    for (const transcriptBinding of [undefined, { mode: 'require' }] as const) {
+      it(`catch a downgrade in mode ${transcriptBinding?.mode ?? 'enforce'}, if the wrapper ${manner}`, async () => {
+        const encrypters = [wrap(noiseHFS()), wrap(noise({ transcriptBinding }))]
+        const [wrapped, other] = [await startNode(encrypters), await startNode([noiseHFS(), noise()])]
+
+        for (const [dialer, listener] of [[wrapped, other], [other, wrapped], [wrapped, await startNode(encrypters)]]) {
+          expect((await failureOf(dialer.dial(await alteringRelay(listener, HYBRID), { force: true }))).message).to.include('downgrade detected')
+          expect(await link(dialer, listener)).to.equal(HYBRID)
+        }
+      })
+    }
+
+    it(`fall back to a stock peer beside an unwrapped hybrid, with no warning, if the wrapper ${manner}`, async () => {
+      const node = await startNode([noiseHFS(), wrap(noise())])
+
+      expect(await link(node, await startNode([stockNoise()]))).to.equal('/noise')
+      expect(node.errors).to.be.empty()
+    })
+  }
+
+  it('count as post-quantum under an id of the program\'s own', async () => {
+    for (const manner of ['passes everything on', 'drops the options', 'replaces the stream']) {
+      const encrypters = [WRAPPERS[manner](noiseHFS({ protocol: '/mine' }))]
+      const [dialer, listener] = [await startNode(encrypters, always()), await startNode(encrypters, always())]
+
+      expect(await link(dialer, listener), manner).to.equal('/mine')
+      expect(await dialer.services.policy.listKnownPeers()).to.have.lengthOf(1)
+    }
+  })
+
+  it('are judged once, if the program wraps the entries of a running node', async () => {
+    const node: any = await startNode([noiseHFS(), noise()], { services: { policy: postQuantumPolicy({ require: 'always', dryRun: true }) } })
+    const list = node.components.upgrader.getConnectionEncrypters()
+
+    for (const [protocol, entry] of [...list]) {
+      list.set(protocol, plain(() => entry)({}))
+    }
+
+    await link(node, await startNode([stockNoise()]))
+    expect(node.counts.libp2p_noise_policy_dry_run_refusals_total).to.equal(1)
+    expect((await failureOf(node.dial(await alteringRelay(await startNode([noiseHFS(), noise()]), HYBRID)))).message).to.include('downgrade detected')
+  })
+
+  it('run and are judged, if the program adds them to a running node', async () => {
+    const node: any = await startNode([noiseHFS()], always())
+    const list = node.components.upgrader.getConnectionEncrypters()
+
+    list.set('/mine', noiseHFS({ protocol: '/mine' })(node.components))
+    expect(await link(node, await startNode([noiseHFS({ protocol: '/mine' })]))).to.equal('/mine')
+
+    list.set('/noise', stockNoise()(node.components))
+    expect((await failureOf(node.dial((await startNode([stockNoise()])).getMultiaddrs()))).message).to.include('refused /noise')
+  })
+
+  it('are not taken to be post-quantum where another encrypter really runs', async () => {
+    const other: Factory = components => ({ ...plain(tls())(components), protocol: '/mine' })
+    const dialer = await startNode([noiseHFS({ protocol: '/mine' }), other], always())
+
+    expect((await failureOf(dialer.dial((await startNode([other])).getMultiaddrs()))).message).to.include('refused /mine')
+  })
+
+  it('are not what a stock encrypter of the same id is taken for', async () => {
+    for (const stock of [stockNoise(), chainsafeNoise()]) {
+      const node = await startNode([noiseHFS(), noise({ transcriptBinding: {} }), stock])
+
+      expect(await link(node, await startNode([stockNoise()]))).to.equal('/noise')
+      expect(node.errors.join()).to.include('onto /noise unnoticed').and.include('/noise is listed twice')
+    }
+  })
+
+  it('are not what a service makes for its own use, which binds nothing and displaces nothing', async () => {
+    for (const fallback of [noise(), stockNoise()]) {
+      const start = async (): Promise<any> => startNode([noiseHFS(), fallback], { services: { own: (components: any) => ({ encrypter: noise()(components) }) } })
+      const [alice, bob] = [await start(), await start()]
+
+      expect((await connect(alice.services.own, bob.services.own)).outbound.remotePeer.equals(bob.peerId)).to.equal(true)
+    }
+
+    const services = { own: (components: any) => [noise()(components)] }
+    const [dialer, listener] = [await startNode([noiseHFS(), noise({ transcriptBinding: {} })], { services }), await startNode([noiseHFS(), noise()])]
+
+    expect(dialer.errors).to.be.empty()
+    expect((await failureOf(dialer.dial(await alteringRelay(listener, HYBRID)))).message).to.include('downgrade detected')
+  })
+})
