@@ -24,9 +24,9 @@ export {
   AbortError, AuthenticationError, DecryptionError, InvalidConfigError, InvalidUsageError, MalformedMessageError,
   NegotiationError, NoiseError, NonceExhaustedError, PeerError, ProviderError, UnexpectedEndError
 } from './errors.ts'
-export type { ClassicalCrypto } from './libp2p/options/classical-crypto.ts'
+export type { ClassicalCrypto } from './crypto/providers/classical.ts'
 export type { NoiseExtensions, NoiseInit } from './libp2p/options/config.ts'
-export type { CryptoInit } from './libp2p/options/crypto-option.ts'
+export type { CryptoInit } from './crypto/standard-suite.ts'
 export type { NoiseComponents } from './libp2p/encrypter.ts'
 export type {
   ClassicalPeer, Downgrade, PostQuantumPolicy, PostQuantumPolicyComponents, PostQuantumPolicyEvents, PostQuantumPolicyInit,

@@ -1,11 +1,10 @@
 import { equalBytes } from '@noble/curves/utils.js'
-import { CHACHA_POLY } from '../../crypto/chacha-poly.ts'
-import { DhHandle, copySecretKey } from '../../crypto/key-handle.ts'
-import { encodeNonce, shapeOf } from '../../crypto/parameters.ts'
-import { X25519 } from '../../crypto/x25519.ts'
+import { CHACHA_POLY } from '../chacha-poly.ts'
+import { DhHandle, copySecretKey } from '../key-handle.ts'
+import { encodeNonce, shapeOf } from '../parameters.ts'
+import { X25519 } from '../x25519.ts'
 import { InvalidConfigError } from '../../errors.ts'
 import { inThisRealm, unshared } from '../../noise/bytes.ts'
-import { TAG_LENGTH } from '../../noise/cipher-state.ts'
 import type { Cipher, Dh, DhKeyPair, Hash } from '../../noise/primitives.ts'
 
 /** A `Uint8Array`, or a `Uint8ArrayList` of any version. */
@@ -57,6 +56,7 @@ export function isClassicalCrypto (crypto: object): crypto is ClassicalCrypto {
 }
 
 const provider = 'ICryptoInterface'
+const TAG_LENGTH = 16
 
 /**
  * That interface doesn't say who owns a result, and its results are often views of a larger buffer.
