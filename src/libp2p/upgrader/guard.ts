@@ -31,7 +31,7 @@ function guardOf (node: NodeSecurity, protocol: string, encrypter: ConnectionEnc
     const attempt = findAttempt(stream) ?? linkAttempt(stream, createAttempt(method === 'secureInbound' ? 'inbound' : 'outbound', stream))
 
     // A program has wrapped this guard, and the guard around its wrapper is in charge.
-    if (attempt.stage === 'chosen') {
+    if (attempt.stage === 'chosen' && attempt.protocol === protocol) {
       return encrypter[method](stream, options)
     }
 
@@ -39,6 +39,7 @@ function guardOf (node: NodeSecurity, protocol: string, encrypter: ConnectionEnc
     linkAttempt(options, attempt)
     attempt.stage = 'chosen'
     attempt.protocol = protocol
+    attempt.protection = 'unverified'
     attempt.peerId = options.remotePeer
 
     // Before the handshake where possible, so that the peer never sees a connection open.
