@@ -1,6 +1,6 @@
 const SLICE_MS = 10
 
-/** Runs `step` on each item, and lets I/O run in between, which awaiting a store in memory never does. */
+/** Runs `step` on each item, and yields to the event loop every few milliseconds. Awaiting a store in memory would never yield. */
 export async function forEachPaced <T> (
   items: Iterable<T> | AsyncIterable<T>, step: (item: T) => unknown, signal?: AbortSignal
 ): Promise<void> {
@@ -15,4 +15,8 @@ export async function forEachPaced <T> (
       sliceStart = performance.now()
     }
   }
+}
+
+export function chunks <T> (items: T[], size: number): T[][] {
+  return Array.from({ length: Math.ceil(items.length / size) }, (_, index) => items.slice(index * size, (index + 1) * size))
 }

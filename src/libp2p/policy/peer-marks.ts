@@ -8,23 +8,23 @@ import { WriteQueue } from './write-queue.ts'
 import type { MarkDatastore } from './interface.ts'
 import type { PeerId } from '@libp2p/interface'
 
-// Not in the peer store, which expires peers and overwrites their metadata.
+// The marks have keys of their own, since the peer store expires peers and overwrites their metadata.
 const MARKS = '/libp2p-noise-hfs/post-quantum-peers/v1/'
 const ROLLBACKS = '/libp2p-noise-hfs/rollback-peers/v1/'
 
-/** After this a node starts without its marks, and only classical connections wait for them. */
+/** How long a start waits for the marks. The load then goes on, and only classical connections wait for it. */
 const START_WAIT_MS = 1000
 
 /**
- * A load that lists no key for this long may have hung, and is given up so that it can be tried again.
- * The next gets twice as long, since some stores go through all their keys to find those with a prefix.
+ * If the datastore is silent for this long while the marks load, the load fails so that it can be tried again.
+ * The limit doubles each time, since some stores scan all their keys to find those with a prefix.
  */
 const FIRST_STALL_MS = 10_000
 
 export interface PeerMarksInit {
   datastore: MarkDatastore
   limit: number
-  /** Each `kind` of trouble is worth one warning. */
+  /** Only the first warning of each `kind` needs to be shown. */
   warn(message: string, kind: string): void
   onUnsaved(marks: number, reason: string): void
 }
@@ -38,7 +38,7 @@ export class PeerMarks {
   readonly #writes: WriteQueue
   readonly #marks: StoredPeers
   readonly #rollbacks: StoredPeers
-  /** Peers that connected during a load, which has to tell whether they are new and within the limit. */
+  /** Peers that connected during a load. They are marked after it, when we know which are new and whether they fit. */
   readonly #early = new Map<string, string>()
   #loading: Promise<void> | undefined
   #loaded = false
@@ -60,15 +60,15 @@ export class PeerMarks {
   }
 
   async start (): Promise<void> {
-    this.#writes.setRetrying(true)
+    this.#writes.resetRetries(true)
     await this.#unload()
 
-    // A failure has been warned of, and refuses the connections that need the marks.
+    // The node starts even if the load fails. `#loadAll` warns, and connections that need the marks are refused.
     await withDeadline(START_WAIT_MS, async () => this.load()).catch(() => {})
   }
 
   async stop (): Promise<void> {
-    this.#writes.setRetrying(false)
+    this.#writes.resetRetries(false)
     await this.#unload()
 
     await this.#writes.flush().catch(err => {
@@ -172,7 +172,7 @@ export class PeerMarks {
       this.#loaded = true
       this.#catchUp()
     } catch (err) {
-      // `#unload` lets go of the controller, since a load that it ends is no fault.
+      // A load that a stop or a start cancelled needs no warning. `#unload` has then cleared `#stopLoading`.
       if (this.#stopLoading === controller) {
         this.#init.warn(`the policy could not load its marks, and refuses classical connections until it can: ${reasonOf(err)}`, 'load')
       }
@@ -186,7 +186,7 @@ export class PeerMarks {
     }
   }
 
-  /** A peer in rollback may have been marked while nothing was loaded, and a stop may have left changes unwritten. */
+  /** Unmarks the peers in rollback that were marked before the load, and writes what the last stop could not. */
   #catchUp (): void {
     for (const name of this.#rollbacks.names) {
       if (this.#marks.names.has(name)) {
@@ -194,7 +194,7 @@ export class PeerMarks {
       }
     }
 
-    void this.#writes.flushQuietly()
+    this.#writes.flushInBackground()
   }
 
   /** Old marks are never evicted, or a flood of new ids would clear them. */
@@ -213,6 +213,6 @@ export class PeerMarks {
     }
 
     this.#marks.add(name, { protocol })
-    void this.#writes.flushQuietly()
+    this.#writes.flushInBackground()
   }
 }

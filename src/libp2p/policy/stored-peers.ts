@@ -5,7 +5,7 @@ import type { MarkDatastore } from './interface.ts'
 import type { WriteQueue } from './write-queue.ts'
 import type { PeerId } from '@libp2p/interface'
 
-// The CIDs of Ed25519, secp256k1 and RSA peers. Parsing each would make a start take seconds.
+// Matches the CIDs of Ed25519, secp256k1 and RSA peers. Parsing every name instead would make a start take seconds.
 const PEER_NAME = /^bafz(aajaiaejc[a-z2-7]{52}|aajiiaijcc[a-z2-7]{53}|bei[a-z2-7]{52})$/
 
 /** A CID is in lower-case base32, so it survives a file system that ignores case. */
@@ -15,7 +15,7 @@ export function nameOf (peer: PeerId): string {
 
 /** A set of peers that lives in memory, with one datastore key for each. */
 export class StoredPeers {
-  names = new Set<string>()
+  readonly names = new Set<string>()
   readonly #prefix: string
   readonly #writes: WriteQueue
   readonly #onStray: (key: string) => void
@@ -26,11 +26,12 @@ export class StoredPeers {
     this.#onStray = onStray
   }
 
-  /** Takes in what is stored. A deletion that is queued, now or later, is newer than the store's listing. */
+  /** Adds the stored peers. A key with a queued change is skipped, since memory is newer than the store's listing. */
   async load (datastore: MarkDatastore, signal: AbortSignal, onKey: () => void): Promise<void> {
-    const deleted = this.#writes.deletions()
+    // A change may be written, and leave the queue, after the store has made its listing.
+    const queuedAtStart = new Set(this.#writes.changes.keys())
 
-    // By this set's own prefix, since older releases of datastore-fs list only the keys directly under one.
+    // Each set makes its own query, since older releases of datastore-fs list only the keys directly under a prefix.
     await forEachPaced(datastore.queryKeys({ prefix: this.#prefix }, { signal }), stored => {
       const key = String(stored)
       const name = key.slice(this.#prefix.length)
@@ -39,15 +40,21 @@ export class StoredPeers {
 
       if (!PEER_NAME.test(name)) {
         this.#onStray(key)
-      } else if (!deleted.has(key) && !this.#writes.deletes(key)) {
+      } else if (!queuedAtStart.has(key) && !this.#writes.changes.has(key)) {
         this.names.add(name)
       }
     }, signal)
   }
 
-  /** Forgets all but the peers that are still to be written. */
+  /** Forgets every peer but those that the store may not have yet. */
   unload (): void {
-    this.names = new Set(this.#writes.unwritten().filter(key => key.startsWith(this.#prefix)).map(key => key.slice(this.#prefix.length)))
+    this.names.clear()
+
+    for (const { key, value } of this.#writes.changes.values()) {
+      if (value != null && key.startsWith(this.#prefix)) {
+        this.names.add(key.slice(this.#prefix.length))
+      }
+    }
   }
 
   /** Only the key is ever read. The value is for operators. */

@@ -1,35 +1,35 @@
 import { Key } from 'interface-datastore'
+import PQueue from 'p-queue'
+import pRetry from 'p-retry'
 import { withDeadline } from '../deadline.ts'
-import { forEachPaced } from './pace.ts'
+import { chunks, forEachPaced } from './pace.ts'
 import type { MarkDatastore } from './interface.ts'
 
 // Many stores commit a batch one entry after another, so several small batches run side by side.
 const BATCH_SIZE = 16
-const BATCHES_AT_ONCE = 16
+const COMMITS_AT_ONCE = 16
 const COMMIT_TIMEOUT_MS = 4000
-const FIRST_RETRY_MS = 1000
-const LAST_RETRY_MS = 60_000
+const BACKOFF = { retries: Infinity, minTimeout: 1000, maxTimeout: 60_000 }
 
 interface Change {
+  key: string
   /** `undefined` deletes the key. */
   value: Uint8Array | undefined
+  written: boolean
   failures: number
+  /** How many commits of this key the store has yet to answer, including those of earlier changes. */
+  openCommits: number
 }
 
-type Entry = [key: string, change: Change]
-
-/** Changes on their way to a datastore. One that fails stays queued until it is written or replaced. */
+/** Writes changes to a datastore, and tries again until each is written or replaced. */
 export class WriteQueue {
+  /** The newest change to each key. It stays until it is written and no open commit can undo it. */
+  readonly changes = new Map<string, Change>()
   readonly #datastore: MarkDatastore
   readonly #onFailure: (err: unknown, unsaved: number) => void
-  readonly #pending = new Map<string, Change>()
-  /** For each commit that has not settled, the newest change to each of its keys. */
-  readonly #unsettled = new Set<Map<string, Change>>()
-  #running: Promise<unknown> = Promise.resolve()
-  #next: Promise<void> | undefined
-  #retries = false
-  #retryMs = FIRST_RETRY_MS
-  #retryTimer: ReturnType<typeof setTimeout> | undefined
+  readonly #passes = new PQueue({ concurrency: 1 })
+  #lastPass: Promise<void> = Promise.resolve()
+  #retries: AbortController | undefined
 
   /** `onFailure` is told how many values have now failed for the first time. */
   constructor (datastore: MarkDatastore, onFailure: (err: unknown, unsaved: number) => void) {
@@ -39,118 +39,97 @@ export class WriteQueue {
 
   /** Queues a value, or a deletion. `flush` writes it. */
   set (key: string, value: Uint8Array | undefined): void {
-    const change = { value, failures: 0 }
-
-    this.#pending.set(key, change)
-
-    for (const newest of this.#unsettled) {
-      if (newest.has(key)) {
-        newest.set(key, change)
-      }
-    }
+    this.changes.set(key, { key, value, written: false, failures: 0, openCommits: this.changes.get(key)?.openCommits ?? 0 })
   }
 
-  /** Whether the key's deletion is queued. */
-  deletes (key: string): boolean {
-    return this.#pending.has(key) && this.#pending.get(key)?.value == null
+  /** Cancels the retry that is waiting, and says whether a later `flush` may start another. */
+  resetRetries (allowed: boolean): void {
+    this.#retries?.abort()
+    this.#retries = allowed ? new AbortController() : undefined
   }
 
-  /** The keys whose deletions are queued. */
-  deletions (): Set<string> {
-    return new Set([...this.#pending.keys()].filter(key => this.deletes(key)))
-  }
-
-  /** The keys whose values are queued. */
-  unwritten (): string[] {
-    return [...this.#pending.keys()].filter(key => !this.deletes(key))
-  }
-
-  /** Writes all that is queued now. The calls that come during one pass share the next. */
+  /** Writes all that is queued, and rejects if any of it fails. The retries go on in the background. */
   async flush (): Promise<void> {
-    if (this.#next == null) {
-      this.#next = this.#running.then(async () => {
-        this.#next = undefined
-        await this.#writeAll()
-        this.#retryMs = FIRST_RETRY_MS
-      })
-      this.#running = this.#next.catch(() => { this.#retryLater() })
+    const pass = this.#nextPass()
+
+    if (this.#retries != null) {
+      this.resetRetries(true)
+      pRetry(async attempt => {
+        // p-retry would give up on a TypeError, or on a thrown value that is no Error.
+        await (attempt === 1 ? pass : this.#nextPass()).catch(cause => { throw new Error('a write failed', { cause }) })
+      }, { ...BACKOFF, signal: this.#retries.signal }).catch(() => {})
     }
 
-    return this.#next
+    return pass
   }
 
   /** For a caller that doesn't wait. A failure goes to `onFailure`. */
-  async flushQuietly (): Promise<void> {
-    await this.flush().catch(() => {})
+  flushInBackground (): void {
+    this.flush().catch(() => {})
   }
 
-  /** No timer may keep a stopped node's process alive. */
-  setRetrying (retries: boolean): void {
-    this.#retries = retries
-    clearTimeout(this.#retryTimer)
-  }
-
-  #retryLater (): void {
-    clearTimeout(this.#retryTimer)
-
-    if (this.#retries) {
-      this.#retryTimer = setTimeout(() => { void this.flushQuietly() }, this.#retryMs)
-      this.#retryMs = Math.min(2 * this.#retryMs, LAST_RETRY_MS)
+  /** Callers share the pass that is waiting to start, so that a burst of changes goes in batches. */
+  async #nextPass (): Promise<void> {
+    if (this.#passes.size === 0) {
+      this.#lastPass = this.#passes.add(async () => this.#writeAll())
     }
+
+    return this.#lastPass
   }
 
-  /**
-   * New changes go in batches, and whatever is left goes singly: a store may be too slow for a batch, or refuse one
-   * key of it. Those that have failed least go first, so that keys which always fail hold up no others.
-   */
   async #writeAll (): Promise<void> {
-    const entries = [...this.#pending]
-    const untried = entries.filter(([, { failures }]) => failures === 0)
-    const batched = untried.length > 1 && await this.#writeInBatches(untried, BATCH_SIZE).then(() => true, () => false)
-    // Without those that were written, or a round could hold one bad key alone and pass for a store that is down.
-    const left = entries.filter(([key, { failures }]) => this.#pending.has(key) && (!batched || failures > 0))
+    const changes = [...this.changes.values()]
+    const untried = changes.filter(change => change.failures === 0 && !change.written)
 
-    await this.#writeInBatches(left.sort(([, one], [, other]) => one.failures - other.failures), 1)
+    if (untried.length > 1) {
+      await this.#writeInRounds(untried, BATCH_SIZE).catch(() => {})
+    }
+
+    // The rest go one by one, and those that failed most go last, so that a refused key holds up no other.
+    await this.#writeInRounds(this.#stillToWrite(changes).sort((a, b) => a.failures - b.failures), 1)
   }
 
-  async #writeInBatches (entries: Entry[], size: number): Promise<void> {
-    let failure: PromiseRejectedResult | undefined
+  async #writeInRounds (changes: Change[], batchSize: number): Promise<void> {
+    let firstFailure: PromiseRejectedResult | undefined
 
-    await forEachPaced(chunks(entries, size * BATCHES_AT_ONCE), async round => {
-      // Since the pass began, a key may have been written, or changed again.
-      const due = round.map(([key]) => [key, this.#pending.get(key)]).filter((entry): entry is Entry => entry[1] != null)
-      const results = await Promise.allSettled([...chunks(due, size)].map(async batch => this.#commit(batch)))
-      const failures = results.filter(result => result.status === 'rejected')
+    await forEachPaced(chunks(changes, batchSize * COMMITS_AT_ONCE), async round => {
+      const commits = chunks(this.#stillToWrite(round), batchSize).map(async batch => this.#commitInTime(batch))
+      const failures = (await Promise.allSettled(commits)).filter(result => result.status === 'rejected')
 
-      failure ??= failures[0]
+      firstFailure ??= failures[0]
 
-      // A store that takes nothing is down, and waiting for it in every round would hold up a stop.
-      if (failures.length > 0 && failures.length === results.length) {
-        throw failures[0].reason
+      // The store is down, and waiting for it in every round would hold up a stop.
+      if (failures.length === COMMITS_AT_ONCE) {
+        throw firstFailure.reason
       }
     })
 
-    if (failure != null) {
-      throw failure.reason
+    if (firstFailure != null) {
+      throw firstFailure.reason
     }
   }
 
-  async #commit (entries: Entry[]): Promise<void> {
+  /** Since a pass began, a change may have been written or replaced. */
+  #stillToWrite (changes: Change[]): Change[] {
+    return changes.map(({ key }) => this.changes.get(key)).filter((change): change is Change => change?.written === false)
+  }
+
+  async #commitInTime (changes: Change[]): Promise<void> {
     try {
-      await withDeadline(COMMIT_TIMEOUT_MS, async signal => this.#write(entries, signal))
+      await withDeadline(COMMIT_TIMEOUT_MS, async () => this.#commit(changes))
     } catch (err) {
-      this.#onFailure(err, entries.filter(([, { value, failures }]) => value != null && failures === 0).length)
-      entries.forEach(([, change]) => { change.failures++ })
+      this.#onFailure(err, changes.filter(change => change.value != null && change.failures === 0).length)
+      changes.forEach(change => { change.failures++ })
 
       throw err
     }
   }
 
-  async #write (entries: Entry[], signal: AbortSignal): Promise<void> {
-    const newest = new Map(entries)
+  /** The store gets no abort signal: it would stop waiting but still write, and we could not learn when. */
+  async #commit (changes: Change[]): Promise<void> {
     const batch = this.#datastore.batch()
 
-    for (const [key, { value }] of entries) {
+    for (const { key, value } of changes) {
       if (value == null) {
         batch.delete(new Key(key))
       } else {
@@ -158,34 +137,26 @@ export class WriteQueue {
       }
     }
 
-    this.#unsettled.add(newest)
-
     try {
-      // With the signal, a store would stop waiting but still write, and we could not learn when.
+      changes.forEach(change => { change.openCommits++ })
       await batch.commit()
-
-      // Also after the deadline, or a slow store would be given the same entries for ever.
-      for (const [key, change] of entries) {
-        if (this.#pending.get(key) === change) {
-          this.#pending.delete(key)
-        }
-      }
+      changes.forEach(change => { change.written = true })
     } finally {
-      this.#unsettled.delete(newest)
-
-      // A commit that was given up on may have undone a later one.
-      for (const [key, change] of signal.aborted ? entries : []) {
-        if (newest.get(key)?.value !== change.value) {
-          this.set(key, newest.get(key)?.value)
-          void this.flushQuietly()
-        }
-      }
+      changes.forEach(change => { this.#onAnswered(change) })
     }
   }
-}
 
-function * chunks <T> (items: T[], size: number): Generator<T[]> {
-  for (let start = 0; start < items.length; start += size) {
-    yield items.slice(start, start + size)
+  #onAnswered ({ key, value }: Change): void {
+    const newest = this.changes.get(key) as Change
+
+    newest.openCommits--
+
+    if (newest.value !== value) {
+      // A commit that landed late may have undone the newer change, so that is written again.
+      this.changes.set(key, { ...newest, written: false })
+      this.flushInBackground()
+    } else if (newest.written && newest.openCommits === 0) {
+      this.changes.delete(key)
+    }
   }
 }
