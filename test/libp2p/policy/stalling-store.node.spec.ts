@@ -3,7 +3,7 @@ import { expect } from 'aegir/chai'
 import { MemoryDatastore } from 'datastore-core'
 import { Key } from 'interface-datastore'
 import { noiseHFS } from '../../../src/index.ts'
-import { failureOf, tick } from '../../fixtures/async.ts'
+import { failureOf, tick, until } from '../../fixtures/async.ts'
 import { link, startNode, stopAll } from '../../fixtures/nodes.ts'
 import { guardedNode, knownTo, twins } from './guarded-node.ts'
 import { keyOf, meetHybridPeers, never } from './marks.ts'
@@ -146,6 +146,96 @@ describe('marks in a store that stalls', () => {
 
     expect(await datastore.has(keyOf(hybrid.peerId))).to.equal(true)
   })
+
+  it('outlive a removal that lands late, in the middle of the load after a restart', async () => {
+    const datastore: any = new MemoryDatastore()
+    const [node, [hybrid]] = [await guardedNode({ require: 'known-peers' }, { datastore }), await twins()]
+    const stall = Promise.withResolvers<void>()
+
+    await link(hybrid, node)
+    datastore.delete = async (key: Key) => stall.promise.then(() => MemoryDatastore.prototype.delete.call(datastore, key))
+    await failureOf(node.services.policy.clearKnownPeer(hybrid.peerId))
+    await link(hybrid, node)
+    await node.stop()
+
+    // The listing is made after the removal has landed, and before the mark is written again.
+    datastore.queryKeys = function * (query: any) {
+      MemoryDatastore.prototype.delete.call(datastore, keyOf(hybrid.peerId))
+      yield * MemoryDatastore.prototype.queryKeys.call(datastore, query) as Iterable<Key>
+    }
+
+    await node.start()
+    expect(await knownTo(node)).to.deep.equal([String(hybrid.peerId)])
+
+    stall.resolve()
+    await tick()
+    await node.stop()
+    expect(await datastore.has(keyOf(hybrid.peerId))).to.equal(true)
+  })
+
+  it('stay removed if their write lands late, after a stop', async () => {
+    const datastore: any = new MemoryDatastore()
+    const node = await guardedNode({ require: 'known-peers' }, { datastore })
+    const stall = Promise.withResolvers<void>()
+
+    datastore.batch = () => {
+      delete datastore.batch
+      const batch = datastore.batch()
+
+      return { ...batch, commit: async () => stall.promise.then(() => batch.commit()) }
+    }
+
+    const [peer] = await meetHybridPeers(node, 1)
+    await node.services.policy.clearKnownPeer(peer)
+    await node.stop()
+    stall.resolve()
+    await tick()
+
+    expect(await storedIn(datastore)).to.be.empty()
+  })
+
+  for (const [fault, commit] of [
+    ['throws a TypeError', () => { throw new TypeError('not open') }],
+    // eslint-disable-next-line prefer-promise-reject-errors
+    ['rejects with no Error', async () => Promise.reject('busy')],
+    ['is never answered', never]
+  ] as const) {
+    it(`are written again by a timer after a commit that ${fault}`, async () => {
+      const datastore: any = new MemoryDatastore()
+      const node = await guardedNode({ require: 'known-peers' }, { datastore })
+
+      datastore.batch = () => {
+        delete datastore.batch
+
+        return { ...datastore.batch(), commit }
+      }
+
+      await meetHybridPeers(node, 1)
+      await until(async () => (await storedIn(datastore)).length === 1)
+    })
+  }
+
+  for (const [manner, commit] of [['is down', async () => Promise.reject(new Error('down'))], ['hangs', never]] as const) {
+    it(`cost a stop only a few commits if it ${manner}, and are written once it is back`, async () => {
+      const datastore: any = new MemoryDatastore()
+      const node = await guardedNode({ require: 'known-peers' }, { datastore })
+      let commits = 0
+
+      datastore.batch = () => ({ put: () => {}, commit: async () => [commits++, await commit()] })
+
+      const peers = await meetHybridPeers(node, 1000)
+      commits = 0
+      await node.stop()
+
+      // The pass that was running and the stop's own each try one round of batches and one of single entries.
+      expect(commits).to.be.within(1, 4 * 16)
+
+      delete datastore.batch
+      await node.start()
+      await node.stop()
+      expect(await storedIn(datastore)).to.have.members(peers)
+    })
+  }
 
   it('hold back the peers that connect during a slow load, which knows the dates, the rollbacks and the cap', async () => {
     const datastore: any = new MemoryDatastore()
