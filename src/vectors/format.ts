@@ -12,6 +12,9 @@ export class VectorFormatError extends Error {
 const SINGLE_FIELDS = ['prologue', 'static', 'remote_static', 'ephemeral', 'kem_ephemeral'] as const
 const LIST_FIELDS = ['psks', 'kem_coins'] as const
 
+/** No pattern needs this many. A file can list millions of empty items, whose arrays would fill the heap. */
+const MAX_LIST_ITEMS = 255
+
 export type InputField = typeof SINGLE_FIELDS[number] | typeof LIST_FIELDS[number]
 
 /** The field that holds the secret of each of a party's keys. */
@@ -168,7 +171,13 @@ function decodeNames (fields: Fields): Pick<Vector, 'protocolName' | 'attempt'> 
 
 function decodeInputs (fields: Fields, party: Role): Inputs {
   const byteList = (value: unknown, what: string): Uint8Array[] => {
-    return list(value, what).map((item, index) => bytes(item, `item ${index + 1} of ${what}`))
+    const items = list(value, what)
+
+    if (items.length > MAX_LIST_ITEMS) {
+      throw new VectorFormatError(`${what} lists ${items.length} items, and the limit is ${MAX_LIST_ITEMS}`)
+    }
+
+    return items.map((item, index) => bytes(item, `item ${index + 1} of ${what}`))
   }
 
   return Object.fromEntries([
