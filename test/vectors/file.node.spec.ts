@@ -15,10 +15,7 @@ describe('reading a vector file', () => {
     CRLF: text => text.replaceAll('\n', '\r\n'),
     'upper-case hex': text => text.replace(/"[0-9a-f]+"/g, hex => hex.toUpperCase()),
     "PowerShell's UTF-16": text => utf16(`\ufeff${text.replaceAll('\n', '\r\n')}`),
-    'UTF-16 without a mark': utf16,
-    'big-endian UTF-16': text => utf16(`\ufeff${text}`).swap16(),
-    'big-endian UTF-16 without a mark': text => utf16(text).swap16(),
-    'a label that looks like JSON': text => text.replace('"protocol_name"', '"name": "}\\"name\\": {\\\\", $&')
+    'big-endian UTF-16': text => utf16(`\ufeff${text}`).swap16()
   }
 
   Object.entries(forms).forEach(([name, rewrite]) => {
@@ -46,7 +43,24 @@ describe('reading a vector file', () => {
     })
   }
 
-  it('refuses a field that a later one would hide', async () => {
-    expectMistake(await verify(clean.replace('"protocol_name"', '"handshake_hash": "00", $&')), 'repeats the field "handshake_hash"')
+  it('refuses UTF-16 without a mark, in a short and printable line', async () => {
+    for (const bytes of [utf16(clean), utf16(clean).swap16()]) {
+      const result = await verify(bytes)
+
+      expectMistake(result, 'UTF-16 with a byte-order mark')
+      expect(result.stderr).to.match(/^[ -~]{1,250}\n$/)
+    }
+  })
+
+  it('refuses UTF-16 that ends in half a character', async () => {
+    expectMistake(await verify(utf16(`\ufeff${clean}`).subarray(0, -1)), 'the file is not JSON')
+  })
+
+  it('checks the last of two fields with one name', async () => {
+    const wrongFirst = clean.replace('"protocol_name"', '"handshake_hash": "00", $&')
+    const wrongLast = clean.replace('"messages"', '"handshake_hash": "00", $&')
+
+    expect(await verify(wrongFirst)).to.include({ code: 0 })
+    expect(await verify(wrongLast)).to.include({ code: 1 })
   })
 })

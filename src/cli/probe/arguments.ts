@@ -1,5 +1,6 @@
+import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js'
 import { linesOf, splitAddresses, splitWrappedAddresses } from '../../probe/pasted.ts'
-import { encodingOf } from '../../vectors/file.ts'
+import { printable } from '../terminal.ts'
 import type { GivenAddress } from '../../probe/probe.ts'
 import type { Terminal } from '../terminal.ts'
 
@@ -68,8 +69,8 @@ async function readInput (terminal: Terminal): Promise<GivenAddress[]> {
     }
   }
 
-  const bytes = Buffer.concat(chunks)
-  const addresses = linesOf(new TextDecoder(encodingOf(bytes)).decode(bytes))
+  // Unlike TextDecoder, this follows a byte-order mark, and `>` in Windows PowerShell writes UTF-16 with one.
+  const addresses = linesOf(legacyHookDecode(Buffer.concat(chunks)))
     .flatMap((line, index) => splitAddresses(line).map(text => ({ text, label: `line ${index + 1} of standard input: ${quote(text)}` })))
 
   if (addresses.length === 0) {
@@ -79,6 +80,9 @@ async function readInput (terminal: Terminal): Promise<GivenAddress[]> {
   return addresses
 }
 
+/** An escape is several times as long as its character, so the text is cut once it is escaped. */
 function quote (text: string): string {
-  return `"${text.length > MAX_QUOTED_LENGTH ? `${text.slice(0, MAX_QUOTED_LENGTH)}...` : text}"`
+  const shown = printable(text.slice(0, MAX_QUOTED_LENGTH + 1))
+
+  return shown.length > MAX_QUOTED_LENGTH ? `"${shown.slice(0, MAX_QUOTED_LENGTH)}..."` : `"${shown}"`
 }

@@ -22,7 +22,8 @@ describe('the arguments of noise-hfs probe', () => {
       `• ${a}\n+ ${b}`,
       `{${a}, ${b}}`,
       `[\n  Multiaddr(${a}),\n  Multiaddr(${b})\n]`,
-      Buffer.from(`\ufeff${a}\r\n${b}\r\n`, 'utf16le')
+      Buffer.from(`\ufeff${a}\r\n${b}\r\n`, 'utf16le'),
+      Buffer.from(`\ufeff${a}\r\n${b}\r\n`, 'utf16le').swap16()
     ]) {
       const { stdout } = await run(['probe', '-', '--json'], input)
 
@@ -32,6 +33,21 @@ describe('the arguments of noise-hfs probe', () => {
     for (const args of [[`"${a}",`, `${b}\r`], [`${a}\n${b}`], ['[', `${a},`, b, ']'], [`${a.slice(0, 9)}\r\n  ${a.slice(9)}`, b]]) {
       expect((await probe(...args)).map(({ address }) => address), String(args)).to.deep.equal([a, b])
     }
+  })
+
+  it('refuses UTF-16 without a mark, in a short and printable line', async () => {
+    const { address, sockets } = await serve()
+
+    for (const text of [address, `${address}/${'a'.repeat(200)}\r\n`, `# ours\n${address}`, JSON.stringify([address])]) {
+      for (const bytes of [Buffer.from(text, 'utf16le'), Buffer.from(text, 'utf16le').swap16()]) {
+        const result = await run(['probe', '-'], bytes)
+
+        expectMistake(result, 'of standard input')
+        expect(result.stderr).to.match(/^[ -~]{1,300}\n$/)
+      }
+    }
+
+    expect(sockets).to.have.length(0)
   })
 
   it('refuses a mistake in one line, before it dials anything', async () => {

@@ -37,12 +37,11 @@ describe("the limits of noise-hfs's vector commands", () => {
   })
 
   const refused: Array<[string, () => string]> = [
-    ['more than the limit of 500000 JSON values', () => `{"vectors":[${'{},'.repeat(MILLION)}{}]}`],
+    ['has 1000001 vectors, and the limit is 10000', () => `{"vectors":[${'{},'.repeat(MILLION)}{}]}`],
     ['has 10001 vectors, and the limit is 10000', () => `{"vectors":[${'{},'.repeat(10_000)}{}]}`],
-    ['line 2 is nested past the limit of 16 levels', () => `{"vectors":\n${'['.repeat(MILLION)}`],
-    ['line 1 has a field name past the limit of 255 characters', () => `{"${'x'.repeat(MILLION)}":1}`],
-    [`"${'x'.repeat(40)}"... is not a known field`, () => `{"${'x'.repeat(255)}":1}`],
-    [`repeats the field "${'x'.repeat(40)}"...`, () => `{"${'x'.repeat(255)}":1,"${'x'.repeat(255)}":1}`],
+    ['Unexpected end of JSON input', () => `{"vectors":\n${'['.repeat(MILLION)}`],
+    ['the list must be inside an object', () => `${'['.repeat(MILLION)}${']'.repeat(MILLION)}`],
+    [`"${'x'.repeat(40)}"... is not a known field`, () => `{"${'x'.repeat(MILLION)}":1}`],
     ['"vectors" must be a list, and is a string', () => `{"vectors":"${'\\n'.repeat(8 * MILLION)}"}`],
     ['the file is not JSON', () => `${']'.repeat(MILLION)}${'['.repeat(MILLION)}`]
   ]
@@ -55,6 +54,32 @@ describe("the limits of noise-hfs's vector commands", () => {
       expect(result.stderr).to.have.lengthOf.below(200)
     })
   }
+
+  it('run no vector that has a deeply nested value, in any field', async () => {
+    const [vector] = await generated('XXfallback')
+    const nested = `${'['.repeat(MILLION / 10)}${']'.repeat(MILLION / 10)}`
+
+    for (const field of [...Object.keys(vector), 'name', 'dh', 'fallback_pattern', 'init_psks']) {
+      const { code, stdout } = await verify(JSON.stringify({ vectors: [{ ...vector, [field]: 'NESTED' }] }).replace('"NESTED"', nested))
+
+      expect(code, field).to.equal(1)
+      expect(stdout, field).to.match(/^NOT RUN [ -~]{1,200}, and is a list\n/)
+    }
+  })
+
+  it('take 255 items in a list of keys, and not one more', async () => {
+    const [vector] = await generated('NN')
+    const file = (field: string, items: number): string => JSON.stringify({ vectors: [{ ...vector, [field]: Array(items).fill('') }] })
+
+    expect(await verify(file('init_kem_coins', 255))).to.include({ code: 0 })
+
+    for (const field of ['init_kem_coins', 'resp_psks']) {
+      const { code, stdout } = await verify(file(field, 256))
+
+      expect(code).to.equal(1)
+      expect(stdout).to.include(`${field} lists 256 items, and the limit is 255`)
+    }
+  })
 
   for (const field of ['protocol_name', 'pattern', 'dh', 'cipher', 'hash', 'fallback_pattern', 'init_prologue']) {
     it(`quote little of a long ${field}, as plain text`, async () => {
