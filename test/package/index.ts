@@ -11,7 +11,7 @@ import { checkOnLibp2p, checkOnLibp2p2 } from './libp2p-versions.ts'
 import { checkLinks } from './links.ts'
 import { checkProbe } from './probe.ts'
 import { Skipped } from './problems.ts'
-import { checkRelease } from './release.ts'
+import { checkReleases } from './release.ts'
 import { checkContents, checkPublint, checkTypeResolution } from './tarball.ts'
 
 /** A check resolves with what it found, or rejects with what is wrong. */
@@ -34,7 +34,7 @@ const CHECKS = new Map<string, [about: string, check: () => Promise<string>]>([
   ['libp2p-3.1.6', ["it fits an application on Lodestar's libp2p", async () => checkOnLibp2p('3.1.6', '2026-03-14')]],
   ['libp2p-3.3.2', ['it fits an application on libp2p 3.3.2', async () => checkOnLibp2p('3.3.2', '2026-05-28')]],
   ['libp2p-newest', ['it fits an application on the newest libp2p 3', async () => checkOnLibp2p('3')]],
-  ['release', ['it connects to the release, opens what that stored, and keeps its types', checkRelease]],
+  ['release', ['it connects to each release in NOISE_RELEASES, opens what that stored, and keeps its types', checkReleases]],
   ['clone', ['`npm ci && npm pack` on the last commit makes such a tarball', checkFreshClone]],
   ['git', ['the last commit installs from a git URL, and runs both too', checkGitUrl]]
 ])

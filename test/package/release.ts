@@ -1,22 +1,52 @@
-// Holds today's package to the promises of the released one, whose tarball NOISE_RELEASE names.
-import { readFileSync, writeFileSync } from 'node:fs'
+// Holds today's package to the promises of the released ones, whose tarballs are in the folder that NOISE_RELEASES names.
+import { readFileSync, readdirSync, writeFileSync } from 'node:fs'
 import path from 'node:path'
 import ts from 'typescript'
 import { compile, copyPrograms, runTests } from './compile.ts'
-import { installInEmptyProject, specOf } from './pack.ts'
+import { installInEmptyProject, root, specOf } from './pack.ts'
 import { Skipped, expectNoProblems } from './problems.ts'
 import { ENTRIES, PACKAGE, tarball } from './tarball.ts'
 
+interface DeclaredName {
+  /** An export such as `Suite`, or a member such as `Suite.name`. */
+  name: string
+  entry: string
+}
+
 const PARTNERS = ['libp2p', '@libp2p/mplex', '@libp2p/tcp', '@libp2p/yamux', 'datastore-core', 'datastore-fs']
 
-export async function checkRelease (): Promise<string> {
-  const release = process.env.NOISE_RELEASE ?? ''
+export async function checkReleases (): Promise<string> {
+  const folder = process.env.NOISE_RELEASES ?? ''
 
-  if (release === '') {
-    throw new Skipped('NOISE_RELEASE does not name the tarball of the release')
+  if (folder === '') {
+    throw new Skipped('NOISE_RELEASES does not name a folder of released tarballs')
   }
 
-  const project = await installInEmptyProject([await tarball(), `released@file:${path.resolve(release)}`, ...PARTNERS.map(specOf)])
+  const files = readdirSync(folder).filter(file => file.endsWith('.tgz')).sort()
+
+  if (files.length === 0) {
+    throw new Error(`NOISE_RELEASES names ${folder}, which holds no .tgz file.`)
+  }
+
+  const findings: string[] = []
+  const problems: string[] = []
+
+  await Promise.all(files.map(async file => {
+    try {
+      findings.push(`${file}: ${await checkRelease(path.resolve(folder, file))}`)
+    } catch (err) {
+      problems.push(`Against ${file}:\n${(err as Error).message}`)
+    }
+  }))
+
+  expectNoProblems(problems)
+
+  return findings.sort().join('; ')
+}
+
+async function checkRelease (release: string): Promise<string> {
+  const changelog = readFileSync(path.join(root, 'CHANGELOG.md'), 'utf8')
+  const project = await installInEmptyProject([await tarball(), `released@file:${release}`, ...PARTNERS.map(specOf)])
 
   copyPrograms(project)
 
@@ -27,14 +57,18 @@ export async function checkRelease (): Promise<string> {
   compile(project, ['control.ts', 'released-types.ts'])
 
   const [before, now] = ['released', PACKAGE].map(name => declaredNames(project, name))
+  const gone = before.filter(old => !now.some(({ name, entry }) => name === old.name && entry === old.entry))
+  const unannounced = gone.filter(({ name }) => !changelog.includes(`\`${name}\``))
 
-  expectNoProblems(before.filter(name => !now.includes(name)).map(name => `${name} was released, and is gone.`))
+  expectNoProblems(unannounced.map(({ name, entry }) => `\`${name}\` of ${entry} is gone, and CHANGELOG.md does not name it.`))
 
-  return `${before.length} names and members are kept, its program compiles, ${await runTests(project, 'with-release.ts')} tests pass`
+  const passed = await runTests(project, 'with-release.ts')
+
+  return `${before.length - gone.length} of ${before.length} names and members are kept, its program compiles, ${passed} tests pass`
 }
 
 /** Every export of every entry, types included, and the public members of each. */
-function declaredNames (project: string, name: string): string[] {
+function declaredNames (project: string, name: string): DeclaredName[] {
   const home = path.join(project, 'node_modules', name)
   const { exports } = JSON.parse(readFileSync(path.join(home, 'package.json'), 'utf8'))
   const files = ENTRIES.map(entry => path.join(home, exports[`.${entry}`].types))
@@ -47,8 +81,9 @@ function declaredNames (project: string, name: string): string[] {
     return checker.getExportsOfModule(entry).flatMap(symbol => {
       // The compiler's names for private and symbol-keyed members differ from one program to the next.
       const members = checker.getDeclaredTypeOfSymbol(symbol).getProperties().filter(member => !/^(#|__)/.test(member.name))
+      const names = [symbol.name, ...members.map(member => `${symbol.name}.${member.name}`)]
 
-      return [symbol.name, ...members.map(member => `${symbol.name}.${member.name}`)].map(found => `${found} of ${PACKAGE}${ENTRIES[index]}`)
+      return names.map(found => ({ name: found, entry: PACKAGE + ENTRIES[index] }))
     })
   })
 }

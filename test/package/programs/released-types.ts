@@ -1,5 +1,5 @@
 // A program that leans on the released types: it implements them, extends them and reads from them. It is compiled
-// against the release and against today's package, and never run. Don't change it to make a change pass.
+// against each release and against today's package, and never run. Don't change it to make a change pass.
 import { Duplex } from 'node:stream'
 import { createLibp2p } from 'libp2p'
 import * as plugin from 'libp2p-noise-hfs'

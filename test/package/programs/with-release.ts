@@ -1,4 +1,4 @@
-// Today's package beside the released one, which is installed under the name `released`.
+// Today's package beside a released one, which is installed under the name `released`.
 import assert from 'node:assert/strict'
 import { execFileSync } from 'node:child_process'
 import { once } from 'node:events'
@@ -9,12 +9,15 @@ import { test } from 'node:test'
 import { generateKeyPair } from '@libp2p/crypto/keys'
 import { FsDatastore } from 'datastore-fs'
 import { HYBRID, MUXERS, dialAndEcho, startNode } from './nodes.ts'
+import type { Libp2p } from '@libp2p/interface'
 import type * as Plugin from 'libp2p-noise-hfs'
 import type * as Channels from 'libp2p-noise-hfs/channel'
 import type * as Engine from 'libp2p-noise-hfs/noise'
 import type { AddressInfo } from 'node:net'
+import type { TestContext } from 'node:test'
 
 type Package = typeof Plugin & typeof Channels & typeof Engine & { name: string }
+type PolicyNode = Libp2p<{ policy: Plugin.PostQuantumPolicy }>
 
 const [released, current] = await Promise.all(['released', 'libp2p-noise-hfs'].map(async (name): Promise<Package> =>
   ({ name, ...await import(`${name}/noise`), ...await import(`${name}/channel`), ...await import(name) })))
@@ -53,6 +56,8 @@ const SUITES = [
   'Noise_pqXX_MLKEM768_ChaChaPoly_SHA256',
   'Noise_pqXX_MLKEM1024_AESGCM_SHA512'
 ]
+
+const IDENTITIES = await Promise.all([generateKeyPair('Ed25519'), generateKeyPair('secp256k1'), generateKeyPair('RSA', 2048)])
 
 for (const [first, second] of [[released, current], [current, released]]) {
   for (const [order, [dialerMuxers, listenerMuxers]] of Object.entries(MUXER_ORDERS)) {
@@ -100,32 +105,65 @@ for (const [first, second] of [[released, current], [current, released]]) {
     })
   }
 
-  // The other direction is a rollback.
   await test(`marks that ${first.name} wrote to disk hold in ${second.name}`, async t => {
     const folder = mkdtempSync('marks-')
-    const start = async (end: Package) => startNode(t, { // eslint-disable-line @typescript-eslint/explicit-function-return-type
-      datastore: new FsDatastore(folder),
-      connectionEncrypters: ENCRYPTERS.both(end),
-      services: { policy: end.postQuantumPolicy({ require: 'known-peers' }) }
-    })
-    const keys = await Promise.all([generateKeyPair('Ed25519'), generateKeyPair('secp256k1'), generateKeyPair('RSA', 2048)])
-    const writer = await start(first)
+    const writer = await startWithPolicy(t, first, folder)
 
-    for (const privateKey of keys) {
+    for (const privateKey of IDENTITIES) {
       await dialAndEcho(writer, await startNode(t, { privateKey, connectionEncrypters: ENCRYPTERS.both(first) }))
     }
 
     await writer.stop()
 
-    const reader = await start(second)
+    const reader = await startWithPolicy(t, second, folder)
 
-    assert.equal((await reader.services.policy.listKnownPeers()).length, keys.length)
+    assert.equal((await reader.services.policy.listKnownPeers()).length, IDENTITIES.length)
 
-    for (const privateKey of keys) {
+    for (const privateKey of IDENTITIES) {
       const peer = await startNode(t, { privateKey, connectionEncrypters: ENCRYPTERS.classical(first) })
 
       await assert.rejects(reader.dial(peer.getMultiaddrs()), /post-quantum/)
     }
+  })
+
+  await test(`rollbacks that ${first.name} wrote to disk hold in ${second.name}`, async t => {
+    // Only the release is asked, so that today's package can't skip this by losing the method.
+    const { services } = await startWithPolicy(t, released, mkdtempSync('empty-'))
+
+    if (!('allowRollback' in services.policy)) {
+      t.skip('this release has no rollbacks')
+
+      return
+    }
+
+    const folder = mkdtempSync('rollbacks-')
+    const writer = await startWithPolicy(t, first, folder)
+    const peers = await Promise.all(IDENTITIES.map(async privateKey => startNode(t, { privateKey, connectionEncrypters: ENCRYPTERS.both(first) })))
+
+    for (const peer of peers) {
+      await dialAndEcho(writer, peer)
+      await writer.services.policy.allowRollback(peer.peerId)
+    }
+
+    await writer.stop()
+
+    const reader = await startWithPolicy(t, second, folder)
+    const rollbacks = await reader.services.policy.listRollbacks()
+
+    assert.deepEqual(rollbacks.map(String).sort(), peers.map(peer => String(peer.peerId)).sort())
+
+    // Without its entry, a peer would be marked by the hybrid connection, and the classical one would be refused.
+    for (const privateKey of IDENTITIES) {
+      for (const [kind, protocol] of [['hybrid', HYBRID], ['classical', '/noise']] as const) {
+        const peer = await startNode(t, { privateKey, connectionEncrypters: ENCRYPTERS[kind](first) })
+        const connection = await dialAndEcho(reader, peer)
+
+        assert.equal(connection.encryption, protocol)
+        await connection.close()
+      }
+    }
+
+    assert.deepEqual(await reader.services.policy.listKnownPeers(), [])
   })
 }
 
@@ -147,3 +185,12 @@ await test('every name that the release exports is still there', async () => {
     assert.deepEqual(Object.keys(before).filter(name => !(name in now)), [])
   }
 })
+
+/** Starts a node whose policy keeps its entries in `folder`. */
+async function startWithPolicy (t: TestContext, end: Package, folder: string): Promise<PolicyNode> {
+  return startNode(t, {
+    datastore: new FsDatastore(folder),
+    connectionEncrypters: ENCRYPTERS.both(end),
+    services: { policy: end.postQuantumPolicy({ require: 'known-peers' }) }
+  })
+}
