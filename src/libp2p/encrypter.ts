@@ -1,6 +1,6 @@
 import { serviceCapabilities } from '@libp2p/interface'
 import { AbortError, InvalidConfigError, InvalidUsageError, NoiseError, inContext, reasonOf } from '../errors.ts'
-import { createAttempt, findAttempt, linkAttempt } from './attempt.ts'
+import { createAttempt, findAttempt } from './attempt.ts'
 import { UnexpectedPeerError } from './errors.ts'
 import { certhashes } from './handshake/certhashes.ts'
 import { loadCredentials } from './handshake/credentials.ts'
@@ -178,7 +178,7 @@ export class NoiseEncrypter implements ConnectionEncrypter<NoiseExtensions>, Sta
         onMessage: number => { message = number }
       }, opening)
       const connection = new EncryptedStream(source, transport, this.protocol, this.#node.counters)
-      const { peerId, muxer, remoteCerthashes = [], remoteMuxers = [] } = linkAttempt(connection, attempt)
+      const { peerId, muxer, remoteCerthashes = [], remoteMuxers = [] } = attempt
 
       this.#count('handshakes', 'postQuantumHandshakes')
 

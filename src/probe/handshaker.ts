@@ -1,7 +1,7 @@
 import { generateKeyPair } from '@libp2p/crypto/keys'
 import { select } from '@libp2p/multistream-select'
 import { DecryptionError, reasonOf } from '../errors.ts'
-import { findAttempt } from '../libp2p/attempt.ts'
+import { createAttempt, linkAttempt } from '../libp2p/attempt.ts'
 import { NoiseEncrypter } from '../libp2p/encrypter.ts'
 import { CLASSICAL_PROTOCOL, IDENTITY_BOUND_PROTOCOL } from '../libp2p/protocols.ts'
 import { MAX_BUFFERED_BYTES } from './negotiate.ts'
@@ -50,6 +50,7 @@ export async function createHandshaker (protocols: string[]): Promise<Handshaker
   await Promise.all([...encrypters.values()].map(async encrypter => encrypter.start()))
 
   return async (connection, protocol, signal) => {
+    const attempt = linkAttempt(connection, { ...createAttempt('outbound', connection), stage: 'chosen', protocol })
     const started = performance.now()
     const secured = await (encrypters.get(protocol) as NoiseEncrypter).secureOutbound(connection, { signal })
     const milliseconds = performance.now() - started
@@ -60,7 +61,7 @@ export async function createHandshaker (protocols: string[]): Promise<Handshaker
       protocol,
       peerId: secured.remotePeer,
       muxers: secured.remoteExtensions?.streamMuxers ?? [],
-      signedProtocols: findAttempt(secured.connection)?.signedProtocols,
+      signedProtocols: attempt.signedProtocols,
       milliseconds,
       confirmed: await confirm(secured.connection, protocol, patience)
     }
