@@ -1,10 +1,10 @@
 import { equalBytes } from '@noble/curves/utils.js'
+import { InvalidConfigError } from '../../errors.ts'
+import { inThisRealm, unshared } from '../../noise/bytes.ts'
 import { CHACHA_POLY } from '../chacha-poly.ts'
 import { DhHandle, copySecretKey } from '../key-handle.ts'
 import { encodeNonce, shapeOf } from '../parameters.ts'
 import { X25519 } from '../x25519.ts'
-import { InvalidConfigError } from '../../errors.ts'
-import { inThisRealm, unshared } from '../../noise/bytes.ts'
 import type { Cipher, Dh, DhKeyPair, Hash } from '../../noise/primitives.ts'
 
 /** A `Uint8Array`, or a `Uint8ArrayList` of any version. */

@@ -150,7 +150,7 @@ function sodiumSha256 (addon: Sodium, name: string): Hash {
 
     destroy (): void {
       if (this.#input !== EMPTY) {
-        spareInputs.push(this.#input.fill(0, 0, this.#length))
+        spareInputs.push(this.#input.fill(0))
       }
 
       this.#input = EMPTY
