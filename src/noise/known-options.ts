@@ -13,7 +13,11 @@ export const ENGINE_OPTIONS = {
   channel: { place: 'beside protocols, in the options of a channel', keys: ['protocols', 'prologue', 'signal'] },
   channelProtocol: { place: 'in an entry of a channel\'s protocols', keys: ['suite', 'verifyRemoteKey', ...KEYS] },
   handshake: { place: 'in the options of a HandshakeState', keys: ['role', 'prologue', 'allowFallback', 'trace', ...KEYS], harmless: ['suite'] },
-  transport: { place: 'in the options of encrypt() or decrypt()', keys: ['ad', 'nonce', 'out'] },
+  transport: {
+    place: 'in the options of encrypt() or decrypt()',
+    keys: ['ad', 'nonce', 'out'],
+    synonyms: { aad: 'ad', associatedData: 'ad', additionalData: 'ad' }
+  },
   suiteParts: {
     place: 'in the parts for createSuite()',
     keys: ['pattern', ...PRIMITIVES],
@@ -27,10 +31,6 @@ export const ENGINE_OPTIONS = {
   }
 } satisfies Record<string, KnownOptions>
 
-export const ENGINE_ALIASES: Aliases = [
-  [/^(psk|preSharedKey)s?$/i, 'psks'],
-  [/^prologue./i, 'prologue'],
-  [/^(aad|associatedData|additionalData)$/, 'ad']
-]
+export const PSK_ALIAS: Aliases[0] = [/^(psk|preSharedKey)s?$/i, 'psks']
 
-export const checkOptions = /* @__PURE__ */ optionsCheck(ENGINE_OPTIONS, ENGINE_ALIASES)
+export const checkOptions = /* @__PURE__ */ optionsCheck(ENGINE_OPTIONS, [PSK_ALIAS, [/^prologue./i, 'prologue']])

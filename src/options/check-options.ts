@@ -11,11 +11,14 @@ export interface KnownOptions {
   /** Keys that a value of a related type brings along, and that ask for nothing here. */
   harmless?: readonly string[]
 
+  /** Other names for its options, which their spelling is too far from. */
+  synonyms?: Record<string, string>
+
   /** For an object to which other code adds keys of its own: only a near miss or a key that matches this is a mistake. */
   onlyRefuses?: RegExp
 }
 
-/** Names that people give an option, and that are too far from its spelling to be a near miss. */
+/** Longer names that ask for the same protection as an option, as `requirePostQuantum` does for `require`. */
 export type Aliases = ReadonlyArray<[alias: RegExp, option: string]>
 
 export type OptionsCheck<Kind> = (kind: Kind, options: unknown, warn?: (message: string) => void) => void
@@ -26,16 +29,15 @@ export type OptionsCheck<Kind> = (kind: Kind, options: unknown, warn?: (message:
  * so it is refused. Any other key gets a warning.
  */
 export function optionsCheck <Kind extends string> (kinds: Record<Kind, KnownOptions>, aliases: Aliases): OptionsCheck<Kind> {
-  function homeOf (option: string): KnownOptions | undefined {
-    return Object.values<KnownOptions>(kinds).find(({ keys }) => keys.includes(option))
-  }
+  const all = Object.values<KnownOptions>(kinds).flatMap(({ keys, place }) => keys.map(option => ({ option, place })))
 
-  function checkUnknownKey (key: string, known: KnownOptions, given: object, warn: (message: string) => void): void {
+  function checkUnknownKey (key: string, known: KnownOptions, given: Record<string, unknown>, warn: (message: string) => void): void {
     // Beside the real option, an alias is the program's own key.
-    const aliased = aliases.find(([alias, option]) => alias.test(key) && !(option in given))?.[1]
-    const name = homeOf(key) == null ? aliased ?? key : key
-    const meant = known.keys.find(option => isNearMiss(name, option))
-    const home = homeOf(name)
+    const name = aliases.find(([alias, option]) => alias.test(key) && given[option] === undefined)?.[1] ?? key
+    const meant = known.keys.find(option => known.synonyms?.[key] === option || isNearMiss(name, option))
+
+    // A short name must match exactly, since many words are near it.
+    const home = all.find(({ option }) => option === name) ?? all.find(({ option }) => option.length > 6 && isNearMiss(name, option))
     const ignored = `${printable(key)} would be ignored ${known.place}`
 
     if (known.onlyRefuses?.test(key) === false && (meant == null || meant in given)) {
@@ -47,7 +49,7 @@ export function optionsCheck <Kind extends string> (kinds: Record<Kind, KnownOpt
     }
 
     if (home != null) {
-      throw new InvalidConfigError(`${name} belongs ${home.place}, so ${ignored}`)
+      throw new InvalidConfigError(`${home.option} belongs ${home.place}, so ${ignored}`)
     }
 
     warn(`${printable(key)} is unknown ${known.place}, and is ignored`)

@@ -28,6 +28,7 @@ describe('unknown options', () => {
       [() => handshake({ prolouge: new Uint8Array(1) }), 'prologue'],
       [() => handshake({ psk: new Uint8Array(32) }), 'psks'],
       [() => handshake({ remote_static_key: new Uint8Array(32) }), 'remoteStaticKey'],
+      [() => handshake({ psks: undefined, preSharedKey: new Uint8Array(32) }), 'psks'],
       [() => handshake({ remoteKey: new Uint8Array(32) }), 'remoteStaticKey'],
       [async () => (await transport()).encrypt(new Uint8Array(1), { aad: new Uint8Array(1) }), 'ad'],
       [async () => (await transport()).decrypt(new Uint8Array(17), { Nonce: 1n }), 'nonce'],
@@ -47,6 +48,7 @@ describe('unknown options', () => {
 
   it('refuses an option of another API, and says where it belongs', async () => {
     expect(String(await failureOf(handshake({ verifyRemoteKey: () => false })))).to.include('verifyRemoteKey belongs in an entry of a channel\'s protocols')
+    expect(String(await failureOf(channel({ verifyKey: () => false })))).to.include('verifyRemoteKey belongs in an entry')
     expect(String(await failureOf(channel({ psk: new Uint8Array(32) })))).to.include('psks belongs in an entry of a channel\'s protocols')
   })
 

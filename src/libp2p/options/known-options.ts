@@ -1,4 +1,4 @@
-import { ENGINE_ALIASES, ENGINE_OPTIONS, PRIMITIVES } from '../../noise/known-options.ts'
+import { ENGINE_OPTIONS, PRIMITIVES, PSK_ALIAS } from '../../noise/known-options.ts'
 import { optionsCheck } from '../../options/check-options.ts'
 
 /** The options objects of the encrypters and the policy. The engine's follow, so that one of those is refused here as misplaced. */
@@ -16,15 +16,15 @@ export const checkOptions = optionsCheck({
   secure: {
     place: 'in the options of secureInbound() or secureOutbound()',
     keys: ['remotePeer', 'signal', 'skipStreamMuxerNegotiation'],
+    synonyms: { peerId: 'remotePeer', expectedPeer: 'remotePeer' },
     onlyRefuses: /^(require$|prologue|transcriptB|psks)/
   },
   policy: { place: 'in the options of postQuantumPolicy()', keys: ['require', 'dryRun', 'postQuantumProtocols', 'maxKnownPeers', 'onWarning'] },
   policyCall: { place: 'in the options of a method of the policy', keys: ['signal'] },
   ...ENGINE_OPTIONS
 }, [
-  [/^require(s?$|.*(quantum|pq|hybrid|binding))/i, 'require'],
+  [/^require.*(quantum|pq|hybrid|binding)/i, 'require'],
   [/^prologue/i, 'prologueBytes'],
   [/^transcriptBinding/i, 'transcriptBinding'],
-  [/^(peerId|expectedPeer)$/, 'remotePeer'],
-  ...ENGINE_ALIASES
+  PSK_ALIAS
 ])

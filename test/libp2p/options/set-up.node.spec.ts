@@ -45,6 +45,8 @@ describe('a mistake in the set-up', () => {
     ['a strict encrypter that a later one replaces', [noiseHFS(), noise({ transcriptBinding: { mode: 'require' } }), noise()], undefined, /\/noise is listed twice/],
     ['a policy without the hybrid', [noise(), tls()], known, /no post-quantum encrypter/],
     ['an unknown option on both encrypters', [noiseHFS({ label: 1 } as any), noise({ label: 1 } as any)], undefined, /label is unknown in the options of noiseHFS/],
+    ['another object\'s synonym', [noiseHFS({ peerId: 1 } as any)], undefined, /peerId is unknown/],
+    ['a longer name beside the real option', [noiseHFS({ prologueBytes: Uint8Array.of(1), prologueHex: '01' } as any)], undefined, /prologueHex is unknown/],
     ['an unknown option of the binding', [noiseHFS({ transcriptBinding: { note: 1 } as any })], undefined, /note is unknown/],
     ['an unknown option of crypto', [noiseHFS({ crypto: { note: 1 } as any })], undefined, /note is unknown in an encrypter's crypto/],
     ['an unknown option of the policy', [noiseHFS()], { ...known, owner: 'me' }, /owner is unknown in the options of postQuantumPolicy/]
@@ -75,6 +77,7 @@ describe('a mistake in the set-up', () => {
       [noise({ transcriptBinding: { Mode: 'require' } } as any), undefined, /write mode/],
       [noise({ mode: 'require' } as any), undefined, /mode belongs in an encrypter's transcriptBinding/],
       [noiseHFS({ require: 'always' } as any), undefined, /require belongs in the options of postQuantumPolicy/],
+      [noiseHFS({ required: true } as any), undefined, /require belongs in the options of postQuantumPolicy/],
       [noiseHFS({ requirePostQuantum: true } as any), undefined, /require belongs in the options of postQuantumPolicy/],
       [noise({ transcriptBindingMode: 'require' } as any), undefined, /write transcriptBinding/],
       [noiseHFS({ prologueString: 'ours' } as any), undefined, /write prologueBytes/],
