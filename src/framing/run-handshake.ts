@@ -55,9 +55,9 @@ export async function runHandshake (wire: Wire, state: HandshakeState, party: Pa
 
 async function exchangeMessages (wire: Wire, state: HandshakeState, party: Party): Promise<void> {
   const { role, suite: { pattern, messageLengths } } = state
-  const first = role === 'initiator' && state.next === 'read' ? 1 : 0
+  const hasWrittenFirst = role === 'initiator' && state.next === 'read'
 
-  for (let index = first; index < messageLengths.length; index++) {
+  for (let index = hasWrittenFirst ? 1 : 0; index < messageLengths.length; index++) {
     const hasStaticKey = pattern.messages[index].includes('s')
     const payload = hasStaticKey ? party.payload : undefined
 

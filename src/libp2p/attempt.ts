@@ -43,7 +43,7 @@ export interface Attempt extends ConnectionAttempt {
   readonly answers: Map<unknown, Map<string, Promise<unknown>>>
 }
 
-/** libp2p carries nothing of ours from one step of an upgrade to the next, so an attempt is found by what it does pass on. */
+/** The steps of an upgrade share only streams, so each step finds the attempt by the stream that it is given. */
 const attempts = new WeakMap<object, Attempt>()
 
 export function createAttempt (direction: Attempt['direction'], stream: MessageStream | Connection): Attempt {
@@ -63,9 +63,14 @@ export function findAttempt (holder: object): Attempt | undefined {
   return attempts.get(holder)
 }
 
-/** The attempt that led to `connection`. If its upgrade was not watched, that has only what the connection tells. */
-export function attemptOf (connection: Connection): Attempt {
+/** The attempt that led to `connection`. If no guard saw its handshake, the connection's own fields stand in. */
+export function attemptOfConnection (connection: Connection): Attempt {
   const { maConn, direction, encryption, remotePeer } = connection as Connection & { maConn: MultiaddrConnection }
+  const attempt = findAttempt(maConn)
 
-  return findAttempt(maConn) ?? { ...createAttempt(direction, connection), stage: 'secured', protocol: String(encryption), peerId: remotePeer }
+  if (attempt?.stage === 'secured') {
+    return attempt
+  }
+
+  return { ...createAttempt(direction, connection), stage: 'secured', protocol: String(encryption), peerId: remotePeer }
 }

@@ -10,7 +10,7 @@ import { TranscriptBinding, checkOwnProtocols, protocolsToSend } from './handsha
 import { NodeSecurity } from './node-security.ts'
 import { parseInit } from './options/config.ts'
 import { checkOptions } from './options/known-options.ts'
-import { checkCalled, checkLibp2pVersion, findWeakness } from './options/set-up.ts'
+import { checkCalled, checkLibp2pVersion, findWeakness, isMakingEncrypters } from './options/set-up.ts'
 import { EncryptedStream } from './stream/encrypted-stream.ts'
 import { RawFrameSource } from './stream/raw-frame-source.ts'
 import { RawWire } from './stream/raw-wire.ts'
@@ -74,13 +74,13 @@ export class NoiseEncrypter implements ConnectionEncrypter<NoiseExtensions>, Sta
     this.protocol = this.#config.protocol
 
     this.#node.warnings.redirect(init?.onWarning)
-    this.#node.pipelining &&= this.#config.pipelining
-    this.#node.add({
-      encrypter: this,
-      protection: this.#config.postQuantum ? 'post-quantum' : 'classical',
-      takesOpening: () => this.secureOutbound === NoiseEncrypter.prototype.secureOutbound,
-      open: async () => openHandshake(await this.#load())
-    }, components)
+
+    if (isMakingEncrypters(components)) {
+      this.#join()
+
+      // libp2p doesn't call `beforeStart` on an encrypter that a program has wrapped.
+      queueMicrotask(() => { this.#attach() })
+    }
   }
 
   /** Called by libp2p before anything listens. It refuses an old libp2p, and a stale list of security protocols. */
@@ -89,7 +89,13 @@ export class NoiseEncrypter implements ConnectionEncrypter<NoiseExtensions>, Sta
 
     const { upgrader } = this.#components
     const given = this.#config.binding?.securityProtocols
-    const actual = this.#node.encrypters(upgrader).map(({ protocol }) => protocol)
+    const encrypters = this.#node.encrypters(upgrader)
+    const actual = encrypters.map(({ protocol }) => protocol)
+
+    // One that was given a facade of the upgrader could not tell that it was being listed.
+    if (actual.length === 0 || encrypters.some(({ listed }) => listed === this)) {
+      this.#join()
+    }
 
     if (given != null && actual.length > 0 && JSON.stringify(given) !== JSON.stringify(actual)) {
       throw new InvalidConfigError(
@@ -104,12 +110,7 @@ export class NoiseEncrypter implements ConnectionEncrypter<NoiseExtensions>, Sta
       checkOwnProtocols(sent, this.protocol)
     }
 
-    try {
-      attach(this.#node, upgrader as Upgrader)
-    } catch (err) {
-      // A handshake needs no patch. A policy does, and keeps the node from starting.
-      this.#log('could not attach to the upgrader: %e', err)
-    }
+    this.#attach()
   }
 
   /** Called by libp2p. It chooses the providers and signs the static key, which the first handshake does otherwise. */
@@ -149,10 +150,30 @@ export class NoiseEncrypter implements ConnectionEncrypter<NoiseExtensions>, Sta
     return this.#secure('responder', connection, options ?? {})
   }
 
+  #join (): void {
+    this.#node.add({
+      encrypter: this,
+      protection: this.#config.postQuantum ? 'post-quantum' : 'classical',
+      pipelining: this.#config.pipelining,
+      takesOpening: () => this.secureOutbound === NoiseEncrypter.prototype.secureOutbound,
+      open: async () => openHandshake(await this.#load())
+    })
+  }
+
+  /** A handshake needs no patch of libp2p. A policy does, and keeps the node from starting without them. */
+  #attach (): void {
+    try {
+      attach(this.#node, this.#components.upgrader as Upgrader)
+    } catch (err) {
+      this.#log('could not attach to the upgrader: %e', err)
+    }
+  }
+
   async #secure (role: Role, raw: MessageStream, options: SecureConnectionOptions): Promise<SecuredConnection<NoiseExtensions>> {
     const { signal, remotePeer } = options
-    const upgrade = [findAttempt(raw), findAttempt(options)].find(found => found?.stage === 'chosen')
-    const attempt = upgrade ?? { ...createAttempt(role === 'initiator' ? 'outbound' : 'inbound', raw), protocol: this.protocol }
+    // A guard has readied the attempt of an upgrade. A direct call gets one of its own, which no policy judges.
+    const ofUpgrade = [findAttempt(raw), findAttempt(options)].find(found => found?.stage === 'chosen')
+    const attempt = ofUpgrade ?? { ...createAttempt(role === 'initiator' ? 'outbound' : 'inbound', raw), protocol: this.protocol }
     const source = new RawFrameSource(raw)
     const wire = new RawWire(source)
     const onAbort = (): void => { wire.fail(new AbortError(`it was aborted: ${reasonOf(signal?.reason)}`, { cause: signal?.reason })) }
@@ -166,7 +187,7 @@ export class NoiseEncrypter implements ConnectionEncrypter<NoiseExtensions>, Sta
         onAbort()
       }
 
-      const extensions = this.#extensions(attempt, upgrade != null, options)
+      const extensions = this.#extensions(attempt, ofUpgrade != null, options)
       const [credentials, opening] = await wire.whileOpen(async () => Promise.all([this.#load(), attempt.opening]))
       const transport = await shakeHands(wire, {
         role,
@@ -174,7 +195,7 @@ export class NoiseEncrypter implements ConnectionEncrypter<NoiseExtensions>, Sta
         attempt,
         extensions,
         expectedPeer: remotePeer,
-        admit: async () => upgrade && this.#node.admit(upgrade, signal),
+        admit: async () => ofUpgrade == null ? undefined : this.#node.admit(attempt, signal),
         onMessage: number => { message = number }
       }, opening)
       const connection = new EncryptedStream(source, transport, this.protocol, this.#node.counters)
@@ -233,13 +254,12 @@ export class NoiseEncrypter implements ConnectionEncrypter<NoiseExtensions>, Sta
     return this.#credentials
   }
 
-  /** The ids of the node's encrypters, unless this one is used apart from them: its id is not listed, or is plainly another's. */
+  /** The ids of the node's encrypters, if this handshake's protocol was chosen from them. */
   #nodeProtocols (isUpgrade: boolean): string[] | undefined {
-    const encrypters = this.#node.encrypters(this.#components.upgrader)
-    const { listed, own } = encrypters.find(({ protocol }) => protocol === this.protocol) ?? {}
-    const isListed = own != null && (listed === this || listed !== own.encrypter)
+    const { upgrader } = this.#components
+    const protocols = [...upgrader.getConnectionEncrypters?.().keys() ?? []]
 
-    return (isUpgrade || isListed) && encrypters.length > 0 ? encrypters.map(({ protocol }) => protocol) : undefined
+    return protocols.length > 0 && (isUpgrade || this.#node.runs(this, upgrader)) ? protocols : undefined
   }
 
   #onDowngrade ({ peerId, protocol, direction, remoteAddr }: Attempt, err: Error, enforced: boolean): void {

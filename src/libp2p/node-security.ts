@@ -7,11 +7,10 @@ import type { ConnectionWatcher } from './open-connections.ts'
 import type { Downgrade } from './policy/interface.ts'
 import type { ComponentLogger, ConnectionEncrypter, Libp2pEvents, Metrics, TypedEventTarget, Upgrader } from '@libp2p/interface'
 
-export type EncrypterList = Partial<Pick<Upgrader, 'getConnectionEncrypters'>>
+type EncrypterList = Partial<Pick<Upgrader, 'getConnectionEncrypters'>>
 
-export interface NodeComponents {
+interface NodeComponents {
   logger: ComponentLogger
-  upgrader: EncrypterList
   events?: TypedEventTarget<Libp2pEvents>
   metrics?: Metrics
 }
@@ -20,6 +19,7 @@ export interface NodeComponents {
 export interface OwnEncrypter {
   encrypter: ConnectionEncrypter
   protection: Protection
+  pipelining: boolean
 
   /** Whether its `secureOutbound` is sure to carry on from what `open` gives. */
   takesOpening(): boolean
@@ -32,6 +32,9 @@ export interface NodeEncrypter {
 
   /** What the program gave libp2p. */
   listed: ConnectionEncrypter
+
+  /** Whether libp2p calls this node's guard in its place. */
+  guarded: boolean
 
   /** Our encrypter of that id. It is `listed`, or what a program's wrapper stands for. */
   own: OwnEncrypter | undefined
@@ -72,11 +75,11 @@ export class NodeSecurity {
   /** `false` on any encrypter turns it off. */
   pipelining = true
 
-  /** Whether the upgrader's methods have been wrapped. */
-  attached = false
+  /** The upgraders that are patched. There can be two, if a program gives an encrypter a facade of the real one. */
+  readonly attached = new WeakSet<object>()
 
-  /** The guards that stand in libp2p's list, each with the encrypter behind it. */
-  readonly guards = new Map<ConnectionEncrypter, ConnectionEncrypter>()
+  /** The methods of the guards in libp2p's list, each with the encrypter behind it. A method that a program replaces is no guard's. */
+  readonly guards = new WeakMap<object, ConnectionEncrypter>()
   readonly #own = new Map<string, OwnEncrypter>()
 
   static of (components: NodeComponents): NodeSecurity {
@@ -95,26 +98,37 @@ export class NodeSecurity {
     this.connections = new OpenConnections(events, metrics, this.policies)
   }
 
-  /** As in libp2p, the last in the list wins an id. One that a service makes later, for its own use, replaces none. */
-  add (own: OwnEncrypter, components: NodeComponents): void {
-    if (!this.#own.has(own.encrypter.protocol) || !hasUpgrader(components)) {
-      this.#own.set(own.encrypter.protocol, own)
-    }
+  /** Takes an encrypter of the node's list. It replaces an earlier one with the same id, as it does in libp2p. */
+  add (own: OwnEncrypter): void {
+    this.#own.set(own.encrypter.protocol, own)
+    this.pipelining &&= own.pipelining
   }
 
   /** The node's encrypters, in the order in which it dials. Ours are found by their ids, since a program may wrap them. */
   encrypters (upgrader: EncrypterList): NodeEncrypter[] {
-    return [...upgrader.getConnectionEncrypters?.() ?? []].map(([protocol, entry]) => this.describe(protocol, this.guards.get(entry) ?? entry))
+    return [...upgrader.getConnectionEncrypters?.() ?? []].map(([protocol, entry]) => this.describe(protocol, entry))
   }
 
-  describe (protocol: string, listed: ConnectionEncrypter): NodeEncrypter {
-    const isStock = STOCK_ENCRYPTERS.includes(Reflect.get(listed, Symbol.toStringTag))
-    const own = isStock ? undefined : this.#own.get(protocol)
+  describe (protocol: string, entry: ConnectionEncrypter): NodeEncrypter {
+    const listed = this.guards.get(entry.secureOutbound) ?? entry
+    const own = isStock(listed) ? undefined : this.#own.get(protocol)
 
-    return { protocol, listed, own, protection: own?.protection ?? 'unverified' }
+    return { protocol, listed, guarded: listed !== entry, own, protection: own?.protection ?? 'unverified' }
   }
 
-  /** Rejects if a policy refuses. Every connection is put to this before its handshake and after it, and a dial in between too. */
+  /** Whether libp2p runs `encrypter` for the node's connections. A service may also make one, for streams of its own. */
+  runs (encrypter: ConnectionEncrypter, upgrader: EncrypterList): boolean {
+    const entry = this.encrypters(upgrader).find(({ protocol }) => protocol === encrypter.protocol)
+
+    if (entry == null || isStock(entry.listed)) {
+      return false
+    }
+
+    // A wrapper may make its encrypter only when it is called. Without a guard nothing shows that, so it is assumed.
+    return entry.listed === encrypter || entry.own?.encrypter === encrypter || !entry.guarded
+  }
+
+  /** Rejects if a policy refuses the attempt at its present stage. */
   async admit (attempt: Attempt, signal: AbortSignal | undefined): Promise<void> {
     for (const policy of this.policies) {
       await policy.admit(attempt, signal)
@@ -127,11 +141,6 @@ export function foresee (attempt: Attempt, { protocol, protection }: NodeEncrypt
   return { ...attempt, stage: 'chosen', protocol, protection }
 }
 
-/** libp2p's components throw for the upgrader while the listed encrypters are being made. */
-function hasUpgrader (components: NodeComponents): boolean {
-  try {
-    return components.upgrader != null
-  } catch {
-    return false
-  }
+function isStock (encrypter: ConnectionEncrypter): boolean {
+  return STOCK_ENCRYPTERS.includes(Reflect.get(encrypter, Symbol.toStringTag))
 }

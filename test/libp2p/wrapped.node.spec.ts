@@ -6,6 +6,7 @@ import { noise, noiseHFS, postQuantumPolicy } from '../../src/index.ts'
 import { failureOf } from '../fixtures/async.ts'
 import { HYBRID, alteringRelay, link, startNode, stopAll } from '../fixtures/nodes.ts'
 import { connect } from '../fixtures/peers.ts'
+import { upgradeNative } from './policy/guarded-node.ts'
 import type { Factory } from '../fixtures/peers.ts'
 
 type Wrap = (factory: Factory) => Factory
@@ -72,28 +73,74 @@ describe('encrypters that a program wraps', () => {
     }
   })
 
-  it('are judged once, if the program wraps the entries of a running node', async () => {
-    const node: any = await startNode([noiseHFS(), noise()], { services: { policy: postQuantumPolicy({ require: 'always', dryRun: true }) } })
-    const list = node.components.upgrader.getConnectionEncrypters()
+  it('are judged, and reported once, if a service wraps or adds entries as the node starts', async () => {
+    const changer = (components: any): object => ({
+      beforeStart () {
+        const list = components.upgrader.getConnectionEncrypters()
 
-    for (const [protocol, entry] of [...list]) {
-      list.set(protocol, plain(() => entry)({}))
-    }
+        list.set('/noise', plain(() => list.get('/noise'))({})).set('/tls/1.0.0', tls()(components))
+      },
+      start () {},
+      stop () {}
+    })
+    const node = await startNode([noiseHFS(), noise()], { services: { changer, policy: postQuantumPolicy({ require: 'always', dryRun: true }) } })
 
     await link(node, await startNode([stockNoise()]))
-    expect(node.counts.libp2p_noise_policy_dry_run_refusals_total).to.equal(1)
+    await link(node, await startNode([tls()]))
+    expect(node.counts.libp2p_noise_policy_dry_run_refusals_total).to.equal(2)
     expect((await failureOf(node.dial(await alteringRelay(await startNode([noiseHFS(), noise()]), HYBRID)))).message).to.include('downgrade detected')
   })
 
-  it('run and are judged, if the program adds them to a running node', async () => {
-    const node: any = await startNode([noiseHFS()], always())
+  it('connect, if the program adds or patches an entry of a running node', async () => {
+    const [node, listener]: any[] = [await startNode([noiseHFS()]), await startNode([noiseHFS()])]
     const list = node.components.upgrader.getConnectionEncrypters()
+    const { secureOutbound } = list.get(HYBRID)
+
+    list.get(HYBRID).secureOutbound = (stream: unknown, options: unknown) => secureOutbound(standIn(stream), options)
+    expect(await link(node, listener)).to.equal(HYBRID)
 
     list.set('/mine', noiseHFS({ protocol: '/mine' })(node.components))
     expect(await link(node, await startNode([noiseHFS({ protocol: '/mine' })]))).to.equal('/mine')
+  })
 
-    list.set('/noise', stockNoise()(node.components))
-    expect((await failureOf(node.dial((await startNode([stockNoise()])).getMultiaddrs()))).message).to.include('refused /noise')
+  for (const [given, copy] of Object.entries<(components: any) => object>({
+    'no events': components => ({ get upgrader () { return components.upgrader } }),
+    'a facade of the upgrader': components => {
+      let facade: object
+
+      return { events: components.events, get upgrader () { return (facade ??= Object.create(components.upgrader)) } }
+    }
+  })) {
+    it(`stay behind the policy, and gain no guard with use, if one is given ${given}`, async () => {
+      const copying = (factory: Factory): Factory => components => factory(Object.assign(copy(components), { privateKey: components.privateKey, logger: components.logger }))
+      const [stock, hybrid] = [await startNode([stockNoise()]), await startNode([noiseHFS()])]
+
+      for (const encrypters of [[copying(noiseHFS({ onWarning () {} })), noise()], [noiseHFS(), copying(noise())], [copying(noiseHFS({ onWarning () {} })), stockNoise()]]) {
+        const node: any = await startNode(encrypters, always())
+        const entry = (): unknown => node.components.upgrader.getConnectionEncrypters().get('/noise')
+        const guard = entry()
+
+        expect((await failureOf(node.dial(stock.getMultiaddrs()))).message).to.include('refused /noise')
+        await failureOf(link(stock, node))
+        await failureOf(upgradeNative(node, 'upgradeInbound', stock.peerId))
+        expect(node.seen).to.be.empty()
+
+        await node.stop()
+        await node.start()
+        expect([await link(node, hybrid), await link(hybrid, node), entry()]).to.deep.equal([HYBRID, HYBRID, guard])
+      }
+    })
+  }
+
+  it('catch a downgrade if nothing of this package is made before the first call', async () => {
+    const lazy = (protocol: string, factory: Factory): Factory => components => ({
+      protocol,
+      secureInbound: async (stream, options) => factory(components).secureInbound(stream, options),
+      secureOutbound: async (stream, options) => factory(components).secureOutbound(stream, options)
+    })
+    const [dialer, listener] = [await startNode([lazy(HYBRID, noiseHFS()), lazy('/noise', noise())]), await startNode([noiseHFS(), noise()])]
+
+    expect((await failureOf(dialer.dial(await alteringRelay(listener, HYBRID)))).message).to.include('downgrade detected')
   })
 
   it('are not taken to be post-quantum where another encrypter really runs', async () => {
@@ -113,8 +160,8 @@ describe('encrypters that a program wraps', () => {
   })
 
   it('are not what a service makes for its own use, which binds nothing and displaces nothing', async () => {
-    for (const fallback of [noise(), stockNoise()]) {
-      const start = async (): Promise<any> => startNode([noiseHFS(), fallback], { services: { own: (components: any) => ({ encrypter: noise()(components) }) } })
+    for (const encrypters of [[noiseHFS(), noise()], [noiseHFS(), stockNoise()], [plain(noiseHFS()), plain(noise())], [noiseHFS(), plain(stockNoise())]]) {
+      const start = async (): Promise<any> => startNode(encrypters, { services: { own: (components: any) => ({ encrypter: noise()(components) }) } })
       const [alice, bob] = [await start(), await start()]
 
       expect((await connect(alice.services.own, bob.services.own)).outbound.remotePeer.equals(bob.peerId)).to.equal(true)

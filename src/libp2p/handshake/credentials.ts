@@ -1,5 +1,5 @@
-import { InvalidConfigError, providerError } from '../../errors.ts'
 import { loadVerifier, standardSuite } from '../../crypto/standard-suite.ts'
+import { InvalidConfigError, providerError } from '../../errors.ts'
 import { LocalIdentity } from './identity.ts'
 import type { Verifier } from '../../crypto/parameters.ts'
 import type { KeyPair } from '../../noise/primitives.ts'

@@ -18,6 +18,15 @@ export function checkLibp2pVersion (components: object): void {
   }
 }
 
+/** libp2p makes the listed encrypters before its upgrader, and until then its components throw for that. */
+export function isMakingEncrypters (components: { upgrader: unknown }): boolean {
+  try {
+    return components.upgrader == null
+  } catch {
+    return true
+  }
+}
+
 /** Says how a node that has a post-quantum encrypter can still be kept from using it. */
 export function findWeakness (encrypters: NodeEncrypter[], policies: NodePolicy[]): string | undefined {
   const declared = policies.flatMap(policy => policy.postQuantumProtocols)

@@ -15,7 +15,7 @@ export interface Rule extends Required<Pick<PostQuantumPolicyInit, 'require' | '
 export interface Objection {
   reason: RefusalReason
 
-  /** Completes the sentence "It was refused: ...". */
+  /** The end of the refusal's message, after the protocol and the peer. */
   text: string
 
   /** What kept the policy from deciding, if anything did. */
@@ -24,7 +24,10 @@ export interface Objection {
 
 type RequireFunction = Exclude<Rule['require'], string>
 
-/** Where our handshake did not show it, the hybrid's standard ids count too, and those that the user vouches for. */
+/**
+ * Our own handshakes note their protection in the attempt. Another package's can't be seen into, so it
+ * counts only under one of the hybrid's standard ids, or an id that the user vouches for.
+ */
 export function isPostQuantum ({ protection, protocol }: Pick<Attempt, 'protection' | 'protocol'>, rule: Rule): boolean {
   return protection === 'post-quantum' || [HYBRID_PROTOCOL, IDENTITY_BOUND_PROTOCOL, ...rule.postQuantumProtocols].includes(protocol)
 }

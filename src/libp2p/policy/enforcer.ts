@@ -1,4 +1,4 @@
-import { attemptOf } from '../attempt.ts'
+import { attemptOfConnection } from '../attempt.ts'
 import { withDeadline } from '../deadline.ts'
 import { PostQuantumRequiredError } from '../errors.ts'
 import { registerPolicyMetrics } from '../metrics.ts'
@@ -31,6 +31,8 @@ export class Enforcer implements NodePolicy {
   readonly postQuantumProtocols: readonly string[]
   readonly #init: EnforcerInit
   readonly #metrics: PolicyMetrics | undefined
+  /** An attempt passes two guards if a service has wrapped the first. */
+  readonly #rehearsed = new WeakSet<Attempt>()
 
   constructor (init: EnforcerInit) {
     this.#init = init
@@ -43,7 +45,8 @@ export class Enforcer implements NodePolicy {
   async admit (attempt: Attempt, signal: AbortSignal | undefined): Promise<void> {
     if (this.#init.dryRun) {
       // Only after the handshake, which names the peer. Nothing waits for it, so a slow answer fails no connection.
-      if (attempt.stage === 'secured') {
+      if (attempt.stage === 'secured' && !this.#rehearsed.has(attempt)) {
+        this.#rehearsed.add(attempt)
         void this.#rehearse(attempt)
       }
 
@@ -76,7 +79,7 @@ export class Enforcer implements NodePolicy {
 
   /** Only now has a peer passed the gaters, so one that they deny uses up no mark. */
   onOpen (connection: Connection): void {
-    const attempt = attemptOf(connection)
+    const attempt = attemptOfConnection(connection)
     const postQuantum = isPostQuantum(attempt, this.#init.rule)
 
     if (postQuantum) {

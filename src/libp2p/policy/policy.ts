@@ -6,6 +6,7 @@ import { NodeSecurity } from '../node-security.ts'
 import { checkOptions } from '../options/known-options.ts'
 import { checkLibp2pVersion } from '../options/set-up.ts'
 import { attach } from '../upgrader/attach.ts'
+import { guardEncrypters } from '../upgrader/guard.ts'
 import { isPostQuantum } from './decision.ts'
 import { Enforcer } from './enforcer.ts'
 import { checkPolicyInit } from './options.ts'
@@ -74,17 +75,22 @@ class Policy extends TypedEventEmitter<PostQuantumPolicyEvents> implements PostQ
     const { upgrader } = this.#components
     const { policies, warnings } = this.#node
 
+    if (policies.includes(this.#enforcer)) {
+      return
+    }
+
     checkLibp2pVersion(this.#components)
 
     try {
       attach(this.#node, upgrader)
+
+      // Another service may have changed the list since an encrypter attached.
+      guardEncrypters(this.#node, upgrader)
     } catch (cause) {
       throw new InvalidConfigError('postQuantumPolicy could not attach to this libp2p\'s upgrader, so the node would run unprotected', { cause })
     }
 
-    if (!policies.includes(this.#enforcer)) {
-      policies.push(this.#enforcer)
-    }
+    policies.push(this.#enforcer)
 
     if (!this.#node.encrypters(upgrader).some(encrypter => isPostQuantum(encrypter, this.#rule))) {
       warnings.add(

@@ -15,12 +15,12 @@ import { pipelineDials } from './pipelining.ts'
 import type { NodeSecurity } from '../node-security.ts'
 import type { Upgrader } from '@libp2p/interface'
 
-/** Every encrypter and policy calls this before each start. It throws if this libp2p doesn't let itself be patched. */
+/** Patches `upgrader` once, however often it is called. It throws if this libp2p doesn't let itself be patched. */
 export function attach (node: NodeSecurity, upgrader: Upgrader): void {
-  if (!node.attached) {
+  if (!node.attached.has(upgrader)) {
     guardEncrypters(node, upgrader)
     guardUpgrades(node, upgrader)
     pipelineDials(node, upgrader)
-    node.attached = true
+    node.attached.add(upgrader)
   }
 }

@@ -16,12 +16,12 @@ type Upgrade = (connection: MultiaddrConnection, options?: UpgradeOptions) => Pr
 /** Puts a guard in the place of each encrypter that has none, another package's too. */
 export function guardEncrypters (node: NodeSecurity, upgrader: Upgrader): void {
   for (const [protocol, encrypter] of [...upgrader.getConnectionEncrypters()]) {
-    if (!node.guards.has(encrypter)) {
+    if (!node.guards.has(encrypter.secureInbound) || !node.guards.has(encrypter.secureOutbound)) {
       const guard = guardOf(node, protocol, encrypter)
 
       upgrader.getConnectionEncrypters().set(protocol, guard)
       expectSame(upgrader.getConnectionEncrypters().get(protocol), guard)
-      node.guards.set(guard, encrypter)
+      node.guards.set(guard.secureInbound, encrypter).set(guard.secureOutbound, encrypter)
     }
   }
 }
@@ -29,11 +29,6 @@ export function guardEncrypters (node: NodeSecurity, upgrader: Upgrader): void {
 function guardOf (node: NodeSecurity, protocol: string, encrypter: ConnectionEncrypter): ConnectionEncrypter {
   async function secure (method: Secure, stream: MessageStream, options: SecureConnectionOptions): Promise<SecuredConnection> {
     const attempt = findAttempt(stream) ?? linkAttempt(stream, createAttempt(method === 'secureInbound' ? 'inbound' : 'outbound', stream))
-
-    // A program has wrapped this guard, and the guard around its wrapper is in charge.
-    if (attempt.stage === 'chosen' && attempt.protocol === protocol) {
-      return encrypter[method](stream, options)
-    }
 
     // A program's wrapper may hand our encrypter another stream, or other options.
     linkAttempt(options, attempt)
@@ -72,12 +67,9 @@ export function guardUpgrades (node: NodeSecurity, upgrader: Upgrader): void {
       const direction = method === 'upgradeInbound' || options?.initiator === false ? 'inbound' : 'outbound'
       const attempt = linkAttempt(connection, createAttempt(direction, connection))
 
-      // A program may have changed the list since the start.
-      guardEncrypters(node, upgrader)
-
       // WebRTC, WebTransport and QUIC never reach an encrypter.
       if (options?.skipEncryption === true) {
-        // libp2p starts the clock of an inbound upgrade only in the method that we stand before.
+        // libp2p starts the clock of an inbound upgrade only after this wrapper has run.
         const timed = method === 'upgradeInbound' ? upgrader.createInboundAbortSignal(options.signal as AbortSignal) : undefined
 
         attempt.stage = 'secured'
@@ -103,7 +95,7 @@ function followProtector (protector: ConnectionProtector | undefined): void {
 
   const protect = protector.protect.bind(protector)
 
-  protector.protect = async (stream, options) => {
+  const protectAndLink: ConnectionProtector['protect'] = async (stream, options) => {
     const attempt = findAttempt(stream)
     const protectedStream = await protect(stream, options)
 
@@ -113,6 +105,9 @@ function followProtector (protector: ConnectionProtector | undefined): void {
 
     return protectedStream
   }
+
+  // If the protector is frozen, each guard starts an attempt of its own.
+  Reflect.set(protector, 'protect', protectAndLink)
 }
 
 async function admitOrAbort (node: NodeSecurity, attempt: Attempt, stream: MessageStream, signal: AbortSignal | undefined): Promise<void> {

@@ -24,11 +24,15 @@ interface Dial {
 export function pipelineDials (node: NodeSecurity, upgrader: Upgrader): void {
   const original = (upgrader as { _encryptOutbound?: EncryptOutbound })._encryptOutbound?.bind(upgrader)
 
-  if (original == null || !node.pipelining) {
+  if (original == null) {
     return
   }
 
   const encryptOutbound: EncryptOutbound = async (stream, options = {}) => {
+    if (!node.pipelining) {
+      return original(stream, options)
+    }
+
     const attempt = findAttempt(stream) ?? linkAttempt(stream, createAttempt('outbound', stream))
     const dial = { node, encrypters: node.encrypters(upgrader), attempt, stream, signal: options.signal }
 
@@ -45,15 +49,20 @@ export function pipelineDials (node: NodeSecurity, upgrader: Upgrader): void {
  * listener that declines reads the message as a further proposal and hangs up.
  */
 async function lastAcceptable (dial: Dial): Promise<number> {
-  const postQuantum = dial.encrypters.findLastIndex(({ protection }) => protection === 'post-quantum')
+  const last = dial.encrypters.length - 1
+  const lastPostQuantum = dial.encrypters.findLastIndex(({ protection }) => protection === 'post-quantum')
 
-  for (const fallback of dial.encrypters.slice(postQuantum + 1)) {
-    if (postQuantum < 0 || !await isRuledOut(dial, fallback)) {
-      return dial.encrypters.length - 1
+  if (lastPostQuantum < 0) {
+    return last
+  }
+
+  for (const fallback of dial.encrypters.slice(lastPostQuantum + 1)) {
+    if (!await isRuledOut(dial, fallback)) {
+      return last
     }
   }
 
-  return postQuantum
+  return lastPostQuantum
 }
 
 async function isRuledOut ({ node, attempt, signal }: Dial, fallback: NodeEncrypter): Promise<boolean> {
@@ -74,7 +83,7 @@ async function pipeline (dial: Dial, last: number, negotiate: () => Promise<unkn
   const own = encrypter?.own
 
   // A program's wrapper may hide the opening from our encrypter, which would then send message 1 again.
-  if (own == null || own.encrypter !== encrypter?.listed || !own.takesOpening()) {
+  if (encrypter?.guarded !== true || own?.encrypter !== encrypter.listed || !own.takesOpening()) {
     return negotiate()
   }
 

@@ -3,7 +3,7 @@ import { generateKey, preSharedKey } from '@libp2p/pnet'
 import { tls } from '@libp2p/tls'
 import { expect } from 'aegir/chai'
 import { noise, noiseHFS, postQuantumPolicy } from '../../../src/index.ts'
-import { attemptOf } from '../../../src/libp2p/attempt.ts'
+import { attemptOfConnection } from '../../../src/libp2p/attempt.ts'
 import { NodeSecurity } from '../../../src/libp2p/node-security.ts'
 import { failureOf } from '../../fixtures/async.ts'
 import { HYBRID, link, startNode, stopAll } from '../../fixtures/nodes.ts'
@@ -23,7 +23,7 @@ describe('the attempt of a connection', () => {
       const seen: unknown[] = []
 
       node.addEventListener('connection:open', ({ detail }) => {
-        const { stage, protocol, direction, peerId, protection, signedProtocols } = attemptOf(detail)
+        const { stage, protocol, direction, peerId, protection, signedProtocols } = attemptOfConnection(detail)
 
         seen.push([stage, protocol, direction, detail.remotePeer.equals(peerId), protection, signedProtocols])
       })
@@ -74,6 +74,15 @@ describe('the attempt of a connection', () => {
     expect(stages.splice(0)).to.deep.equal(['chosen post-quantum', 'authenticated post-quantum', 'secured post-quantum'])
     await link(other, node)
     expect(stages).to.deep.equal(['chosen post-quantum', 'secured post-quantum'])
+  })
+
+  it('is judged behind a protector that can\'t be patched', async () => {
+    const options = { connectionProtector: (components: any): any => Object.freeze({ protect: (...args: [any]) => preSharedKey({ psk })(components).protect(...args) }) }
+    const node = await startNode([noiseHFS(), noise()], { ...options, services: { policy: postQuantumPolicy({ require: 'always' }) } })
+
+    expect(await link(node, await startNode([noiseHFS()], options))).to.equal(HYBRID)
+    expect(await node.services.policy.listKnownPeers()).to.have.lengthOf(1)
+    expect((await failureOf(node.dial((await startNode([stockNoise()], options)).getMultiaddrs()))).message).to.include('refused /noise')
   })
 
   it('has to pass every policy of the node, each by its own options', async () => {
