@@ -35,9 +35,6 @@ export function optionsCheck <Kind extends string> (kinds: Record<Kind, KnownOpt
     // Beside the real option, an alias is the program's own key.
     const name = aliases.find(([alias, option]) => alias.test(key) && given[option] === undefined)?.[1] ?? key
     const meant = known.keys.find(option => known.synonyms?.[key] === option || isNearMiss(name, option))
-
-    // A short name must match exactly, since many words are near it.
-    const home = all.find(({ option }) => option === name) ?? all.find(({ option }) => option.length > 6 && isNearMiss(name, option))
     const ignored = `${printable(key)} would be ignored ${known.place}`
 
     if (known.onlyRefuses?.test(key) === false && (meant == null || meant in given)) {
@@ -47,6 +44,9 @@ export function optionsCheck <Kind extends string> (kinds: Record<Kind, KnownOpt
     if (meant != null) {
       throw new InvalidConfigError(`${ignored}: write ${meant}`)
     }
+
+    // A short name must match exactly, since many words are near it.
+    const home = all.find(({ option }) => option === name) ?? all.find(({ option }) => option.length > 6 && isNearMiss(name, option))
 
     if (home != null) {
       throw new InvalidConfigError(`${home.option} belongs ${home.place}, so ${ignored}`)
