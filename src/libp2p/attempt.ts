@@ -46,10 +46,10 @@ export interface Attempt extends ConnectionAttempt {
 /** The steps of an upgrade share only streams, so each step finds the attempt by the stream that it is given. */
 const attempts = new WeakMap<object, Attempt>()
 
-export function createAttempt (direction: Attempt['direction'], stream: MessageStream | Connection): Attempt {
+export function createAttempt (direction: Attempt['direction'], stream: MessageStream | Connection, protocol = NATIVE): Attempt {
   const { remoteAddr } = stream as MultiaddrConnection
 
-  return { stage: 'negotiating', protocol: NATIVE, direction, remoteAddr, protection: 'unverified', answers: new Map() }
+  return { stage: 'negotiating', protocol, direction, remoteAddr, protection: 'unverified', answers: new Map() }
 }
 
 /** Lets `findAttempt` find `attempt` by `holder`, which is one of the connection's streams or an encrypter's options. */
@@ -72,5 +72,5 @@ export function attemptOfConnection (connection: Connection): Attempt {
     return attempt
   }
 
-  return { ...createAttempt(direction, connection), stage: 'secured', protocol: String(encryption), peerId: remotePeer }
+  return { ...createAttempt(direction, connection, String(encryption)), stage: 'secured', peerId: remotePeer }
 }

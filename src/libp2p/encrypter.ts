@@ -173,7 +173,7 @@ export class NoiseEncrypter implements ConnectionEncrypter<NoiseExtensions>, Sta
     const { signal, remotePeer } = options
     // A guard has readied the attempt of an upgrade. A direct call gets one of its own, which no policy judges.
     const ofUpgrade = [findAttempt(raw), findAttempt(options)].find(found => found?.stage === 'chosen')
-    const attempt = ofUpgrade ?? { ...createAttempt(role === 'initiator' ? 'outbound' : 'inbound', raw), protocol: this.protocol }
+    const attempt = ofUpgrade ?? createAttempt(role === 'initiator' ? 'outbound' : 'inbound', raw, this.protocol)
     const source = new RawFrameSource(raw)
     const wire = new RawWire(source)
     const onAbort = (): void => { wire.fail(new AbortError(`it was aborted: ${reasonOf(signal?.reason)}`, { cause: signal?.reason })) }
@@ -188,7 +188,8 @@ export class NoiseEncrypter implements ConnectionEncrypter<NoiseExtensions>, Sta
       }
 
       const extensions = this.#extensions(attempt, ofUpgrade != null, options)
-      const [credentials, opening] = await wire.whileOpen(async () => Promise.all([this.#load(), attempt.opening]))
+      const credentials = this.#credentials ?? await wire.whileOpen(async () => this.#load())
+      const opening = attempt.opening == null ? undefined : await wire.whileOpen(async () => attempt.opening)
       const transport = await shakeHands(wire, {
         role,
         credentials,

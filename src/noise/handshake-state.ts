@@ -120,21 +120,21 @@ export class HandshakeState {
   async writeMessage (payload: Payload = EMPTY): Promise<Uint8Array> {
     this.#checkTurn('write')
 
-    const given = typeof payload === 'function' ? payload : this.#copyPayload(payload)
+    const given = typeof payload === 'function' ? payload : new Uint8Array(this.#checkedPayload(payload))
 
     return this.#exclusively(async () => {
       const fields = await writeTokens(this.#side, this.#layout.messages[this.#index].steps)
 
       const { h } = this.#symmetric
-      const plaintext = typeof given === 'function' ? this.#copyPayload(await given(new Uint8Array(h))) : given
-      fields.push(this.#symmetric.encryptAndHash(plaintext))
+      const plaintext = typeof given === 'function' ? this.#checkedPayload(await given(new Uint8Array(h))) : given
+      const message = concat(...fields, this.#symmetric.encryptAndHash(plaintext))
       this.#finishMessage(h, plaintext.length)
 
       if (this.#allowFallback && this.#index === 1) {
         this.#handOver = new HandOver({ e: this.#keys.e })
       }
 
-      return concat(...fields)
+      return message
     })
   }
 
@@ -306,14 +306,14 @@ export class HandshakeState {
     }
   }
 
-  #copyPayload (payload: Uint8Array): Uint8Array {
+  #checkedPayload (payload: Uint8Array): Uint8Array {
     const most = MAX_MESSAGE_LENGTH - this.suite.messageLengths[this.#index]
 
     if (!isBytes(payload) || payload.length > most) {
       throw this.#misuse(`the payload must be at most ${most} bytes, and is ${describeBytes(payload)}`)
     }
 
-    return new Uint8Array(payload)
+    return payload
   }
 
   #position (): TracePosition {

@@ -6,6 +6,9 @@ import type { Suite } from './suite.ts'
 // SPEED: allocating MixHash's input costs more than hashing it, so one array serves all that fit. It is always wiped.
 const SCRATCH = /* @__PURE__ */ new Uint8Array(2048)
 
+/** InitializeSymmetric gives the same `h` for every handshake of a suite. */
+const initialHashes = /* @__PURE__ */ new WeakMap<Suite, Uint8Array>()
+
 /** The chaining key and the handshake hash (5.2). */
 export class SymmetricState {
   /** It is replaced and never changed, so a caller may keep it. */
@@ -15,11 +18,9 @@ export class SymmetricState {
   #cipherState: CipherState | undefined
 
   constructor (suite: Suite) {
-    const name = utf8(suite.name)
-    const padding = suite.hash.hashLength - name.length
-
     this.#suite = suite
-    this.h = padding >= 0 ? concat(name, new Uint8Array(padding)) : this.#hash(name)
+    this.h = initialHashes.get(suite) ?? this.#hashName()
+    initialHashes.set(suite, this.h)
     this.#ck = new Uint8Array(this.h)
   }
 
@@ -83,6 +84,13 @@ export class SymmetricState {
     this.#cipherState?.destroy()
     this.#ck = undefined
     this.#cipherState = undefined
+  }
+
+  #hashName (): Uint8Array {
+    const name = utf8(this.#suite.name)
+    const padding = this.#suite.hash.hashLength - name.length
+
+    return padding >= 0 ? concat(name, new Uint8Array(padding)) : this.#hash(name)
   }
 
   #replaceKeys (ck: Uint8Array, k: Uint8Array): void {

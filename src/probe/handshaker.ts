@@ -50,7 +50,7 @@ export async function createHandshaker (protocols: string[]): Promise<Handshaker
   await Promise.all([...encrypters.values()].map(async encrypter => encrypter.start()))
 
   return async (connection, protocol, signal) => {
-    const attempt = linkAttempt(connection, { ...createAttempt('outbound', connection), stage: 'chosen', protocol })
+    const attempt = linkAttempt(connection, { ...createAttempt('outbound', connection, protocol), stage: 'chosen' })
     const started = performance.now()
     const secured = await (encrypters.get(protocol) as NoiseEncrypter).secureOutbound(connection, { signal })
     const milliseconds = performance.now() - started

@@ -120,7 +120,13 @@ export async function checkPayload (init: PayloadInit, bytes: Uint8Array, static
 }
 
 function extendedClaim (extensions: PayloadExtension[], fields: Field[], hash: Uint8Array): Uint8Array[] {
-  return extensions.flatMap(extension => extension.extendClaim?.(fields, hash) ?? [])
+  const more: Uint8Array[] = []
+
+  for (const extension of extensions) {
+    more.push(...extension.extendClaim?.(fields, hash) ?? [])
+  }
+
+  return more
 }
 
 function createState ({ suite, staticKeyPair, prologue }: Credentials, role: Role): HandshakeState {

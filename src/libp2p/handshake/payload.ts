@@ -1,6 +1,6 @@
 import { reader, writer } from 'protons-runtime'
 import { MalformedMessageError } from '../../errors.ts'
-import { concat } from '../../noise/bytes.ts'
+import { concatAll } from '../../noise/bytes.ts'
 import { printable } from '../../options/warn.ts'
 
 /** A protobuf field that holds bytes. A string stays as the bytes that were sent. */
@@ -42,9 +42,13 @@ export function encodePayload ({ identityKey, identitySig, extensions }: Handsha
 export function decodePayload (bytes: Uint8Array): HandshakePayload {
   const budget = { fields: MAX_FIELDS }
   const fields = readFields(bytes, budget)
-  const extensions = valuesOf(fields, EXTENSIONS).flatMap(message => readFields(message, budget))
+  const extensions: Field[] = []
   const identityKey = valuesOf(fields, IDENTITY_KEY).pop()
   const identitySig = valuesOf(fields, IDENTITY_SIG).pop()
+
+  for (const message of valuesOf(fields, EXTENSIONS)) {
+    extensions.push(...readFields(message, budget))
+  }
 
   if (identityKey == null || identitySig == null) {
     throw new MalformedMessageError(`the peer's payload has no ${identityKey == null ? 'identity key' : 'identity signature'}`)
@@ -74,11 +78,14 @@ export function quoteList (values: readonly string[]): string {
 }
 
 function writeFields (fields: Field[]): Uint8Array {
+  const parts: Uint8Array[] = []
+
   // The writer's memory is a pool that the whole process shares, so it gets only the tags and the lengths.
-  return concat(...fields.flatMap(([number, value]) => [
-    writer().uint32(number << 3 | LENGTH_DELIMITED).uint32(value.length).finish(),
-    value
-  ]))
+  for (const [number, value] of fields) {
+    parts.push(writer().uint32(number << 3 | LENGTH_DELIMITED).uint32(value.length).finish(), value)
+  }
+
+  return concatAll(parts)
 }
 
 /**
