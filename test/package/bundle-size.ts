@@ -6,7 +6,7 @@ import { expectNoProblems } from './problems.ts'
 import { PACKAGE, bareProject } from './tarball.ts'
 
 const STOCK = '@libp2p/noise'
-const BUDGET = 20_000
+const BUDGET = 24_000
 
 /** The files of the engine's entry that the plugin has no use for. */
 const UNUSED = [

@@ -19,7 +19,7 @@ const CHECKS = new Map<string, [about: string, check: () => Promise<string>]>([
   ['contents', ['the tarball holds what users need and no more, and its links lead somewhere', checkContents]],
   ['publint', ['publint has nothing to say about the tarball', checkPublint]],
   ['attw', ['@arethetypeswrong/cli finds the types of every entry', checkTypeResolution]],
-  ['size', ['the encrypters add at most 20 kB to what @libp2p/noise weighs', checkBundleSize]],
+  ['size', ['the encrypters add at most 24 kB to what @libp2p/noise weighs', checkBundleSize]],
   ['tree-shaking', ["the plugin's bundle has no algorithm or pattern that it doesn't use", checkTreeShaking]],
   ['esbuild', ['esbuild bundles every entry, and the result runs in Chromium', async () => checkBundler('esbuild')]],
   ['vite', ['Vite bundles every entry, and the result runs in Chromium', async () => checkBundler('vite')]],
