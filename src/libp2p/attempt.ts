@@ -31,6 +31,9 @@ export interface Attempt extends ConnectionAttempt {
   /** Set while a pipelined message 1 waits for its encrypter. */
   opening?: Promise<Opening>
 
+  /** Set during an upgrade's handshake. It puts the attempt to the node's policies, and rejects if one refuses. */
+  admit?(): Promise<void>
+
   /** The list of the peer's transcript binding, if it sent one. */
   signedProtocols?: string[]
   remoteCerthashes?: Uint8Array[]
@@ -43,8 +46,10 @@ export interface Attempt extends ConnectionAttempt {
   readonly answers: Map<unknown, Map<string, Promise<unknown>>>
 }
 
-/** The steps of an upgrade share only streams, so each step finds the attempt by the stream that it is given. */
-const attempts = new WeakMap<object, Attempt>()
+// libp2p hands each step of an upgrade a stream and some options. A protector or a program's
+// wrapper may replace either, so the attempt goes with both.
+const attempts = new WeakMap<MessageStream, Attempt>()
+const ATTEMPT = Symbol('attempt')
 
 export function createAttempt (direction: Attempt['direction'], stream: MessageStream | Connection, protocol = NATIVE): Attempt {
   const { remoteAddr } = stream as MultiaddrConnection
@@ -52,15 +57,15 @@ export function createAttempt (direction: Attempt['direction'], stream: MessageS
   return { stage: 'negotiating', protocol, direction, remoteAddr, protection: 'unverified', answers: new Map() }
 }
 
-/** Lets `findAttempt` find `attempt` by `holder`, which is one of the connection's streams or an encrypter's options. */
-export function linkAttempt (holder: object, attempt: Attempt): Attempt {
-  attempts.set(holder, attempt)
+/** Lets `findAttempt` find `attempt` by `stream`, or by the copy of `options` that is returned. */
+export function passOn <Options> (attempt: Attempt, stream: MessageStream, options: Options): Options {
+  attempts.set(stream, attempt)
 
-  return attempt
+  return { ...options, [ATTEMPT]: attempt }
 }
 
-export function findAttempt (holder: object): Attempt | undefined {
-  return attempts.get(holder)
+export function findAttempt (stream: MessageStream, options: object = {}): Attempt | undefined {
+  return Reflect.get(Object(options), ATTEMPT) ?? attempts.get(stream)
 }
 
 /** The attempt that led to `connection`. If no guard saw its handshake, the connection's own fields stand in. */

@@ -10,7 +10,7 @@ import { TranscriptBinding, checkOwnProtocols, protocolsToSend } from './handsha
 import { NodeSecurity } from './node-security.ts'
 import { parseInit } from './options/config.ts'
 import { checkOptions } from './options/known-options.ts'
-import { checkCalled, checkLibp2pVersion, findWeakness, isMakingEncrypters } from './options/set-up.ts'
+import { checkCalled, checkLibp2pVersion, findWeakness, listedProtocols } from './options/set-up.ts'
 import { EncryptedStream } from './stream/encrypted-stream.ts'
 import { RawFrameSource } from './stream/raw-frame-source.ts'
 import { RawWire } from './stream/raw-wire.ts'
@@ -75,10 +75,21 @@ export class NoiseEncrypter implements ConnectionEncrypter<NoiseExtensions>, Sta
 
     this.#node.warnings.redirect(init?.onWarning)
 
-    if (isMakingEncrypters(components)) {
-      this.#join()
+    const listed = listedProtocols(components)
 
-      // libp2p doesn't call `beforeStart` on an encrypter that a program has wrapped.
+    // One that a service makes for its own streams must not take the place of the node's.
+    if (listed?.includes(this.protocol) !== true) {
+      this.#node.add({
+        encrypter: this,
+        protection: this.#config.postQuantum ? 'post-quantum' : 'classical',
+        pipelining: this.#config.pipelining,
+        takesOpening: () => this.secureOutbound === NoiseEncrypter.prototype.secureOutbound,
+        open: async () => openHandshake(await this.#load())
+      })
+    }
+
+    // libp2p doesn't call `beforeStart` on an encrypter that a program has wrapped.
+    if (listed == null) {
       queueMicrotask(() => { this.#attach() })
     }
   }
@@ -87,15 +98,8 @@ export class NoiseEncrypter implements ConnectionEncrypter<NoiseExtensions>, Sta
   beforeStart (): void {
     checkLibp2pVersion(this.#components)
 
-    const { upgrader } = this.#components
     const given = this.#config.binding?.securityProtocols
-    const encrypters = this.#node.encrypters(upgrader)
-    const actual = encrypters.map(({ protocol }) => protocol)
-
-    // One that was given a facade of the upgrader could not tell that it was being listed.
-    if (actual.length === 0 || encrypters.some(({ listed }) => listed === this)) {
-      this.#join()
-    }
+    const actual = listedProtocols(this.#components) ?? []
 
     if (given != null && actual.length > 0 && JSON.stringify(given) !== JSON.stringify(actual)) {
       throw new InvalidConfigError(
@@ -150,16 +154,6 @@ export class NoiseEncrypter implements ConnectionEncrypter<NoiseExtensions>, Sta
     return this.#secure('responder', connection, options ?? {})
   }
 
-  #join (): void {
-    this.#node.add({
-      encrypter: this,
-      protection: this.#config.postQuantum ? 'post-quantum' : 'classical',
-      pipelining: this.#config.pipelining,
-      takesOpening: () => this.secureOutbound === NoiseEncrypter.prototype.secureOutbound,
-      open: async () => openHandshake(await this.#load())
-    })
-  }
-
   /** A handshake needs no patch of libp2p. A policy does, and keeps the node from starting without them. */
   #attach (): void {
     try {
@@ -171,9 +165,9 @@ export class NoiseEncrypter implements ConnectionEncrypter<NoiseExtensions>, Sta
 
   async #secure (role: Role, raw: MessageStream, options: SecureConnectionOptions): Promise<SecuredConnection<NoiseExtensions>> {
     const { signal, remotePeer } = options
+    const found = findAttempt(raw, options)
     // A guard has readied the attempt of an upgrade. A direct call gets one of its own, which no policy judges.
-    const ofUpgrade = [findAttempt(raw), findAttempt(options)].find(found => found?.stage === 'chosen')
-    const attempt = ofUpgrade ?? createAttempt(role === 'initiator' ? 'outbound' : 'inbound', raw, this.protocol)
+    const attempt = found?.stage === 'chosen' ? found : createAttempt(role === 'initiator' ? 'outbound' : 'inbound', raw, this.protocol)
     const source = new RawFrameSource(raw)
     const wire = new RawWire(source)
     const onAbort = (): void => { wire.fail(new AbortError(`it was aborted: ${reasonOf(signal?.reason)}`, { cause: signal?.reason })) }
@@ -187,18 +181,11 @@ export class NoiseEncrypter implements ConnectionEncrypter<NoiseExtensions>, Sta
         onAbort()
       }
 
-      const extensions = this.#extensions(attempt, ofUpgrade != null, options)
+      const extensions = this.#extensions(attempt, attempt === found, options)
       const credentials = this.#credentials ?? await wire.whileOpen(async () => this.#load())
       const opening = attempt.opening == null ? undefined : await wire.whileOpen(async () => attempt.opening)
-      const transport = await shakeHands(wire, {
-        role,
-        credentials,
-        attempt,
-        extensions,
-        expectedPeer: remotePeer,
-        admit: async () => ofUpgrade == null ? undefined : this.#node.admit(attempt, signal),
-        onMessage: number => { message = number }
-      }, opening)
+      const onMessage = (number: number): void => { message = number }
+      const transport = await shakeHands(wire, { role, credentials, attempt, extensions, expectedPeer: remotePeer, onMessage }, opening)
       const connection = new EncryptedStream(source, transport, this.protocol, this.#node.counters)
       const { peerId, muxer, remoteCerthashes = [], remoteMuxers = [] } = attempt
 
@@ -257,10 +244,9 @@ export class NoiseEncrypter implements ConnectionEncrypter<NoiseExtensions>, Sta
 
   /** The ids of the node's encrypters, if this handshake's protocol was chosen from them. */
   #nodeProtocols (isUpgrade: boolean): string[] | undefined {
-    const { upgrader } = this.#components
-    const protocols = [...upgrader.getConnectionEncrypters?.().keys() ?? []]
+    const protocols = listedProtocols(this.#components) ?? []
 
-    return protocols.length > 0 && (isUpgrade || this.#node.runs(this, upgrader)) ? protocols : undefined
+    return protocols.length > 0 && (isUpgrade || this.#node.runs(this, this.#components.upgrader)) ? protocols : undefined
   }
 
   #onDowngrade ({ peerId, protocol, direction, remoteAddr }: Attempt, err: Error, enforced: boolean): void {

@@ -7,7 +7,7 @@ import type { ConnectionWatcher } from './open-connections.ts'
 import type { Downgrade } from './policy/interface.ts'
 import type { ComponentLogger, ConnectionEncrypter, Libp2pEvents, Metrics, TypedEventTarget, Upgrader } from '@libp2p/interface'
 
-type EncrypterList = Partial<Pick<Upgrader, 'getConnectionEncrypters'>>
+export type EncrypterList = Partial<Pick<Upgrader, 'getConnectionEncrypters'>>
 
 interface NodeComponents {
   logger: ComponentLogger
@@ -19,6 +19,8 @@ interface NodeComponents {
 export interface OwnEncrypter {
   encrypter: ConnectionEncrypter
   protection: Protection
+
+  /** The option, which speaks for the whole node when it is `false`. */
   pipelining: boolean
 
   /** Whether its `secureOutbound` is sure to carry on from what `open` gives. */
@@ -72,9 +74,6 @@ export class NodeSecurity {
   /** A connection has to pass each of them. */
   readonly policies: NodePolicy[] = []
 
-  /** `false` on any encrypter turns it off. */
-  pipelining = true
-
   /** The upgraders that are patched. There can be two, if a program gives an encrypter a facade of the real one. */
   readonly attached = new WeakSet<object>()
 
@@ -98,10 +97,9 @@ export class NodeSecurity {
     this.connections = new OpenConnections(events, metrics, this.policies)
   }
 
-  /** Takes an encrypter of the node's list. It replaces an earlier one with the same id, as it does in libp2p. */
+  /** An encrypter replaces an earlier one with the same id, as it does in libp2p. */
   add (own: OwnEncrypter): void {
     this.#own.set(own.encrypter.protocol, own)
-    this.pipelining &&= own.pipelining
   }
 
   /** The node's encrypters, in the order in which it dials. Ours are found by their ids, since a program may wrap them. */
@@ -125,7 +123,7 @@ export class NodeSecurity {
     }
 
     // A wrapper may make its encrypter only when it is called. Without a guard nothing shows that, so it is assumed.
-    return entry.listed === encrypter || entry.own?.encrypter === encrypter || !entry.guarded
+    return entry.listed === encrypter || entry.own?.encrypter === encrypter || (entry.own == null && !entry.guarded)
   }
 
   /** Rejects if a policy refuses the attempt at its present stage. */

@@ -1,7 +1,7 @@
 import { generateKeyPair } from '@libp2p/crypto/keys'
 import { select } from '@libp2p/multistream-select'
 import { DecryptionError, reasonOf } from '../errors.ts'
-import { createAttempt, linkAttempt } from '../libp2p/attempt.ts'
+import { createAttempt, passOn } from '../libp2p/attempt.ts'
 import { NoiseEncrypter } from '../libp2p/encrypter.ts'
 import { CLASSICAL_PROTOCOL, IDENTITY_BOUND_PROTOCOL } from '../libp2p/protocols.ts'
 import { MAX_BUFFERED_BYTES } from './negotiate.ts'
@@ -50,9 +50,9 @@ export async function createHandshaker (protocols: string[]): Promise<Handshaker
   await Promise.all([...encrypters.values()].map(async encrypter => encrypter.start()))
 
   return async (connection, protocol, signal) => {
-    const attempt = linkAttempt(connection, { ...createAttempt('outbound', connection, protocol), stage: 'chosen' })
+    const attempt = { ...createAttempt('outbound', connection, protocol), stage: 'chosen' as const }
     const started = performance.now()
-    const secured = await (encrypters.get(protocol) as NoiseEncrypter).secureOutbound(connection, { signal })
+    const secured = await (encrypters.get(protocol) as NoiseEncrypter).secureOutbound(connection, passOn(attempt, connection, { signal }))
     const milliseconds = performance.now() - started
     // Not the caller's signal, whose time may be nearly up: a refusal would then pass for silence.
     const patience = AbortSignal.timeout(Math.ceil(Math.max(MIN_CONFIRMATION_MS, 4 * milliseconds)))

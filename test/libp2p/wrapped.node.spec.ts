@@ -28,7 +28,7 @@ const plain = wrapping((secure, stream, options) => secure(stream, options))
 const WRAPPERS: Record<string, Wrap> = {
   'passes everything on': plain,
   'drops the options': wrapping((secure, stream) => secure(stream)),
-  'replaces the stream': wrapping((secure, stream, options) => secure(standIn(stream), options)),
+  'replaces the stream': wrapping((secure, stream, options) => secure(standIn(stream), { ...options })),
   'replaces both': wrapping((secure, stream) => secure(standIn(stream))),
   'makes the encrypter anew for each call': factory => components => ({
     protocol: factory(components).protocol,
@@ -83,12 +83,30 @@ describe('encrypters that a program wraps', () => {
       start () {},
       stop () {}
     })
-    const node = await startNode([noiseHFS(), noise()], { services: { changer, policy: postQuantumPolicy({ require: 'always', dryRun: true }) } })
+    const node = await startNode([noiseHFS(), noise()], { services: { policy: postQuantumPolicy({ require: 'always', dryRun: true }), changer } })
 
     await link(node, await startNode([stockNoise()]))
     await link(node, await startNode([tls()]))
     expect(node.counts.libp2p_noise_policy_dry_run_refusals_total).to.equal(2)
     expect((await failureOf(node.dial(await alteringRelay(await startNode([noiseHFS(), noise()]), HYBRID)))).message).to.include('downgrade detected')
+  })
+
+  it('stop a dial to an address without an id before it reveals the dialer', async () => {
+    const withoutEvents: Factory = components => noise()({ privateKey: components.privateKey, logger: components.logger, get upgrader () { return components.upgrader } })
+    const listener = await startNode([noise()])
+
+    for (const fallback of [withoutEvents, WRAPPERS['replaces the stream'](noise()), WRAPPERS['drops the options'](noise())]) {
+      const dialer = await startNode([noiseHFS(), fallback], { services: { policy: postQuantumPolicy({ require: () => true }) } })
+
+      expect((await failureOf(dialer.dial(listener.getMultiaddrs()[0].decapsulateCode(421)))).message).to.include('at message 2: refused /noise')
+    }
+  })
+
+  it('count as post-quantum if a service adds one to the list', async () => {
+    const adder = (components: any): object => [components.upgrader.getConnectionEncrypters().set('/mine', noiseHFS({ protocol: '/mine' })(components))]
+    const node = await startNode([noiseHFS()], { services: { adder, ...always().services } })
+
+    expect(await link(node, await startNode([noiseHFS({ protocol: '/mine' })]))).to.equal('/mine')
   })
 
   it('connect, if the program adds or patches an entry of a running node', async () => {
@@ -135,12 +153,16 @@ describe('encrypters that a program wraps', () => {
   it('catch a downgrade if nothing of this package is made before the first call', async () => {
     const lazy = (protocol: string, factory: Factory): Factory => components => ({
       protocol,
-      secureInbound: async (stream, options) => factory(components).secureInbound(stream, options),
-      secureOutbound: async (stream, options) => factory(components).secureOutbound(stream, options)
+      secureInbound: async (stream, options) => factory(components).secureInbound(standIn(stream) as any, { ...options }),
+      secureOutbound: async (stream, options) => factory(components).secureOutbound(standIn(stream) as any, { ...options })
     })
-    const [dialer, listener] = [await startNode([lazy(HYBRID, noiseHFS()), lazy('/noise', noise())]), await startNode([noiseHFS(), noise()])]
+    const listener = await startNode([noiseHFS(), noise()])
 
-    expect((await failureOf(dialer.dial(await alteringRelay(listener, HYBRID)))).message).to.include('downgrade detected')
+    for (const services of [{}, { policy: postQuantumPolicy({ require: 'known-peers' }) }]) {
+      const dialer = await startNode([lazy(HYBRID, noiseHFS()), lazy('/noise', noise())], { services })
+
+      expect((await failureOf(dialer.dial(await alteringRelay(listener, HYBRID)))).message).to.include('downgrade detected')
+    }
   })
 
   it('are not taken to be post-quantum where another encrypter really runs', async () => {

@@ -28,9 +28,6 @@ export interface PayloadInit {
 export interface Libp2pHandshakeInit extends PayloadInit {
   credentials: Credentials
 
-  /** Is asked once the peer is known, if this side has yet to reveal itself. It rejects to refuse the peer. */
-  admit(): Promise<void>
-
   /** Hears the number of each message as it starts. */
   onMessage(message: number): void
 }
@@ -59,8 +56,9 @@ export async function shakeHands (wire: Wire, init: Libp2pHandshakeInit, opening
       attempt.stage = 'authenticated'
       attempt.protection = kem == null ? 'classical' : 'post-quantum'
 
+      // The initiator has yet to reveal itself.
       if (role === 'initiator') {
-        await init.admit()
+        await attempt.admit?.()
       }
     },
     // In pqXX and hybridXX the responder writes last, and has seen no proof that the initiator owns its static KEM key.

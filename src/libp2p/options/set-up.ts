@@ -1,6 +1,6 @@
 // Mistakes in how a node is put together, which no single option shows.
 import { InvalidConfigError } from '../../errors.ts'
-import type { NodeEncrypter, NodePolicy } from '../node-security.ts'
+import type { EncrypterList, NodeEncrypter, NodePolicy } from '../node-security.ts'
 
 /** libp2p calls a factory that was listed uncalled with its components, in place of the options. */
 export function checkCalled (factory: string, init: unknown): void {
@@ -18,12 +18,12 @@ export function checkLibp2pVersion (components: object): void {
   }
 }
 
-/** libp2p makes the listed encrypters before its upgrader, and until then its components throw for that. */
-export function isMakingEncrypters (components: { upgrader: unknown }): boolean {
+/** The ids of the node's encrypters, or `undefined` while libp2p is making them. Until then its components throw for the upgrader. */
+export function listedProtocols (components: { upgrader: EncrypterList }): string[] | undefined {
   try {
-    return components.upgrader == null
+    return [...components.upgrader.getConnectionEncrypters?.().keys() ?? []]
   } catch {
-    return true
+    return undefined
   }
 }
 

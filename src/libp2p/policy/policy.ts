@@ -83,9 +83,6 @@ class Policy extends TypedEventEmitter<PostQuantumPolicyEvents> implements PostQ
 
     try {
       attach(this.#node, upgrader)
-
-      // Another service may have changed the list since an encrypter attached.
-      guardEncrypters(this.#node, upgrader)
     } catch (cause) {
       throw new InvalidConfigError('postQuantumPolicy could not attach to this libp2p\'s upgrader, so the node would run unprotected', { cause })
     }
@@ -101,6 +98,8 @@ class Policy extends TypedEventEmitter<PostQuantumPolicyEvents> implements PostQ
   }
 
   async start (): Promise<void> {
+    // Another service may have changed the list in its `beforeStart`. Nothing listens yet.
+    guardEncrypters(this.#node, this.#components.upgrader)
     await this.#marks.start()
   }
 

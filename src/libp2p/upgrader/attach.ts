@@ -1,7 +1,7 @@
 // libp2p has no supported way to follow a connection through its upgrade, to refuse it by its encryption, or to
 // send early. So this folder patches it, and test/libp2p/upgrader and test/libp2p/policy pin each patch.
 //
-//   guard.ts       The entries of getConnectionEncrypters(), upgradeInbound, upgradeOutbound and the protector's protect.
+//   guard.ts       The entries of getConnectionEncrypters(), upgradeInbound and upgradeOutbound.
 //   pipelining.ts  The private _encryptOutbound, and a stream's send while it negotiates.
 //
 // These have to stay beside what they serve, or work without a node:

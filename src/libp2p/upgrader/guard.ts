@@ -1,12 +1,12 @@
 // Gives each connection its attempt, and puts that to the node before there is a muxer. libp2p's gaters
 // are not told the protocol, and `connection:open` comes after streams can run.
-import { createAttempt, findAttempt, linkAttempt } from '../attempt.ts'
+import { createAttempt, findAttempt, passOn } from '../attempt.ts'
 import { foresee } from '../node-security.ts'
 import { abortStream } from '../stream/abort-stream.ts'
 import type { Attempt } from '../attempt.ts'
 import type { NodeSecurity } from '../node-security.ts'
 import type {
-  ConnectionEncrypter, ConnectionProtector, MessageStream, MultiaddrConnection, SecureConnectionOptions, SecuredConnection, Upgrader
+  ConnectionEncrypter, MessageStream, MultiaddrConnection, SecureConnectionOptions, SecuredConnection, Upgrader
 } from '@libp2p/interface'
 
 type Secure = 'secureInbound' | 'secureOutbound'
@@ -27,21 +27,26 @@ export function guardEncrypters (node: NodeSecurity, upgrader: Upgrader): void {
 }
 
 function guardOf (node: NodeSecurity, protocol: string, encrypter: ConnectionEncrypter): ConnectionEncrypter {
-  async function secure (method: Secure, stream: MessageStream, options: SecureConnectionOptions): Promise<SecuredConnection> {
-    const attempt = findAttempt(stream) ?? linkAttempt(stream, createAttempt(method === 'secureInbound' ? 'inbound' : 'outbound', stream))
+  async function secure (method: Secure, stream: MessageStream, options: SecureConnectionOptions = {}): Promise<SecuredConnection> {
+    const attempt = findAttempt(stream, options) ?? createAttempt(method === 'secureInbound' ? 'inbound' : 'outbound', stream)
+    // Guards can stand inside each other, if a service wraps one or an encrypter is given copied components.
+    const admitByOuterGuard = attempt.admit
 
-    // A program's wrapper may hand our encrypter another stream, or other options.
-    linkAttempt(options, attempt)
     attempt.stage = 'chosen'
     attempt.protocol = protocol
     attempt.protection = 'unverified'
     attempt.peerId = options.remotePeer
+    attempt.admit = async () => {
+      await admitByOuterGuard?.()
+      await node.admit(attempt, options.signal)
+    }
 
     // Before the handshake where possible, so that the peer never sees a connection open.
     await admitOrAbort(node, foresee(attempt, node.describe(protocol, encrypter)), stream, options.signal)
 
-    const secured = await encrypter[method](stream, options)
+    const secured = await encrypter[method](stream, passOn(attempt, stream, options))
 
+    attempt.admit = undefined
     attempt.stage = 'secured'
     attempt.peerId = secured.remotePeer
     await admitOrAbort(node, attempt, stream, options.signal)
@@ -51,8 +56,8 @@ function guardOf (node: NodeSecurity, protocol: string, encrypter: ConnectionEnc
 
   return {
     protocol,
-    secureInbound: async (stream, options) => secure('secureInbound', stream, { ...options }),
-    secureOutbound: async (stream, options) => secure('secureOutbound', stream, { ...options })
+    secureInbound: async (stream, options) => secure('secureInbound', stream, options),
+    secureOutbound: async (stream, options) => secure('secureOutbound', stream, options)
   }
 }
 
@@ -65,7 +70,7 @@ export function guardUpgrades (node: NodeSecurity, upgrader: Upgrader): void {
 
     const guard: Upgrade = async (connection, options) => {
       const direction = method === 'upgradeInbound' || options?.initiator === false ? 'inbound' : 'outbound'
-      const attempt = linkAttempt(connection, createAttempt(direction, connection))
+      const attempt = createAttempt(direction, connection)
 
       // WebRTC, WebTransport and QUIC never reach an encrypter.
       if (options?.skipEncryption === true) {
@@ -77,37 +82,12 @@ export function guardUpgrades (node: NodeSecurity, upgrader: Upgrader): void {
         await admitOrAbort(node, attempt, connection, timed ?? options.signal).finally(() => { timed?.clear() })
       }
 
-      return upgrade(connection, options)
+      return upgrade(connection, passOn(attempt, connection, options))
     }
 
     methods[method] = guard
     expectSame(methods[method], guard)
   }
-
-  followProtector((upgrader as { components?: { connectionProtector?: ConnectionProtector } }).components?.connectionProtector)
-}
-
-/** An encrypter gets the protector's stream in place of the transport's. */
-function followProtector (protector: ConnectionProtector | undefined): void {
-  if (protector == null) {
-    return
-  }
-
-  const protect = protector.protect.bind(protector)
-
-  const protectAndLink: ConnectionProtector['protect'] = async (stream, options) => {
-    const attempt = findAttempt(stream)
-    const protectedStream = await protect(stream, options)
-
-    if (attempt != null) {
-      linkAttempt(protectedStream, attempt)
-    }
-
-    return protectedStream
-  }
-
-  // If the protector is frozen, each guard starts an attempt of its own.
-  Reflect.set(protector, 'protect', protectAndLink)
 }
 
 async function admitOrAbort (node: NodeSecurity, attempt: Attempt, stream: MessageStream, signal: AbortSignal | undefined): Promise<void> {

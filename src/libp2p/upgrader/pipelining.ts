@@ -3,7 +3,7 @@
 // libp2p still negotiates and checks the echo.
 import { inContext } from '../../errors.ts'
 import { concat } from '../../noise/bytes.ts'
-import { createAttempt, findAttempt, linkAttempt } from '../attempt.ts'
+import { createAttempt, findAttempt, passOn } from '../attempt.ts'
 import { foresee } from '../node-security.ts'
 import { abortStream } from '../stream/abort-stream.ts'
 import type { Attempt, Opening } from '../attempt.ts'
@@ -29,16 +29,18 @@ export function pipelineDials (node: NodeSecurity, upgrader: Upgrader): void {
   }
 
   const encryptOutbound: EncryptOutbound = async (stream, options = {}) => {
-    if (!node.pipelining) {
+    const encrypters = node.encrypters(upgrader)
+
+    if (encrypters.some(({ own }) => own?.pipelining === false)) {
       return original(stream, options)
     }
 
-    const attempt = findAttempt(stream) ?? linkAttempt(stream, createAttempt('outbound', stream))
-    const dial = { node, encrypters: node.encrypters(upgrader), attempt, stream, signal: options.signal }
+    const attempt = findAttempt(stream, options) ?? createAttempt('outbound', stream)
+    const dial = { node, encrypters, attempt, stream, signal: options.signal }
 
     attempt.peerId = options.remotePeer
 
-    return pipeline(dial, await lastAcceptable(dial), async () => original(stream, options))
+    return pipeline(dial, await lastAcceptable(dial), async () => original(stream, passOn(attempt, stream, options)))
   }
 
   Reflect.set(upgrader, '_encryptOutbound', encryptOutbound)

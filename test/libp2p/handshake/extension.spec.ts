@@ -43,7 +43,8 @@ async function run (role: Role, raw: PipeEnd, extension: PayloadExtension): Prom
   const attempt: any = createAttempt(raw.direction, raw)
   let atDecision: string | undefined
 
-  await shakeHands(wire, { role, credentials, attempt, extensions: [extension], admit: async () => { atDecision = attempt.provedKey }, onMessage () {} })
+  attempt.admit = async () => { atDecision = attempt.provedKey }
+  await shakeHands(wire, { role, credentials, attempt, extensions: [extension], onMessage () {} })
 
   return role === 'initiator' ? atDecision : attempt.provedKey
 }

@@ -76,11 +76,11 @@ describe('the attempt of a connection', () => {
     expect(stages).to.deep.equal(['chosen post-quantum', 'secured post-quantum'])
   })
 
-  it('is judged behind a protector that can\'t be patched', async () => {
-    const options = { connectionProtector: (components: any): any => Object.freeze({ protect: (...args: [any]) => preSharedKey({ psk })(components).protect(...args) }) }
-    const node = await startNode([noiseHFS(), noise()], { ...options, services: { policy: postQuantumPolicy({ require: 'always' }) } })
+  it('marks a peer of any post-quantum id behind a protector', async () => {
+    const options = { connectionProtector: preSharedKey({ psk }) }
+    const node = await startNode([noiseHFS({ protocol: '/mine' }), noise()], { ...options, services: { policy: postQuantumPolicy({ require: 'always' }) } })
 
-    expect(await link(node, await startNode([noiseHFS()], options))).to.equal(HYBRID)
+    expect(await link(node, await startNode([noiseHFS({ protocol: '/mine' })], options))).to.equal('/mine')
     expect(await node.services.policy.listKnownPeers()).to.have.lengthOf(1)
     expect((await failureOf(node.dial((await startNode([stockNoise()], options)).getMultiaddrs()))).message).to.include('refused /noise')
   })
