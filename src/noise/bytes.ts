@@ -25,7 +25,7 @@ export function concat (...parts: Uint8Array[]): Uint8Array {
 
 /** For more parts than a call can take as arguments. */
 export function concatAll (parts: Uint8Array[]): Uint8Array {
-  const joined = new Uint8Array(parts.reduce((length, part) => length + part.length, 0))
+  const joined = new Uint8Array(sum(parts.map(part => part.length)))
   let offset = 0
 
   for (const part of parts) {

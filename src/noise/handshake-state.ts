@@ -120,13 +120,20 @@ export class HandshakeState {
   async writeMessage (payload: Payload = EMPTY): Promise<Uint8Array> {
     this.#checkTurn('write')
 
-    const given = typeof payload === 'function' ? payload : new Uint8Array(this.#checkedPayload(payload))
+    if (typeof payload !== 'function') {
+      this.#checkPayload(payload)
+    }
+
+    // Bytes are copied, since the caller may change them while the tokens are processed.
+    const given = typeof payload === 'function' ? payload : new Uint8Array(payload)
 
     return this.#exclusively(async () => {
       const fields = await writeTokens(this.#side, this.#layout.messages[this.#index].steps)
 
       const { h } = this.#symmetric
-      const plaintext = typeof given === 'function' ? this.#checkedPayload(await given(new Uint8Array(h))) : given
+      const plaintext = typeof given === 'function' ? await given(new Uint8Array(h)) : given
+      this.#checkPayload(plaintext)
+
       const message = concat(...fields, this.#symmetric.encryptAndHash(plaintext))
       this.#finishMessage(h, plaintext.length)
 
@@ -306,14 +313,12 @@ export class HandshakeState {
     }
   }
 
-  #checkedPayload (payload: Uint8Array): Uint8Array {
+  #checkPayload (payload: Uint8Array): void {
     const most = MAX_MESSAGE_LENGTH - this.suite.messageLengths[this.#index]
 
     if (!isBytes(payload) || payload.length > most) {
       throw this.#misuse(`the payload must be at most ${most} bytes, and is ${describeBytes(payload)}`)
     }
-
-    return payload
   }
 
   #position (): TracePosition {

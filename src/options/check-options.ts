@@ -35,11 +35,12 @@ export function optionsCheck <Kind extends string> (kinds: Record<Kind, KnownOpt
     // Beside the real option, an alias is the program's own key.
     const name = aliases.find(([alias, option]) => alias.test(key) && given[option] === undefined)?.[1] ?? key
     const meant = known.keys.find(option => known.synonyms?.[key] === option || isNearMiss(name, option))
-    const ignored = `${printable(key)} would be ignored ${known.place}`
 
     if (known.onlyRefuses?.test(key) === false && (meant == null || meant in given)) {
       return
     }
+
+    const ignored = `${printable(key)} would be ignored ${known.place}`
 
     if (meant != null) {
       throw new InvalidConfigError(`${ignored}: write ${meant}`)
