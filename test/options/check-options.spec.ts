@@ -67,9 +67,9 @@ describe('unknown options', () => {
   })
 
   it('only warns of a program\'s own key that starts like an option, and of one that only the libp2p layer has', async () => {
-    await handshake({ prologue: Uint8Array.of(1), prologueHex: '01', require: 'always' })
+    await handshake({ prologue: Uint8Array.of(1), prologueHex: '01', requireAuth: true, require: 'always' })
 
-    expect(warnings.map(warning => warning.split(' ')[1])).to.deep.equal(['prologueHex', 'require'])
+    expect(warnings.map(warning => warning.split(' ')[1])).to.deep.equal(['prologueHex', 'requireAuth', 'require'])
   })
 
   it('says nothing of a key without a value, or of a suite that is spread into another', async () => {

@@ -46,6 +46,7 @@ describe('a mistake in the set-up', () => {
     ['a policy without the hybrid', [noise(), tls()], known, /no post-quantum encrypter/],
     ['an unknown option on both encrypters', [noiseHFS({ label: 1 } as any), noise({ label: 1 } as any)], undefined, /label is unknown in the options of noiseHFS/],
     ['another object\'s synonym', [noiseHFS({ peerId: 1 } as any)], undefined, /peerId is unknown/],
+    ['a name that only starts like the policy\'s require', [noiseHFS({ requireAuth: true } as any)], undefined, /requireAuth is unknown/],
     ['a longer name beside the real option', [noiseHFS({ prologueBytes: Uint8Array.of(1), prologueHex: '01' } as any)], undefined, /prologueHex is unknown/],
     ['an unknown option of the binding', [noiseHFS({ transcriptBinding: { note: 1 } as any })], undefined, /note is unknown/],
     ['an unknown option of crypto', [noiseHFS({ crypto: { note: 1 } as any })], undefined, /note is unknown in an encrypter's crypto/],
