@@ -3,7 +3,6 @@ import { runHandshake } from '../framing/run-handshake.ts'
 import { isBytes } from '../noise/bytes.ts'
 import { HandshakeState } from '../noise/handshake-state.ts'
 import type { ChannelProtocol } from './config.ts'
-import type { Party } from '../framing/run-handshake.ts'
 import type { Wire } from '../framing/wire.ts'
 import type { Role } from '../noise/patterns/pattern.ts'
 import type { SplitKeys } from '../noise/transport-state.ts'
@@ -19,9 +18,12 @@ export interface Session {
   remoteStaticKey: Uint8Array | undefined
 }
 
-export interface HandshakeOptions extends Pick<Party, 'onStep'> {
+export interface HandshakeOptions {
   role: Role
   prologue: Uint8Array
+
+  /** Hears the name of each step as it starts, for error messages. */
+  onStep(step: string): void
 }
 
 /** Runs the handshake, the check of the peer's key and the key confirmation. A failure wipes every secret. */
@@ -60,7 +62,8 @@ export async function shakeHands (wire: Wire, protocol: ChannelProtocol, { role,
       verifyPeer: async () => verifyOnce(handshake.remoteStaticKey as Uint8Array),
       confirmsKeys: true,
       ifMissing: HUNG_UP,
-      onStep
+      onMessage: number => { onStep(`message ${number}`) },
+      onConfirmation: () => { onStep('key confirmation') }
     })
 
     return {

@@ -58,7 +58,7 @@ async function open (stream: NodeDuplex | WebDuplex | ChannelWebSocket, init: Ch
       role,
       // The transcript's frames carry their lengths, so no two inputs give the same bytes.
       prologue: concat(transcript, prologue),
-      onStep: step => { context = `${protocol.suite.name} ${role}, ${typeof step === 'number' ? `message ${step}` : step}` }
+      onStep: step => { context = `${protocol.suite.name} ${role}, ${step}` }
     })
 
     // The signal can fire between the last step and here.

@@ -1,6 +1,7 @@
 import { EMPTY } from '../noise/bytes.ts'
-import { MAX_MESSAGE_LENGTH, TAG_LENGTH } from '../noise/cipher-state.ts'
+import { MAX_MESSAGE_LENGTH } from '../noise/cipher-state.ts'
 import { senderOf } from '../noise/patterns/pattern.ts'
+import { TAG_LENGTH } from '../noise/primitives.ts'
 import { toFrame } from './frame.ts'
 import type { Wire } from './wire.ts'
 import type { HandshakeState, Payload } from '../noise/handshake-state.ts'
@@ -20,11 +21,14 @@ export interface Party {
   /** What it means if the connection ends where a message should start. */
   ifMissing: string
 
-  /** Hears of each step as it starts, for error messages. Messages count from 1. */
-  onStep(step: number | 'key confirmation'): void
+  /** Hears the number of each message as it starts, counted from 1, for error messages. */
+  onMessage(number: number): void
+
+  /** Hears that the key confirmation starts. */
+  onConfirmation?(): void
 
   /** May give a better error for a message that the engine refused. */
-  explain?(err: unknown, message: Uint8Array): unknown
+  explain?(err: unknown, message: Uint8Array, number: number): unknown
 }
 
 /**
@@ -61,7 +65,7 @@ async function exchangeMessages (wire: Wire, state: HandshakeState, party: Party
     const hasStaticKey = pattern.messages[index].includes('s')
     const payload = hasStaticKey ? party.payload : undefined
 
-    party.onStep(index + 1)
+    party.onMessage(index + 1)
 
     if (senderOf(index) === role) {
       await wire.write(toFrame(await state.writeMessage(payload)))
@@ -71,7 +75,7 @@ async function exchangeMessages (wire: Wire, state: HandshakeState, party: Party
     // The engine refuses a message that has a payload and is too short.
     const [least, most] = payload == null ? [messageLengths[index], messageLengths[index]] : [0, MAX_MESSAGE_LENGTH]
     const message = await wire.read({ least, most, ifMissing: party.ifMissing })
-    const received = await state.readMessage(message).catch(err => { throw party.explain?.(err, message) ?? err })
+    const received = await state.readMessage(message).catch(err => { throw party.explain?.(err, message, index + 1) ?? err })
 
     if (hasStaticKey) {
       wire.throwIfFailed()
@@ -85,7 +89,7 @@ async function exchangeMessages (wire: Wire, state: HandshakeState, party: Party
  * proof: so far the peer may be a replay, or have named a key that it doesn't hold.
  */
 async function confirmKeys (wire: Wire, { role, suite }: HandshakeState, transport: SplitKeys, party: Party): Promise<void> {
-  party.onStep('key confirmation')
+  party.onConfirmation?.()
 
   if (senderOf(suite.messageLengths.length - 1) === role) {
     transport.decrypt(await wire.read({ least: TAG_LENGTH, most: TAG_LENGTH, ifMissing: party.ifMissing }))

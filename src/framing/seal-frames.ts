@@ -1,6 +1,7 @@
 import { Uint8ArrayList } from 'uint8arraylist'
 import { isBytes } from '../noise/bytes.ts'
-import { MAX_PLAINTEXT_LENGTH, TAG_LENGTH } from '../noise/cipher-state.ts'
+import { MAX_PLAINTEXT_LENGTH } from '../noise/cipher-state.ts'
+import { TAG_LENGTH } from '../noise/primitives.ts'
 import { PREFIX_LENGTH, writePrefix } from './frame.ts'
 import type { SplitKeys } from '../noise/transport-state.ts'
 

@@ -1,10 +1,10 @@
 import { DecryptionError, InvalidUsageError, MalformedMessageError, NonceExhaustedError, callProvider, checkResult } from '../errors.ts'
 import { EMPTY, inThisRealm, isBytes, outsideHeap, unshared } from './bytes.ts'
+import { TAG_LENGTH } from './primitives.ts'
 import type { Cipher } from './primitives.ts'
 
 const KEY_LENGTH = 32
 
-export const TAG_LENGTH = 16
 export const MAX_MESSAGE_LENGTH = 65_535
 export const MAX_PLAINTEXT_LENGTH = 65_519
 

@@ -1,6 +1,6 @@
 import { sum } from './bytes.ts'
-import { TAG_LENGTH } from './cipher-state.ts'
 import { hasDhKeys, hasKemKeys, hasToken, requiredKeys } from './patterns/pattern.ts'
+import { TAG_LENGTH } from './primitives.ts'
 import { TOKENS } from './tokens.ts'
 import type { Pattern, RequiredKeys, Role } from './patterns/pattern.ts'
 import type { Cipher, Dh, Hash, Kem, KeyAlgorithm } from './primitives.ts'

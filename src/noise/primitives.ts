@@ -2,6 +2,9 @@
 // arguments are borrowed and must not be changed or kept, and results are new
 // arrays that the engine owns and may wipe.
 
+/** The bytes that every cipher adds to a plaintext (4.2). */
+export const TAG_LENGTH = 16
+
 /** A value, or a promise of it. */
 export type Awaitable<T> = T | Promise<T>
 

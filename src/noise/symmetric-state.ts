@@ -1,6 +1,7 @@
 import { InvalidUsageError, callProvider, checkResult } from '../errors.ts'
 import { EMPTY, concat, isBytes, utf8 } from './bytes.ts'
-import { CipherState, TAG_LENGTH } from './cipher-state.ts'
+import { CipherState } from './cipher-state.ts'
+import { TAG_LENGTH } from './primitives.ts'
 import type { Suite } from './suite.ts'
 
 // SPEED: allocating MixHash's input costs more than hashing it, so one array serves all that fit. It is always wiped.
@@ -20,7 +21,6 @@ export class SymmetricState {
   constructor (suite: Suite) {
     this.#suite = suite
     this.h = initialHashes.get(suite) ?? this.#hashName()
-    initialHashes.set(suite, this.h)
     this.#ck = new Uint8Array(this.h)
   }
 
@@ -89,8 +89,11 @@ export class SymmetricState {
   #hashName (): Uint8Array {
     const name = utf8(this.#suite.name)
     const padding = this.#suite.hash.hashLength - name.length
+    const h = padding >= 0 ? concat(name, new Uint8Array(padding)) : this.#hash(name)
 
-    return padding >= 0 ? concat(name, new Uint8Array(padding)) : this.#hash(name)
+    initialHashes.set(this.#suite, h)
+
+    return h
   }
 
   #replaceKeys (ck: Uint8Array, k: Uint8Array): void {

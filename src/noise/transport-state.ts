@@ -1,7 +1,8 @@
 import { InvalidUsageError } from '../errors.ts'
 import { EMPTY, describeBytes, isBytes } from './bytes.ts'
-import { MAX_NONCE, MAX_PLAINTEXT_LENGTH, TAG_LENGTH } from './cipher-state.ts'
+import { MAX_NONCE, MAX_PLAINTEXT_LENGTH } from './cipher-state.ts'
 import { checkOptions } from './known-options.ts'
+import { TAG_LENGTH } from './primitives.ts'
 import type { CipherState } from './cipher-state.ts'
 import type { Role } from './patterns/pattern.ts'
 

@@ -1,6 +1,7 @@
 import { equalBytes } from '@noble/curves/utils.js'
 import { InvalidConfigError } from '../../errors.ts'
 import { inThisRealm, unshared } from '../../noise/bytes.ts'
+import { TAG_LENGTH } from '../../noise/primitives.ts'
 import { CHACHA_POLY } from '../chacha-poly.ts'
 import { DhHandle, copySecretKey } from '../key-handle.ts'
 import { encodeNonce, shapeOf } from '../parameters.ts'
@@ -56,7 +57,6 @@ export function isClassicalCrypto (crypto: object): crypto is ClassicalCrypto {
 }
 
 const provider = 'ICryptoInterface'
-const TAG_LENGTH = 16
 
 /**
  * That interface doesn't say who owns a result, and its results are often views of a larger buffer.

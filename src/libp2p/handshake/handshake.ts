@@ -44,7 +44,6 @@ export async function shakeHands (wire: Wire, init: Libp2pHandshakeInit, opening
   const { role, credentials, attempt } = init
   const { name, messageLengths, kem } = credentials.suite
   const state = opening?.state ?? createState(credentials, role)
-  let current = 1
 
   return runHandshake(wire, state, {
     payload: async hash => writePayload(init, hash),
@@ -64,18 +63,13 @@ export async function shakeHands (wire: Wire, init: Libp2pHandshakeInit, opening
     // In pqXX and hybridXX the responder writes last, and has seen no proof that the initiator owns its static KEM key.
     confirmsKeys: senderOf(messageLengths.length - 1) === 'responder',
     ifMissing: 'before the message arrived',
-    onStep (step) {
-      if (typeof step === 'number') {
-        current = step
-        init.onMessage(step)
-      }
-    },
-    explain (err, message) {
-      if (current === 2 && message.length === messageLengths[0]) {
+    onMessage: init.onMessage,
+    explain (err, message, number) {
+      if (number === 2 && message.length === messageLengths[0]) {
         return new MalformedMessageError('the peer sent a first message in place of an answer: both ends are dialing')
       }
 
-      if (current === 2 && err instanceof DecryptionError) {
+      if (number === 2 && err instanceof DecryptionError) {
         return new DecryptionError(`${reasonOf(err)}. Check that both have the same prologue and run ${name}`)
       }
     }
