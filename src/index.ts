@@ -4,6 +4,7 @@
  * Post-quantum connection encryption for js-libp2p. `noiseHFS()` runs a Noise
  * handshake that mixes X25519 with ML-KEM-768, so recorded traffic stays secret
  * while either of them holds. `noise()` reaches the peers that don't have it.
+ * On Node, keep `tls()` from @libp2p/tls as well: it is post-quantum with Kubo.
  *
  * @example
  *
@@ -20,6 +21,7 @@
 export { NoiseHFS, noise, noiseHFS } from './libp2p/encrypter.ts'
 export { DowngradeDetectedError, PostQuantumRequiredError, UnexpectedPeerError } from './libp2p/errors.ts'
 export { postQuantumPolicy } from './libp2p/policy/policy.ts'
+export { securityOf } from './libp2p/security-of.ts'
 export {
   AbortError, AuthenticationError, DecryptionError, InvalidConfigError, InvalidUsageError, MalformedMessageError,
   NegotiationError, NoiseError, NonceExhaustedError, PeerError, ProviderError, UnexpectedEndError
@@ -32,4 +34,5 @@ export type {
   ClassicalPeer, Downgrade, PostQuantumPolicy, PostQuantumPolicyComponents, PostQuantumPolicyEvents, PostQuantumPolicyInit,
   PostQuantumReport, Refusal, RequireContext
 } from './libp2p/policy/interface.ts'
+export type { ConnectionSecurity } from './libp2p/security-of.ts'
 export type { TranscriptBindingInit } from './libp2p/handshake/transcript-binding.ts'

@@ -1,12 +1,11 @@
+import { STANDARD_KEY_EXCHANGES } from './key-exchange.ts'
+import type { KeyExchange } from './key-exchange.ts'
 import type { ConnectionAttempt } from './policy/interface.ts'
 import type { HandshakeState } from '../noise/handshake-state.ts'
 import type { Connection, MessageStream, MultiaddrConnection, PeerId, StreamMuxerFactory } from '@libp2p/interface'
 
 /** What libp2p reports for a connection on which no encrypter ran, since its transport has encryption of its own. */
 const NATIVE = 'native'
-
-/** How a connection's keys were agreed. It is `unverified` until that has been seen. */
-export type Protection = 'post-quantum' | 'classical' | 'unverified'
 
 /** An initiator's handshake that has written message 1, which goes with the multistream-select proposal. */
 export interface Opening {
@@ -26,7 +25,9 @@ export interface Attempt extends ConnectionAttempt {
 
   /** Who the address names, until a handshake has shown who answered. */
   peerId?: PeerId
-  protection: Protection
+
+  /** It is `undefined` until it has been seen, and stays so where the transport hides it. */
+  keyExchange?: KeyExchange
 
   /** Set while a pipelined message 1 waits for its encrypter. */
   opening?: Promise<Opening>
@@ -54,7 +55,7 @@ const ATTEMPT = Symbol('attempt')
 export function createAttempt (direction: Attempt['direction'], stream: MessageStream | Connection, protocol = NATIVE): Attempt {
   const { remoteAddr } = stream as MultiaddrConnection
 
-  return { stage: 'negotiating', protocol, direction, remoteAddr, protection: 'unverified', answers: new Map() }
+  return { stage: 'negotiating', protocol, direction, remoteAddr, keyExchange: STANDARD_KEY_EXCHANGES.get(protocol), answers: new Map() }
 }
 
 /** Lets `findAttempt` find `attempt` by `stream`, or by the copy of `options` that is returned. */

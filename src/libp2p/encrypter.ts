@@ -7,10 +7,12 @@ import { loadCredentials } from './handshake/credentials.ts'
 import { openHandshake, shakeHands } from './handshake/handshake.ts'
 import { muxerChoice } from './handshake/muxers.ts'
 import { TranscriptBinding, checkOwnProtocols, protocolsToSend } from './handshake/transcript-binding.ts'
+import { X25519, X25519_MLKEM768, keyExchangeOf } from './key-exchange.ts'
 import { NodeSecurity } from './node-security.ts'
 import { parseInit } from './options/config.ts'
 import { checkOptions } from './options/known-options.ts'
-import { checkCalled, checkLibp2pVersion, findWeakness, listedProtocols } from './options/set-up.ts'
+import { checkCalled, checkLibp2pVersion, listedProtocols } from './options/set-up.ts'
+import { findWeakness } from './options/weakness.ts'
 import { EncryptedStream } from './stream/encrypted-stream.ts'
 import { RawFrameSource } from './stream/raw-frame-source.ts'
 import { RawWire } from './stream/raw-wire.ts'
@@ -20,6 +22,7 @@ import type { Credentials } from './handshake/credentials.ts'
 import type { PayloadExtension } from './handshake/extension.ts'
 import type { Counters } from './metrics.ts'
 import type { Config, NoiseExtensions, NoiseInit } from './options/config.ts'
+import type { Attachable } from './upgrader/attach.ts'
 import type { Role } from '../noise/patterns/pattern.ts'
 import type {
   ComponentLogger, ConnectionEncrypter, Libp2pEvents, Logger, MessageStream, Metrics, PeerId, PrivateKey,
@@ -76,13 +79,17 @@ export class NoiseEncrypter implements ConnectionEncrypter<NoiseExtensions>, Sta
     this.#node.warnings.redirect(init?.onWarning)
 
     const listed = listedProtocols(components)
+    const { suite, postQuantum, binding, keepOrder, pipelining } = this.#config
+    const standardKeyExchange = postQuantum ? X25519_MLKEM768 : X25519
 
     // One that a service makes for its own streams must not take the place of the node's.
     if (listed?.includes(this.protocol) !== true) {
       this.#node.add({
         encrypter: this,
-        protection: this.#config.postQuantum ? 'post-quantum' : 'classical',
-        pipelining: this.#config.pipelining,
+        keyExchange: suite == null ? standardKeyExchange : keyExchangeOf(suite),
+        binds: binding?.mode !== 'off',
+        keepOrder,
+        pipelining,
         takesOpening: () => this.secureOutbound === NoiseEncrypter.prototype.secureOutbound,
         open: async () => openHandshake(await this.#load())
       })
@@ -97,11 +104,13 @@ export class NoiseEncrypter implements ConnectionEncrypter<NoiseExtensions>, Sta
   /** Called by libp2p before anything listens. It refuses an old libp2p, and a stale list of security protocols. */
   beforeStart (): void {
     checkLibp2pVersion(this.#components)
+    this.#attach()
 
     const given = this.#config.binding?.securityProtocols
     const actual = listedProtocols(this.#components) ?? []
+    const isCurrent = [actual, this.#node.orderAsListed].some(order => JSON.stringify(order) === JSON.stringify(given))
 
-    if (given != null && actual.length > 0 && JSON.stringify(given) !== JSON.stringify(actual)) {
+    if (given != null && actual.length > 0 && !isCurrent) {
       throw new InvalidConfigError(
         `transcriptBinding.securityProtocols is [${given.join(', ')}], ` +
         `but the node's encrypters are [${actual.join(', ')}]: correct the list or leave it out`
@@ -113,16 +122,14 @@ export class NoiseEncrypter implements ConnectionEncrypter<NoiseExtensions>, Sta
     if (sent != null) {
       checkOwnProtocols(sent, this.protocol)
     }
-
-    this.#attach()
   }
 
   /** Called by libp2p. It chooses the providers and signs the static key, which the first handshake does otherwise. */
   async start (): Promise<void> {
     const { warnings, connections, policies } = this.#node
-    const { postQuantum, binding, prologue } = this.#config
+    const { binding, prologue } = this.#config
     const encrypters = this.#node.encrypters(this.#components.upgrader)
-    const weakness = postQuantum ? findWeakness(encrypters, policies) : undefined
+    const weakness = findWeakness(encrypters, policies)
 
     if (weakness != null) {
       warnings.add(weakness)
@@ -157,7 +164,7 @@ export class NoiseEncrypter implements ConnectionEncrypter<NoiseExtensions>, Sta
   /** A handshake needs no patch of libp2p. A policy does, and keeps the node from starting without them. */
   #attach (): void {
     try {
-      attach(this.#node, this.#components.upgrader as Upgrader)
+      attach(this.#node, this.#components as NoiseComponents & Attachable)
     } catch (err) {
       this.#log('could not attach to the upgrader: %e', err)
     }
@@ -275,7 +282,7 @@ export class NoiseHFS extends NoiseEncrypter {
   }
 }
 
-/** The hybrid post-quantum encrypter, `/noise-mlkem768-hfs/0.2.0`. List it first. */
+/** The hybrid post-quantum encrypter, `/noise-mlkem768-hfs/0.2.0`. The node dials it first. */
 export function noiseHFS (init?: NoiseInit): (components: NoiseComponents) => NoiseHFS {
   checkCalled('noiseHFS', init)
 

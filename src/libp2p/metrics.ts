@@ -1,3 +1,4 @@
+import type { Protection } from './key-exchange.ts'
 import type { Counter, CounterGroup, Metric, MetricGroup, Metrics } from '@libp2p/interface'
 
 // The first five are the classical package's, and count every suite.
@@ -38,15 +39,29 @@ export function countersOf (metrics: Metrics | undefined): Counters | undefined 
 export interface ConnectionMetrics {
   open: MetricGroup
   opened: CounterGroup
+  openByProtection: MetricGroup
+  bytes: CounterGroup
 }
 
-export function registerConnectionMetrics (metrics: Metrics | undefined): ConnectionMetrics | undefined {
-  const label = 'encryption'
+export const NO_PROTECTION_YET: Record<Protection, number> = { 'post-quantum': 0, classical: 0, unverified: 0 }
 
-  return metrics && {
-    open: metrics.registerMetricGroup('libp2p_noise_connections', { label, help: 'Connections that are open' }),
-    opened: metrics.registerCounterGroup('libp2p_noise_connections_opened_total', { label, help: 'Connections that opened' })
+export function registerConnectionMetrics (metrics: Metrics | undefined): ConnectionMetrics | undefined {
+  if (metrics == null) {
+    return undefined
   }
+
+  const groups = {
+    open: metrics.registerMetricGroup('libp2p_noise_connections', { label: 'encryption', help: 'Connections that are open' }),
+    opened: metrics.registerCounterGroup('libp2p_noise_connections_opened_total', { label: 'encryption', help: 'Connections that opened' }),
+    openByProtection: metrics.registerMetricGroup('libp2p_noise_connections_by_protection', { label: 'protection', help: 'Connections that are open' }),
+    bytes: metrics.registerCounterGroup('libp2p_noise_application_bytes_total', { label: 'protection', help: 'Bytes sent and received on streams' })
+  }
+
+  // So that a post-quantum share reads as 0, and not as missing.
+  groups.openByProtection.increment(NO_PROTECTION_YET)
+  groups.bytes.increment(NO_PROTECTION_YET)
+
+  return groups
 }
 
 export interface PolicyMetrics {
@@ -61,6 +76,6 @@ export function registerPolicyMetrics (metrics: Metrics | undefined): PolicyMetr
   return metrics && {
     refusals: metrics.registerCounterGroup('libp2p_noise_policy_refusals_by_reason_total', { label, help: 'Connections refused by the post-quantum policy' }),
     dryRunRefusals: metrics.registerCounterGroup('libp2p_noise_policy_dry_run_refusals_total', { label, help: 'Connections that the policy would have refused' }),
-    classicalPeers: metrics.registerMetric('libp2p_noise_classical_peers', { help: 'Peers whose latest connection was classical' })
+    classicalPeers: metrics.registerMetric('libp2p_noise_classical_peers', { help: 'Peers with a classical or unverified connection that is open, or was their latest' })
   }
 }

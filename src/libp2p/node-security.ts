@@ -1,11 +1,16 @@
-import { countersOf } from './metrics.ts'
+import { ByteCounts } from './byte-counts.ts'
+import { STANDARD_KEY_EXCHANGES, X25519, X25519_MLKEM768 } from './key-exchange.ts'
+import { countersOf, registerConnectionMetrics } from './metrics.ts'
 import { OpenConnections } from './open-connections.ts'
+import { TLS_PROTOCOL } from './protocols.ts'
+import { tlsOffersPostQuantum } from './upgrader/tls/runtime.ts'
 import { Warnings } from './warnings.ts'
-import type { Attempt, Opening, Protection } from './attempt.ts'
+import type { Attempt, Opening } from './attempt.ts'
+import type { KeyExchange } from './key-exchange.ts'
 import type { Counters } from './metrics.ts'
 import type { ConnectionWatcher } from './open-connections.ts'
 import type { Downgrade } from './policy/interface.ts'
-import type { ComponentLogger, ConnectionEncrypter, Libp2pEvents, Metrics, TypedEventTarget, Upgrader } from '@libp2p/interface'
+import type { ComponentLogger, ConnectionEncrypter, Libp2pEvents, Metrics, PeerId, TypedEventTarget, Upgrader } from '@libp2p/interface'
 
 export type EncrypterList = Partial<Pick<Upgrader, 'getConnectionEncrypters'>>
 
@@ -18,7 +23,13 @@ interface NodeComponents {
 /** What one of our encrypters tells its node about itself. */
 export interface OwnEncrypter {
   encrypter: ConnectionEncrypter
-  protection: Protection
+  keyExchange: KeyExchange
+
+  /** Whether its transcript binding notices a downgrade that lands on it. */
+  binds: boolean
+
+  /** The option, which speaks for the whole node when it is `true`. */
+  keepOrder: boolean
 
   /** The option, which speaks for the whole node when it is `false`. */
   pipelining: boolean
@@ -41,13 +52,17 @@ export interface NodeEncrypter {
   /** Our encrypter of that id. It is `listed`, or what a program's wrapper stands for. */
   own: OwnEncrypter | undefined
 
-  /** What its handshake is going to show. */
-  protection: Protection
+  /** What its handshake is going to show, if that is known. With TLS it may be less, depending on the peer. */
+  atBest: KeyExchange | undefined
 }
 
 /** What the node asks of a running policy. */
 export interface NodePolicy extends ConnectionWatcher {
-  readonly postQuantumProtocols: readonly string[]
+  /** Whether it refuses every connection that isn't post-quantum, with a stranger too. */
+  readonly refusesAllClassical: boolean
+
+  /** Whether the user has declared this protocol post-quantum. That counts only while its key exchange is unseen. */
+  vouchesFor(protocol: string): boolean
 
   /** Rejects to refuse. */
   admit(attempt: Attempt, signal: AbortSignal | undefined): Promise<void>
@@ -57,6 +72,9 @@ export interface NodePolicy extends ConnectionWatcher {
 
   /** Whether the peer has connected post-quantum before. */
   knows(attempt: Attempt): boolean
+
+  /** The protocol on which a known peer was marked. */
+  markedOn(peerId: PeerId): Promise<string>
   onDowngrade(downgrade: Downgrade): void
 }
 
@@ -70,16 +88,21 @@ export class NodeSecurity {
   readonly warnings: Warnings
   readonly counters: Counters | undefined
   readonly connections: OpenConnections
+  readonly bytes: ByteCounts
 
   /** A connection has to pass each of them. */
   readonly policies: NodePolicy[] = []
 
-  /** The upgraders that are patched. There can be two, if a program gives an encrypter a facade of the real one. */
+  /** The parts of libp2p that are patched. There can be two upgraders, if a program gives an encrypter a facade of the real one. */
   readonly attached = new WeakSet<object>()
 
   /** The methods of the guards in libp2p's list, each with the encrypter behind it. A method that a program replaces is no guard's. */
   readonly guards = new WeakMap<object, ConnectionEncrypter>()
+
+  /** The ids of the encrypters as the program gave them, before they were put in dial order. */
+  orderAsListed: string[] | undefined
   readonly #own = new Map<string, OwnEncrypter>()
+  #tlsAtBest: KeyExchange | undefined
 
   static of (components: NodeComponents): NodeSecurity {
     // The event bus stands for the node even if a program copies some of the components into an object of its own.
@@ -92,9 +115,13 @@ export class NodeSecurity {
   }
 
   private constructor ({ logger, events, metrics }: NodeComponents) {
+    // An encrypter that is used without a node has no events, and no connections to count.
+    const connectionMetrics = events && registerConnectionMetrics(metrics)
+
     this.warnings = new Warnings(logger.forComponent('libp2p:noise-hfs'))
     this.counters = countersOf(metrics)
-    this.connections = new OpenConnections(events, metrics, this.policies)
+    this.connections = new OpenConnections(events, connectionMetrics, this.policies)
+    this.bytes = new ByteCounts(connectionMetrics?.bytes)
   }
 
   /** An encrypter replaces an earlier one with the same id, as it does in libp2p. */
@@ -111,7 +138,7 @@ export class NodeSecurity {
     const listed = this.guards.get(entry.secureOutbound) ?? entry
     const own = isStock(listed) ? undefined : this.#own.get(protocol)
 
-    return { protocol, listed, guarded: listed !== entry, own, protection: own?.protection ?? 'unverified' }
+    return { protocol, listed, guarded: listed !== entry, own, atBest: own?.keyExchange ?? this.#foreignAtBest(protocol) }
   }
 
   /** Whether libp2p runs `encrypter` for the node's connections. A service may also make one, for streams of its own. */
@@ -132,11 +159,21 @@ export class NodeSecurity {
       await policy.admit(attempt, signal)
     }
   }
+
+  #foreignAtBest (protocol: string): KeyExchange | undefined {
+    if (protocol !== TLS_PROTOCOL) {
+      return STANDARD_KEY_EXCHANGES.get(protocol)
+    }
+
+    this.#tlsAtBest ??= tlsOffersPostQuantum() ? X25519_MLKEM768 : X25519
+
+    return this.#tlsAtBest
+  }
 }
 
-/** A copy of `attempt` as it would stand if `encrypter` were chosen. */
-export function foresee (attempt: Attempt, { protocol, protection }: NodeEncrypter): Attempt {
-  return { ...attempt, stage: 'chosen', protocol, protection }
+/** A copy of `attempt` as it would stand if `encrypter` were chosen, and did its best. */
+export function foresee (attempt: Attempt, { protocol, atBest }: NodeEncrypter): Attempt {
+  return { ...attempt, stage: 'chosen', protocol, keyExchange: atBest }
 }
 
 function isStock (encrypter: ConnectionEncrypter): boolean {

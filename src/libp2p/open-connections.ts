@@ -1,23 +1,22 @@
-import { registerConnectionMetrics } from './metrics.ts'
+import { attemptOfConnection } from './attempt.ts'
+import { protectionOf } from './key-exchange.ts'
 import type { ConnectionMetrics } from './metrics.ts'
-import type { Connection, Libp2pEvents, Metrics, TypedEventTarget } from '@libp2p/interface'
+import type { Connection, Libp2pEvents, TypedEventTarget } from '@libp2p/interface'
 
 export interface ConnectionWatcher {
   onOpen(connection: Connection): void
   onClose(connection: Connection): void
 }
 
-/** Counts a node's connections by their encryption, those that never reach our encrypters too. */
+/** Counts a node's connections by their encryption and their protection, those that never reach our encrypters too. */
 export class OpenConnections {
   readonly open = new Set<Connection>()
   readonly #watchers: readonly ConnectionWatcher[]
   readonly #metrics: ConnectionMetrics | undefined
 
-  constructor (events: TypedEventTarget<Libp2pEvents> | undefined, metrics: Metrics | undefined, watchers: readonly ConnectionWatcher[]) {
+  constructor (events: TypedEventTarget<Libp2pEvents> | undefined, metrics: ConnectionMetrics | undefined, watchers: readonly ConnectionWatcher[]) {
     this.#watchers = watchers
-
-    // An encrypter that is used without a node has no events.
-    this.#metrics = events && registerConnectionMetrics(metrics)
+    this.#metrics = metrics
 
     events?.addEventListener('connection:open', event => { this.#onOpen(event.detail) })
     events?.addEventListener('connection:close', event => { this.#onClose(event.detail) })
@@ -30,11 +29,10 @@ export class OpenConnections {
   }
 
   #onOpen (connection: Connection): void {
-    const one = { [String(connection.encryption)]: 1 }
-
     this.open.add(connection)
-    this.#metrics?.open.increment(one)
-    this.#metrics?.opened.increment(one)
+    this.#metrics?.open.increment(byEncryption(connection))
+    this.#metrics?.opened.increment(byEncryption(connection))
+    this.#metrics?.openByProtection.increment(byProtection(connection))
     this.#watchers.forEach(watcher => { watcher.onOpen(connection) })
 
     // libp2p announces a connection that closed during its upgrade, and then never announces its close.
@@ -45,8 +43,17 @@ export class OpenConnections {
 
   #onClose (connection: Connection): void {
     if (this.open.delete(connection)) {
-      this.#metrics?.open.decrement({ [String(connection.encryption)]: 1 })
+      this.#metrics?.open.decrement(byEncryption(connection))
+      this.#metrics?.openByProtection.decrement(byProtection(connection))
       this.#watchers.forEach(watcher => { watcher.onClose(connection) })
     }
   }
+}
+
+function byEncryption ({ encryption }: Connection): Record<string, number> {
+  return { [String(encryption)]: 1 }
+}
+
+function byProtection (connection: Connection): Record<string, number> {
+  return { [protectionOf(attemptOfConnection(connection).keyExchange)]: 1 }
 }

@@ -1,9 +1,8 @@
-import { CLASSICAL_PROTOCOL, HYBRID_PROTOCOL, IDENTITY_BOUND_PROTOCOL } from '../libp2p/protocols.ts'
+import { CLASSICAL_PROTOCOL, HYBRID_PROTOCOL, IDENTITY_BOUND_PROTOCOL, TLS_PROTOCOL } from '../libp2p/protocols.ts'
 
 /** The Working Draft's id for the bytes of 0.2.0. */
 const DRAFT_PROTOCOL = '/noise-mlkem768-hfs/0.1.0'
 
-export const TLS_PROTOCOL = '/tls/1.0.0'
 export const PLAINTEXT_PROTOCOL = '/plaintext/2.0.0'
 
 /** Best first, as are the rest. */

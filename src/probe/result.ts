@@ -1,6 +1,6 @@
-import { CLASSICAL_PROTOCOL, HYBRID_PROTOCOL } from '../libp2p/protocols.ts'
+import { CLASSICAL_PROTOCOL, HYBRID_PROTOCOL, TLS_PROTOCOL } from '../libp2p/protocols.ts'
 import { printable } from '../options/warn.ts'
-import { HYBRID_PROTOCOLS, PLAINTEXT_PROTOCOL, TLS_PROTOCOL } from './protocols.ts'
+import { HYBRID_PROTOCOLS, PLAINTEXT_PROTOCOL } from './protocols.ts'
 import type { Findings } from './survey.ts'
 import type { PeerId } from '@libp2p/interface'
 

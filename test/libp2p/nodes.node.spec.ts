@@ -31,7 +31,7 @@ describe('real nodes', () => {
     expect(await link(await startNode(ours(), options), await startNode(ours(), options), undefined, MIB)).to.equal(HYBRID)
   })
 
-  for (const [protocol, encrypters] of [[HYBRID, ours], ['/noise', () => [noise(), noiseHFS()]]] as const) {
+  for (const [protocol, encrypters] of [[HYBRID, ours], ['/noise', () => [noise({ keepOrder: true }), noiseHFS()]]] as const) {
     it(`move 1 MiB over ${protocol} through a circuit relay, with no false alarm`, async () => {
       const relay = await startNode([stockNoise()], { services: { identify: identify(), relay: circuitRelayServer({ reservations: { applyDefaultLimit: false } }) } })
       const options = { transports: [tcp(), circuitRelayTransport()], services: { identify: identify() } }
@@ -64,7 +64,7 @@ describe('real nodes', () => {
       const node = await startNode(ours(), { privateKey: await generateKeyPair(type as any) })
 
       expect(await link(await startNode(ours()), node)).to.equal(HYBRID)
-      expect(await link(await startNode([noise(), noiseHFS()]), node)).to.equal('/noise')
+      expect(await link(await startNode([noise({ keepOrder: true }), noiseHFS()]), node)).to.equal('/noise')
     })
   }
 

@@ -5,6 +5,7 @@ import { expect } from 'aegir/chai'
 import { noise, noiseHFS, postQuantumPolicy } from '../../src/index.ts'
 import { failureOf } from '../fixtures/async.ts'
 import { HYBRID, alteringRelay, link, startNode, stopAll } from '../fixtures/nodes.ts'
+import { classicalTls } from '../fixtures/tls.ts'
 import { connect } from '../fixtures/peers.ts'
 import { upgradeNative } from './policy/guarded-node.ts'
 import type { Factory } from '../fixtures/peers.ts'
@@ -87,6 +88,7 @@ describe('encrypters that a program wraps', () => {
 
     await link(node, await startNode([stockNoise()]))
     await link(node, await startNode([tls()]))
+    await link(node, await startNode([classicalTls()]))
     expect(node.counts.libp2p_noise_policy_dry_run_refusals_total).to.equal(2)
     expect((await failureOf(node.dial(await alteringRelay(await startNode([noiseHFS(), noise()]), HYBRID)))).message).to.include('downgrade detected')
   })

@@ -4,6 +4,7 @@ import { runHandshake } from '../../framing/run-handshake.ts'
 import { HandshakeState } from '../../noise/handshake-state.ts'
 import { senderOf } from '../../noise/patterns/pattern.ts'
 import { UnexpectedPeerError } from '../errors.ts'
+import { keyExchangeOf } from '../key-exchange.ts'
 import { RemoteIdentity, staticKeyClaim } from './identity.ts'
 import { decodePayload, encodePayload } from './payload.ts'
 import type { Credentials } from './credentials.ts'
@@ -42,7 +43,7 @@ export async function openHandshake (credentials: Credentials): Promise<Opening>
 /** One side of the libp2p handshake: Noise, with each side's identity beside its static key. What it learns goes into the attempt. */
 export async function shakeHands (wire: Wire, init: Libp2pHandshakeInit, opening?: Opening): Promise<SplitKeys> {
   const { role, credentials, attempt } = init
-  const { name, messageLengths, kem } = credentials.suite
+  const { name, messageLengths } = credentials.suite
   const state = opening?.state ?? createState(credentials, role)
 
   return runHandshake(wire, state, {
@@ -53,7 +54,7 @@ export async function shakeHands (wire: Wire, init: Libp2pHandshakeInit, opening
       // The policy would report a dial that was aborted meanwhile as a refusal.
       wire.throwIfFailed()
       attempt.stage = 'authenticated'
-      attempt.protection = kem == null ? 'classical' : 'post-quantum'
+      attempt.keyExchange = keyExchangeOf(credentials.suite)
 
       // The initiator has yet to reveal itself.
       if (role === 'initiator') {

@@ -30,9 +30,10 @@ export interface TranscriptBindingInit {
   variant?: 'extension' | 'identity'
 
   /**
-   * The ids of the node's encrypters, in order. A node whose encrypters differ doesn't start.
+   * The ids to sign, in order, for an encrypter that is used without a node. A node always signs its own
+   * encrypters in the order in which it dials them, and doesn't start if this list names others.
    *
-   * @default the node's configured encrypters
+   * @default the node's encrypters
    */
   securityProtocols?: readonly string[]
 }
@@ -68,7 +69,7 @@ export class TranscriptBinding implements PayloadExtension {
     const { mode, variant, securityProtocols } = config.binding ?? {}
 
     this.#mode = mode ?? 'enforce'
-    this.#ours = securityProtocols ?? nodeProtocols
+    this.#ours = nodeProtocols ?? securityProtocols
     this.#sent = protocolsToSend(config, nodeProtocols) ?? []
     this.#inIdentitySig = variant === 'identity' && mode !== 'off'
     this.#peerMustSend = mode === 'require' && !config.postQuantum
@@ -137,7 +138,7 @@ export function protocolsToSend ({ binding, postQuantum }: BindingConfig, nodePr
     return postQuantum || nodeProtocols?.length === 1 ? undefined : nodeProtocols
   }
 
-  return binding.mode === 'off' ? undefined : binding.securityProtocols ?? nodeProtocols
+  return binding.mode === 'off' ? undefined : nodeProtocols ?? binding.securityProtocols
 }
 
 export function checkBindingInit (init: TranscriptBindingInit): void {

@@ -87,6 +87,14 @@ export interface NoiseInit {
   offerAllMuxers?: boolean
 
   /**
+   * Dials with the encrypters in the order of the list, and not with the strongest first.
+   * `true` on any of a node's encrypters holds for the node.
+   *
+   * @default false
+   */
+  keepOrder?: boolean
+
+  /**
    * Takes this package's warnings about the node, the other encrypter's and the policy's too.
    *
    * @default they go to stderr, or to the browser's console
@@ -100,6 +108,7 @@ export interface Config {
   postQuantum: boolean
   pipelining: boolean
   offerAllMuxers: boolean
+  keepOrder: boolean
   suite: Suite | undefined
   crypto: CryptoInit
   staticNoiseKey: Uint8Array | undefined
@@ -140,6 +149,7 @@ export function parseInit (hybrid: boolean, init: NoiseInit, warn: (message: str
     postQuantum,
     pipelining: readFlag('pipelining', init.pipelining ?? true),
     offerAllMuxers: readFlag('offerAllMuxers', init.offerAllMuxers ?? postQuantum),
+    keepOrder: readFlag('keepOrder', init.keepOrder ?? false),
     suite,
     crypto,
     staticNoiseKey: staticNoiseKey == null ? undefined : new Uint8Array(staticNoiseKey),

@@ -1,6 +1,6 @@
 // Mistakes in how a node is put together, which no single option shows.
 import { InvalidConfigError } from '../../errors.ts'
-import type { EncrypterList, NodeEncrypter, NodePolicy } from '../node-security.ts'
+import type { EncrypterList } from '../node-security.ts'
 
 /** libp2p calls a factory that was listed uncalled with its components, in place of the options. */
 export function checkCalled (factory: string, init: unknown): void {
@@ -25,33 +25,4 @@ export function listedProtocols (components: { upgrader: EncrypterList }): strin
   } catch {
     return undefined
   }
-}
-
-/** Says how a node that has a post-quantum encrypter can still be kept from using it. */
-export function findWeakness (encrypters: NodeEncrypter[], policies: NodePolicy[]): string | undefined {
-  const declared = policies.flatMap(policy => policy.postQuantumProtocols)
-  const hybrid = encrypters.findIndex(({ protection }) => protection === 'post-quantum')
-  const ahead = encrypters.slice(0, hybrid).map(({ protocol }) => protocol).filter(protocol => !declared.includes(protocol))
-  const foreign = encrypters.filter(({ own }) => own == null).map(({ protocol }) => protocol)
-  const faults = []
-
-  if (hybrid < 0) {
-    return undefined
-  }
-
-  if (ahead.length > 0) {
-    faults.push(
-      `${ahead.join(' and ')} ${ahead.length === 1 ? 'is' : 'are'} listed before ${encrypters[hybrid].protocol}, ` +
-      'so the connections that this node dials are classical: list noiseHFS() first'
-    )
-  }
-
-  if (foreign.length > 0 && policies.length === 0) {
-    faults.push(
-      `someone on the path can push connections onto ${foreign.join(' or ')} unnoticed: ` +
-      'keep this package\'s noise() as the only fallback, or add postQuantumPolicy()'
-    )
-  }
-
-  return faults.length > 0 ? faults.join('; and ') : undefined
 }

@@ -3,9 +3,20 @@ import type { Connection } from '@libp2p/interface'
 
 const MAX_DEPARTED = 4096
 
-/** The peers whose latest connection was classical. Those that left are kept apart, so that a flood of them hides no other. */
+interface ConnectedPeer {
+  /** Those that aren't post-quantum, with the newest last. */
+  connections: Connection[]
+
+  /** Whether a post-quantum connection has opened since the newest of them. */
+  upgraded: boolean
+}
+
+/**
+ * The peers that have a connection which isn't post-quantum, or whose latest wasn't.
+ * Those that left are kept apart, so that a flood of them hides no other.
+ */
 export class ClassicalPeers {
-  readonly #connected = new Map<string, Connection>()
+  readonly #connected = new Map<string, ConnectedPeer>()
   /** The oldest is first. It holds no connection, which would keep its buffers alive. */
   readonly #departed = new Map<string, ClassicalPeer>()
 
@@ -15,21 +26,34 @@ export class ClassicalPeers {
 
   onOpen (connection: Connection, postQuantum: boolean): void {
     const id = connection.remotePeer.toString()
+    const peer = this.#connected.get(id)
 
     this.#departed.delete(id)
-    this.#connected.delete(id)
 
     if (!postQuantum) {
-      this.#connected.set(id, connection)
+      this.#connected.delete(id)
+      this.#connected.set(id, { connections: [...peer?.connections ?? [], connection], upgraded: false })
+    } else if (peer != null) {
+      peer.upgraded = true
     }
   }
 
   onClose (connection: Connection): void {
     const id = connection.remotePeer.toString()
+    const peer = this.#connected.get(id)
 
-    if (this.#connected.get(id) === connection) {
+    if (peer == null) {
+      return
+    }
+
+    peer.connections = peer.connections.filter(other => other !== connection)
+
+    if (peer.connections.length === 0) {
       this.#connected.delete(id)
-      this.#departed.set(id, seenNow(connection))
+
+      if (!peer.upgraded) {
+        this.#departed.set(id, seenNow(connection))
+      }
     }
 
     if (this.#departed.size > MAX_DEPARTED) {
@@ -39,7 +63,10 @@ export class ClassicalPeers {
 
   /** The most recently seen is first. */
   list (): ClassicalPeer[] {
-    return [...[...this.#departed.values()].map(peer => ({ ...peer })), ...[...this.#connected.values()].map(seenNow)].reverse()
+    const departed = [...this.#departed.values()].map(peer => ({ ...peer }))
+    const connected = [...this.#connected.values()].map(({ connections }) => seenNow(connections[connections.length - 1]))
+
+    return [...departed, ...connected].reverse()
   }
 }
 

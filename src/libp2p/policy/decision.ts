@@ -1,6 +1,6 @@
 import { raceSignal } from 'race-signal'
 import { reasonOf } from '../../errors.ts'
-import { HYBRID_PROTOCOL, IDENTITY_BOUND_PROTOCOL } from '../protocols.ts'
+import { TLS_PROTOCOL } from '../protocols.ts'
 import type { PostQuantumPolicyInit, RefusalReason } from './interface.ts'
 import type { PeerMarks } from './peer-marks.ts'
 import type { Attempt } from '../attempt.ts'
@@ -24,12 +24,14 @@ export interface Objection {
 
 type RequireFunction = Exclude<Rule['require'], string>
 
-/**
- * Our own handshakes note their protection in the attempt. Another package's can't be seen into, so it
- * counts only under one of the hybrid's standard ids, or an id that the user vouches for.
- */
-export function isPostQuantum ({ protection, protocol }: Pick<Attempt, 'protection' | 'protocol'>, rule: Rule): boolean {
-  return protection === 'post-quantum' || [HYBRID_PROTOCOL, IDENTITY_BOUND_PROTOCOL, ...rule.postQuantumProtocols].includes(protocol)
+/** The user's word counts only for a key exchange that was not seen. */
+export function isPostQuantum ({ keyExchange, protocol }: Pick<Attempt, 'keyExchange' | 'protocol'>, rule: Rule): boolean {
+  return keyExchange?.postQuantum ?? vouchesFor(protocol, rule)
+}
+
+/** Never for TLS, since someone on the path can make a classical ServerHello unreadable to us and not to TLS. */
+export function vouchesFor (protocol: string, rule: Rule): boolean {
+  return protocol !== TLS_PROTOCOL && rule.postQuantumProtocols.includes(protocol)
 }
 
 /**

@@ -2,14 +2,15 @@ import { attemptOfConnection } from '../attempt.ts'
 import { withDeadline } from '../deadline.ts'
 import { PostQuantumRequiredError } from '../errors.ts'
 import { registerPolicyMetrics } from '../metrics.ts'
+import { TLS_PROTOCOL } from '../protocols.ts'
 import { ClassicalPeers } from './classical-peers.ts'
-import { decide, isPostQuantum } from './decision.ts'
+import { decide, isPostQuantum, vouchesFor } from './decision.ts'
 import type { Objection, Rule } from './decision.ts'
 import type { Downgrade, PostQuantumPolicyEvents, Refusal, RefusalReason } from './interface.ts'
 import type { Attempt } from '../attempt.ts'
 import type { PolicyMetrics } from '../metrics.ts'
 import type { NodePolicy } from '../node-security.ts'
-import type { Connection, Logger, Metrics, TypedEventTarget } from '@libp2p/interface'
+import type { Connection, Logger, Metrics, PeerId, TypedEventTarget } from '@libp2p/interface'
 
 /** As long as libp2p gives an upgrade. A dry run outlives the upgrade, and so can't use its signal. */
 const DRY_RUN_TIMEOUT_MS = 10_000
@@ -28,7 +29,7 @@ export interface EnforcerInit {
 /** The side of a policy that faces the connections: it acts on each decision, and notes how each peer connected. */
 export class Enforcer implements NodePolicy {
   readonly classicalPeers = new ClassicalPeers()
-  readonly postQuantumProtocols: readonly string[]
+  readonly refusesAllClassical: boolean
   readonly #init: EnforcerInit
   readonly #metrics: PolicyMetrics | undefined
   /** An attempt passes two guards if a service has wrapped the first. */
@@ -36,7 +37,7 @@ export class Enforcer implements NodePolicy {
 
   constructor (init: EnforcerInit) {
     this.#init = init
-    this.postQuantumProtocols = init.rule.postQuantumProtocols
+    this.refusesAllClassical = init.rule.require === 'always' && !init.dryRun
     this.#metrics = registerPolicyMetrics(init.metrics)
     this.#metrics?.refusals.increment(NO_REFUSALS)
     this.#metrics?.dryRunRefusals.increment(NO_REFUSALS)
@@ -77,6 +78,14 @@ export class Enforcer implements NodePolicy {
     return peerId != null && this.#init.rule.marks.has(peerId)
   }
 
+  async markedOn (peerId: PeerId): Promise<string> {
+    return this.#init.rule.marks.protocolOf(peerId)
+  }
+
+  vouchesFor (protocol: string): boolean {
+    return vouchesFor(protocol, this.#init.rule)
+  }
+
   /** Only now has a peer passed the gaters, so one that they deny uses up no mark. */
   onOpen (connection: Connection): void {
     const attempt = attemptOfConnection(connection)
@@ -84,6 +93,11 @@ export class Enforcer implements NodePolicy {
 
     if (postQuantum) {
       this.#init.rule.marks.add(connection.remotePeer, attempt.protocol)
+    }
+
+    // A peer that dials with TLS, or on a transport's own encryption, may have the hybrid all the same.
+    if (attempt.keyExchange?.postQuantum === true && (attempt.protocol !== TLS_PROTOCOL || attempt.direction === 'outbound')) {
+      this.#init.rule.marks.move(connection.remotePeer, attempt.protocol)
     }
 
     this.classicalPeers.onOpen(connection, postQuantum)
@@ -108,10 +122,11 @@ export class Enforcer implements NodePolicy {
   }
 
   /** Returns the message that it logs. */
-  #report ({ peerId, protocol, direction, remoteAddr }: Attempt, { reason, text }: Objection): string {
+  #report ({ peerId, protocol, direction, remoteAddr, keyExchange }: Attempt, { reason, text }: Objection): string {
     const enforced = !this.#init.dryRun
     const party = `${peerId == null ? '' : ` with ${peerId}`}${remoteAddr == null ? '' : ` (${direction}, ${remoteAddr})`}`
-    const message = `${enforced ? 'refused' : 'would have refused'} ${protocol}${party}: ${text}`
+    const seen = protocol === TLS_PROTOCOL || keyExchange == null ? ` (its key exchange is ${keyExchange?.name ?? 'unverified'})` : ''
+    const message = `${enforced ? 'refused' : 'would have refused'} ${protocol}${party}: ${text}${seen}`
     const detail: Refusal = { ...peerId == null ? {} : { peerId }, protocol, direction, remoteAddr, reason, enforced }
 
     this.#metrics?.[enforced ? 'refusals' : 'dryRunRefusals'].increment({ [reason]: 1 })

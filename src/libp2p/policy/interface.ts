@@ -14,7 +14,7 @@ export interface ConnectionAttempt {
   remoteAddr: Connection['remoteAddr']
 }
 
-/** What a `require` function is told of a classical connection. */
+/** What a `require` function is told of a connection that is classical or unverified. */
 export interface RequireContext extends ConnectionAttempt {
   /** Whether the peer is marked as having connected post-quantum. */
   known: boolean
@@ -40,8 +40,9 @@ export interface PostQuantumPolicyInit {
   dryRun?: boolean
 
   /**
-   * More values of `connection.encryption` that count as post-quantum, such as
-   * `/tls/1.0.0` or `native`. This package's post-quantum encrypters always count.
+   * Values of `connection.encryption` whose unverified connections are admitted and marked as if they were
+   * post-quantum. That is a guess: `native` includes WebRTC on Node, which is classical. It never
+   * overrules a key exchange that was seen, so it has no effect on Noise or TLS.
    *
    * @default []
    */
@@ -66,6 +67,9 @@ export interface PostQuantumPolicyInit {
 export interface MarkDatastore {
   /** Lists the keys under a prefix. */
   queryKeys(query: Record<'prefix', string>, options?: AbortOptions): Iterable<object> | AsyncIterable<object>
+
+  /** Gives the value of a `Key`. */
+  get(key: object, options?: AbortOptions): Uint8Array | Promise<Uint8Array>
 
   /** Gathers changes that are written together. */
   batch(): {
@@ -139,7 +143,7 @@ export interface PostQuantumPolicyEvents {
   downgrade: CustomEvent<Downgrade>
 }
 
-/** A peer whose latest connection was classical. */
+/** A peer with a classical or unverified connection that is still open, or that was its latest. */
 export interface ClassicalPeer {
   /** The peer. */
   peerId: PeerId
@@ -154,10 +158,13 @@ export interface ClassicalPeer {
   lastSeen: number
 }
 
-/** Where a node stands. */
+/** Where a node stands. `JSON.stringify` turns it into a record, with ids and addresses as strings. */
 export interface PostQuantumReport {
   /** The number of open connections for each `connection.encryption` that has any. */
   connections: Record<string, number>
+
+  /** What the node's streams have sent and received since it was created, by the key exchange of their connection. */
+  bytes: Record<'postQuantum' | 'classical' | 'unverified', number>
 
   /** Those that are connected, and the last 4,096 that left. */
   classicalPeers: ClassicalPeer[]

@@ -2,6 +2,7 @@ import { raceSignal } from 'race-signal'
 import { reasonOf } from '../../errors.ts'
 import { printable } from '../../options/warn.ts'
 import { withDeadline } from '../deadline.ts'
+import { MarkProtocols } from './mark-protocols.ts'
 import { forEachPaced } from './pace.ts'
 import { StoredPeers, nameOf } from './stored-peers.ts'
 import { WriteQueue } from './write-queue.ts'
@@ -38,6 +39,7 @@ export class PeerMarks {
   readonly #writes: WriteQueue
   readonly #marks: StoredPeers
   readonly #rollbacks: StoredPeers
+  readonly #protocols: MarkProtocols
   /** Peers that connected during a load. They are marked after it, when we know which are new and whether they fit. */
   readonly #early = new Map<string, string>()
   #loading: Promise<void> | undefined
@@ -57,6 +59,7 @@ export class PeerMarks {
     })
     this.#marks = new StoredPeers(MARKS, this.#writes, onStray)
     this.#rollbacks = new StoredPeers(ROLLBACKS, this.#writes, onStray)
+    this.#protocols = new MarkProtocols(init.datastore, MARKS)
   }
 
   async start (): Promise<void> {
@@ -96,6 +99,20 @@ export class PeerMarks {
       this.#early.set(nameOf(peer), protocol)
     } else {
       this.#mark(nameOf(peer), protocol)
+    }
+  }
+
+  /** The protocol on which a marked peer is expected. */
+  async protocolOf (peer: PeerId): Promise<string> {
+    return this.#protocols.get(nameOf(peer))
+  }
+
+  /** Notes that a marked peer's best protocol is now this one. A mark that no dial has read stays as it is. */
+  move (peer: PeerId, protocol: string): void {
+    const name = nameOf(peer)
+
+    if (this.has(peer) && (this.#protocols.known.get(name) ?? protocol) !== protocol) {
+      this.#write(name, protocol)
     }
   }
 
@@ -146,6 +163,7 @@ export class PeerMarks {
     this.#loaded = false
     this.#marks.unload()
     this.#rollbacks.unload()
+    this.#protocols.known.clear()
   }
 
   async #loadAll (): Promise<void> {
@@ -212,7 +230,12 @@ export class PeerMarks {
       return
     }
 
-    this.#marks.add(name, { protocol })
+    this.#write(name, protocol)
+  }
+
+  #write (name: string, protocol: string): void {
+    this.#protocols.known.set(name, protocol)
+    this.#marks.put(name, { protocol })
     this.#writes.flushInBackground()
   }
 }

@@ -82,14 +82,14 @@ class Policy extends TypedEventEmitter<PostQuantumPolicyEvents> implements PostQ
     checkLibp2pVersion(this.#components)
 
     try {
-      attach(this.#node, upgrader)
+      attach(this.#node, this.#components)
     } catch (cause) {
       throw new InvalidConfigError('postQuantumPolicy could not attach to this libp2p\'s upgrader, so the node would run unprotected', { cause })
     }
 
     policies.push(this.#enforcer)
 
-    if (!this.#node.encrypters(upgrader).some(encrypter => isPostQuantum(encrypter, this.#rule))) {
+    if (!this.#node.encrypters(upgrader).some(({ protocol, atBest }) => isPostQuantum({ protocol, keyExchange: atBest }, this.#rule))) {
       warnings.add(
         'this node has postQuantumPolicy() but no post-quantum encrypter, so the policy can only refuse: ' +
         'add noiseHFS() to connectionEncrypters'
@@ -108,14 +108,20 @@ class Policy extends TypedEventEmitter<PostQuantumPolicyEvents> implements PostQ
   }
 
   async report (): Promise<PostQuantumReport> {
-    const { connections, warnings } = this.#node
+    const { connections, bytes, warnings } = this.#node
+    const { 'post-quantum': postQuantum, classical, unverified } = bytes.publish()
     const counts: Record<string, number> = {}
 
     for (const { encryption } of connections.open) {
       counts[String(encryption)] = (counts[String(encryption)] ?? 0) + 1
     }
 
-    return { connections: counts, classicalPeers: this.#enforcer.classicalPeers.list(), warnings: warnings.list() }
+    return {
+      connections: counts,
+      bytes: { postQuantum, classical, unverified },
+      classicalPeers: this.#enforcer.classicalPeers.list(),
+      warnings: warnings.list()
+    }
   }
 
   async listKnownPeers (options?: AbortOptions): Promise<PeerId[]> {

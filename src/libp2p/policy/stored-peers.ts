@@ -57,12 +57,16 @@ export class StoredPeers {
     }
   }
 
-  /** Only the key is ever read. The value is for operators. */
+  /** A peer that is there keeps its value. */
   add (name: string, details: object): void {
     if (!this.names.has(name)) {
-      this.names.add(name)
-      this.#writes.set(this.#prefix + name, utf8(JSON.stringify({ ...details, since: new Date().toISOString() })))
+      this.put(name, details)
     }
+  }
+
+  put (name: string, details: object): void {
+    this.names.add(name)
+    this.#writes.set(this.#prefix + name, utf8(JSON.stringify({ ...details, since: new Date().toISOString() })))
   }
 
   delete (name: string): void {

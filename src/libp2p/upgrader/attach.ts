@@ -1,8 +1,12 @@
 // libp2p has no supported way to follow a connection through its upgrade, to refuse it by its encryption, or to
 // send early. So this folder patches it, and test/libp2p/upgrader and test/libp2p/policy pin each patch.
 //
-//   guard.ts       The entries of getConnectionEncrypters(), upgradeInbound and upgradeOutbound.
-//   pipelining.ts  The private _encryptOutbound, and a stream's send while it negotiates.
+//   dial-order.ts   The order of the entries of getConnectionEncrypters().
+//   guard.ts        Those entries, upgradeInbound and upgradeOutbound.
+//   tls/watch.ts    A stream's send and dispatchEvent, during a TLS handshake.
+//   pipelining.ts   The private _encryptOutbound, and a stream's send while it negotiates.
+//   redial.ts       The transport manager's dial.
+//   count-bytes.ts  The registrar's getMiddleware, and each application stream's send and onData.
 //
 // These have to stay beside what they serve, or work without a node:
 //
@@ -10,17 +14,38 @@
 //   stream/abort-stream.ts      Closes the WebSocket beneath a raw stream.
 //   attempt.ts                  Reads the private maConn of a Connection.
 //   probe/dial.ts               Wraps send on the connections that the probe opens.
+import { countBytes } from './count-bytes.ts'
+import { dialStrongestFirst } from './dial-order.ts'
 import { guardEncrypters, guardUpgrades } from './guard.ts'
 import { pipelineDials } from './pipelining.ts'
+import { redialWhenAsked } from './redial.ts'
+import type { MiddlewareSource } from './count-bytes.ts'
+import type { Dialer } from './redial.ts'
 import type { NodeSecurity } from '../node-security.ts'
 import type { Upgrader } from '@libp2p/interface'
 
-/** Patches `upgrader` once, however often it is called. It throws if this libp2p doesn't let itself be patched. */
-export function attach (node: NodeSecurity, upgrader: Upgrader): void {
-  if (!node.attached.has(upgrader)) {
+/** A program that copies the components for an encrypter may leave out those that aren't in its type. */
+export interface Attachable {
+  upgrader: Upgrader
+  registrar?: MiddlewareSource
+  transportManager?: Dialer
+}
+
+/** Patches each part once, however often it is called. It throws if this libp2p doesn't let itself be patched. */
+export function attach (node: NodeSecurity, { upgrader, registrar, transportManager }: Attachable): void {
+  function patch <Part extends object> (part: Part | undefined, apply: (part: Part) => void): void {
+    if (part != null && !node.attached.has(part)) {
+      apply(part)
+      node.attached.add(part)
+    }
+  }
+
+  patch(upgrader, () => {
+    dialStrongestFirst(node, upgrader)
     guardEncrypters(node, upgrader)
     guardUpgrades(node, upgrader)
     pipelineDials(node, upgrader)
-    node.attached.add(upgrader)
-  }
+  })
+  patch(registrar, part => { countBytes(node, part) })
+  patch(transportManager, redialWhenAsked)
 }

@@ -1,8 +1,11 @@
 // Gives each connection its attempt, and puts that to the node before there is a muxer. libp2p's gaters
 // are not told the protocol, and `connection:open` comes after streams can run.
 import { createAttempt, findAttempt, passOn } from '../attempt.ts'
+import { STANDARD_KEY_EXCHANGES } from '../key-exchange.ts'
 import { foresee } from '../node-security.ts'
+import { TLS_PROTOCOL } from '../protocols.ts'
 import { abortStream } from '../stream/abort-stream.ts'
+import { watchTls } from './tls/watch.ts'
 import type { Attempt } from '../attempt.ts'
 import type { NodeSecurity } from '../node-security.ts'
 import type {
@@ -34,17 +37,25 @@ function guardOf (node: NodeSecurity, protocol: string, encrypter: ConnectionEnc
 
     attempt.stage = 'chosen'
     attempt.protocol = protocol
-    attempt.protection = 'unverified'
+    attempt.keyExchange = STANDARD_KEY_EXCHANGES.get(protocol)
     attempt.peerId = options.remotePeer
     attempt.admit = async () => {
       await admitByOuterGuard?.()
       await node.admit(attempt, options.signal)
     }
 
-    // Before the handshake where possible, so that the peer never sees a connection open.
-    await admitOrAbort(node, foresee(attempt, node.describe(protocol, encrypter)), stream, options.signal)
+    const handshake = async (): Promise<SecuredConnection> => encrypter[method](stream, passOn(attempt, stream, options))
+    let secured: SecuredConnection
 
-    const secured = await encrypter[method](stream, passOn(attempt, stream, options))
+    // It is judged as soon as its key exchange is known, so that a refused peer never sees a connection open.
+    if (protocol !== TLS_PROTOCOL) {
+      await admitOrAbort(node, foresee(attempt, node.describe(protocol, encrypter)), stream, options.signal)
+      secured = await handshake()
+    } else if (admitByOuterGuard == null) {
+      secured = await watchTls(stream, method === 'secureInbound' ? 'server' : 'client', attempt, handshake)
+    } else {
+      secured = await handshake()
+    }
 
     attempt.admit = undefined
     attempt.stage = 'secured'

@@ -6,23 +6,19 @@ import { concat } from '../../noise/bytes.ts'
 import { createAttempt, findAttempt, passOn } from '../attempt.ts'
 import { foresee } from '../node-security.ts'
 import { abortStream } from '../stream/abort-stream.ts'
-import type { Attempt, Opening } from '../attempt.ts'
-import type { NodeEncrypter, NodeSecurity } from '../node-security.ts'
+import { lastAcceptable } from './last-acceptable.ts'
+import { askForRedial } from './redial.ts'
+import type { Dial } from './last-acceptable.ts'
+import type { Opening } from '../attempt.ts'
+import type { NodeSecurity } from '../node-security.ts'
 import type { MessageStream, SecureConnectionOptions, Upgrader } from '@libp2p/interface'
 
 type EncryptOutbound = (stream: MessageStream, options: SecureConnectionOptions) => Promise<unknown>
 
-interface Dial {
-  node: NodeSecurity
-  encrypters: NodeEncrypter[]
-  attempt: Attempt
-  stream: MessageStream
-  signal: AbortSignal | undefined
-}
-
 /** Does nothing where libp2p lacks the method, or doesn't let it be replaced. */
 export function pipelineDials (node: NodeSecurity, upgrader: Upgrader): void {
   const original = (upgrader as { _encryptOutbound?: EncryptOutbound })._encryptOutbound?.bind(upgrader)
+  const declinedHybrid = new Set<string>()
 
   if (original == null) {
     return
@@ -36,46 +32,19 @@ export function pipelineDials (node: NodeSecurity, upgrader: Upgrader): void {
     }
 
     const attempt = findAttempt(stream, options) ?? createAttempt('outbound', stream)
-    const dial = { node, encrypters, attempt, stream, signal: options.signal }
+    const dial = { node, encrypters, attempt, stream, signal: options.signal, declinedHybrid }
 
     attempt.peerId = options.remotePeer
 
-    return pipeline(dial, await lastAcceptable(dial), async () => original(stream, passOn(attempt, stream, options)))
+    const secured = await pipeline(dial, await lastAcceptable(dial), async () => original(stream, passOn(attempt, stream, options)))
+
+    // The peer's mark is about to name the protocol that worked.
+    declinedHybrid.delete(String(attempt.peerId))
+
+    return secured
   }
 
   Reflect.set(upgrader, '_encryptOutbound', encryptOutbound)
-}
-
-/**
- * The index of the last encrypter that this dial would accept. Only its proposal can carry message 1, because a
- * listener that declines reads the message as a further proposal and hangs up.
- */
-async function lastAcceptable (dial: Dial): Promise<number> {
-  const last = dial.encrypters.length - 1
-  const lastPostQuantum = dial.encrypters.findLastIndex(({ protection }) => protection === 'post-quantum')
-
-  if (lastPostQuantum < 0) {
-    return last
-  }
-
-  for (const fallback of dial.encrypters.slice(lastPostQuantum + 1)) {
-    if (!await isRuledOut(dial, fallback)) {
-      return last
-    }
-  }
-
-  return lastPostQuantum
-}
-
-async function isRuledOut ({ node, attempt, signal }: Dial, fallback: NodeEncrypter): Promise<boolean> {
-  for (const policy of node.policies) {
-    // An unknown peer may speak only another package's protocol. That is still proposed, so that the refusal can name it.
-    if ((fallback.own != null || policy.knows(attempt)) && await policy.wouldRefuse(foresee(attempt, fallback), signal)) {
-      return true
-    }
-  }
-
-  return false
 }
 
 /** Lets libp2p negotiate, and appends message 1 to its proposal of the encrypter at `last`. */
@@ -132,19 +101,26 @@ async function pipeline (dial: Dial, last: number, negotiate: () => Promise<unkn
   }
 }
 
-/** If the dial would have gone on to a fallback, the policy refuses that now, so that the refusal is reported and counted. */
-async function explainNoEcho ({ node, encrypters, attempt, stream, signal }: Dial, last: number, declined: boolean, err: Error): Promise<Error> {
+/** If the dial would have gone on to a fallback, that is tried on a new connection, or else refused now so that the refusal is reported. */
+async function explainNoEcho (dial: Dial, last: number, declined: boolean, err: Error): Promise<Error> {
+  const { node, encrypters, attempt, stream, signal, declinedHybrid } = dial
   const proposed = encrypters.slice(0, last + 1).map(({ protocol }) => protocol).join(' and ')
-  const fallback = encrypters.at(last + 1)
+  const fallbacks = encrypters.slice(last + 1)
+  const skippedTls = fallbacks.some(({ atBest }) => atBest?.postQuantum)
+  const inTime = signal?.aborted !== true
 
   // A relay drops the "na" of a listener that then hangs up, so there a hang-up has to stand for it.
-  const hungUpBehindRelay = String(attempt.remoteAddr).includes('/p2p-circuit') && signal?.aborted !== true
+  const hungUpBehindRelay = String(attempt.remoteAddr).includes('/p2p-circuit') && inTime
 
-  if (fallback != null && (declined || hungUpBehindRelay)) {
-    await node.admit(foresee(attempt, fallback), signal).catch(refusal => { err.message = refusal.message })
+  if (skippedTls) {
+    declinedHybrid.add(String(attempt.peerId))
+  } else if (fallbacks.length > 0 && (declined || hungUpBehindRelay)) {
+    await node.admit(foresee(attempt, fallbacks[0]), signal).catch(refusal => { err.message = refusal.message })
   }
 
   abortStream(stream, err)
 
-  return inContext(err, `could not negotiate: the peer declined ${proposed}${declined ? '' : ', or sent no echo'}`)
+  const failure = inContext(err, `could not negotiate: the peer declined ${proposed}${declined ? '' : ', or sent no echo'}`)
+
+  return skippedTls && inTime ? askForRedial(failure) : failure
 }

@@ -1,12 +1,12 @@
 import { noise as stockNoise } from '@libp2p/noise'
 import { tls } from '@libp2p/tls'
 import { expect } from 'aegir/chai'
-import { noise, noiseHFS, postQuantumPolicy } from '../../../src/index.ts'
-import { failureOf } from '../../fixtures/async.ts'
+import { noise, noiseHFS, postQuantumPolicy, securityOf } from '../../../src/index.ts'
+import { failureOf, until } from '../../fixtures/async.ts'
 import { HYBRID, alteringRelay, link, startNode, stopAll } from '../../fixtures/nodes.ts'
+import { TLS, classicalTls } from '../../fixtures/tls.ts'
 
 const DOWNGRADES = 'libp2p_noise_security_protocol_downgrades_total'
-const TLS = '/tls/1.0.0'
 
 describe('a relay that alters the proposal', () => {
   afterEach(stopAll)
@@ -34,15 +34,22 @@ describe('a relay that alters the proposal', () => {
     })
   }
 
-  it('pushes [noiseHFS(), noise(), tls()] onto TLS without the policy, and not with it', async () => {
-    const encrypters = [noiseHFS(), noise(), tls()]
-    const services = { policy: postQuantumPolicy({ require: 'always' }) }
-    const [dialer, listener] = [await startNode(encrypters), await startNode(encrypters)]
-    const guarded = await startNode(encrypters, { services })
+  it('gains nothing from [noiseHFS(), noise(), tls()]: TLS is post-quantum, and a fall past it is caught', async () => {
+    const [dialer, listener] = [await startNode([noiseHFS(), noise(), tls()]), await startNode([noiseHFS(), noise(), tls()])]
 
+    expect((await failureOf(dialer.dial(await alteringRelay(listener, HYBRID, TLS)))).message).to.include('downgrade detected')
     expect(await link(dialer, listener, await alteringRelay(listener, HYBRID, '/noise'))).to.equal(TLS)
-    expect(await failureOf(guarded.dial(await alteringRelay(listener, HYBRID, '/noise')))).to.have.property('message').that.includes(`refused ${TLS}`)
-    await failureOf(dialer.dial(await alteringRelay(guarded, HYBRID, '/noise')))
+    expect(securityOf(dialer.getConnections()[0]).postQuantum).to.equal(true)
+  })
+
+  it('pushes a peer whose TLS is classical onto that without the policy, and not with it', async () => {
+    const services = { policy: postQuantumPolicy({ require: 'always' }) }
+    const [node, guarded] = [await startNode([noiseHFS(), noise(), tls()]), await startNode([noiseHFS(), noise(), tls()], { services })]
+    const peer = await startNode([noiseHFS(), noise(), classicalTls()])
+
+    expect(await link(node, peer, await alteringRelay(peer, HYBRID))).to.equal(TLS)
+    expect(await failureOf(guarded.dial(await alteringRelay(peer, HYBRID)))).to.have.property('message').that.includes(`refused ${TLS}`)
+    await failureOf(peer.dial(await alteringRelay(guarded, HYBRID)))
 
     expect(guarded.seen).to.be.empty()
     expect(guarded.counts.libp2p_noise_policy_refusals_by_reason_total).to.equal(2)
@@ -56,7 +63,7 @@ describe('transcript binding between honest nodes', () => {
     const transcriptBinding = {}
     const lists = [
       [noiseHFS(), noise()], [noise(), noiseHFS()], [noise()], [stockNoise()], [noiseHFS(), stockNoise()], [noise(), tls()],
-      [tls(), noiseHFS(), noise()], [noiseHFS({ transcriptBinding }), tls(), noise({ transcriptBinding })],
+      [noise({ keepOrder: true }), tls(), noiseHFS()], [tls(), noiseHFS(), noise()], [noiseHFS({ transcriptBinding }), tls(), noise({ transcriptBinding })],
       [noiseHFS({ transcriptBinding: { variant: 'identity' } }), noiseHFS(), noise()]
     ]
     const nodes = await Promise.all([...lists, ...lists].map(async list => startNode(list)))
@@ -81,24 +88,18 @@ describe('transcript binding between honest nodes', () => {
     await startNode(withList(HYBRID, '/noise'))
   })
 
-  it('logs one warning for a set-up that defeats itself', async () => {
-    const services = { policy: postQuantumPolicy({ require: 'known-peers' }) }
+  it('signs the order that is dialed, when the option gives the list as it was written', async () => {
+    const securityProtocols = [HYBRID, '/noise', TLS]
+    const dialer = await startNode([noiseHFS(), noise({ transcriptBinding: { securityProtocols } }), tls()])
+    const listener = await startNode([tls(), noise()])
 
-    for (const [encrypters, options, warning] of [
-      [[noiseHFS(), noise()], {}, undefined],
-      [[noiseHFS()], {}, undefined],
-      [[noise(), tls()], {}, undefined],
-      [[noiseHFS(), stockNoise(), tls()], { services }, undefined],
-      [[noise(), noiseHFS()], {}, /\/noise is listed before/],
-      [[noise(), noiseHFS()], { services }, /\/noise is listed before/],
-      [[noiseHFS(), stockNoise()], {}, /onto \/noise unnoticed/],
-      [[noiseHFS(), noiseHFS({ protocol: '/mine' }), noise(), tls()], {}, /onto \/tls\/1.0.0 unnoticed/],
-      [[stockNoise(), noiseHFS(), tls()], {}, /listed before.*unnoticed/]
-    ] as any[]) {
-      const { errors } = await startNode(encrypters, options)
+    // As written, the lists would lead to /noise, and this fall would pass.
+    expect((await failureOf(dialer.dial(await alteringRelay(listener, TLS)))).message).to.include(`the signed lists lead to ${TLS}`)
 
-      expect(errors).to.have.lengthOf(warning == null ? 0 : 1)
-      expect(errors.join()).to.match(warning ?? /^$/)
-    }
+    const lenient = await startNode([noiseHFS(), noise({ transcriptBinding: { securityProtocols, mode: 'warn' } }), tls()])
+
+    await lenient.dial(await alteringRelay(listener, TLS)).catch(() => {})
+    await until(() => listener.counts[DOWNGRADES] === 1)
+    await startNode([noiseHFS(), noise({ transcriptBinding: { securityProtocols: [HYBRID, TLS, '/noise'] } }), tls()])
   })
 })

@@ -10,15 +10,16 @@ import { failureOf, until } from '../../fixtures/async.ts'
 import { bytes, text } from '../../fixtures/bytes.ts'
 import { HYBRID, expectEcho, link, startNode, stopAll } from '../../fixtures/nodes.ts'
 import { pipe } from '../../fixtures/pipe.ts'
+import { classicalTls } from '../../fixtures/tls.ts'
 import { PREFIX, UNSAVED, expectRefused, guardedNode, knownTo, twins, upgradeNative } from './guarded-node.ts'
 
 describe('postQuantumPolicy', () => {
   afterEach(stopAll)
 
-  it('always: takes the hybrid, and refuses stock Noise, our noise and TLS', async () => {
+  it('always: takes the hybrid, and refuses stock Noise, our noise and classical TLS', async () => {
     const node = await guardedNode({ require: 'always' })
 
-    for (const encrypter of [stockNoise(), noise(), tls()]) {
+    for (const encrypter of [stockNoise(), noise(), classicalTls()]) {
       await expectRefused(node, await startNode([encrypter]), /not a post-quantum connection, and the policy always requires one/)
     }
 
@@ -26,13 +27,15 @@ describe('postQuantumPolicy', () => {
     expect([await link(node, hybrid), await link(hybrid, node)]).to.deep.equal([HYBRID, HYBRID])
   })
 
-  it('counts our post-quantum encrypters under any id, and the ids that it is given', async () => {
-    const services = { policy: postQuantumPolicy({ require: 'always', postQuantumProtocols: ['/tls/1.0.0'] }) }
+  it('counts our post-quantum encrypters under any id, and lets no given id overrule what it saw', async () => {
+    const services = { policy: postQuantumPolicy({ require: 'always', postQuantumProtocols: ['/tls/1.0.0', '/classical'] }) }
     const node = await startNode([noiseHFS({ protocol: '/mine' }), noise({ protocol: '/classical' }), tls()], { services })
 
     expect(await link(node, await startNode([noiseHFS({ protocol: '/mine' })]))).to.equal('/mine')
     expect(await link(node, await startNode([tls()]))).to.equal('/tls/1.0.0')
     await expectRefused(node, await startNode([noise({ protocol: '/classical' })]), /refused \/classical/)
+    await expectRefused(node, await startNode([classicalTls()]), /refused \/tls.*its key exchange is X25519\)/)
+    expect(await knownTo(node)).to.have.lengthOf(2)
   })
 
   for (const method of ['upgradeInbound', 'upgradeOutbound']) {

@@ -7,9 +7,8 @@ import { noise, noiseHFS, postQuantumPolicy } from '../../../src/index.ts'
 import { ClassicalPeers } from '../../../src/libp2p/policy/classical-peers.ts'
 import { failureOf, until } from '../../fixtures/async.ts'
 import { HYBRID, alteringRelay, link, startNode, stopAll } from '../../fixtures/nodes.ts'
+import { TLS, classicalTls } from '../../fixtures/tls.ts'
 import { guardedNode, twins, upgradeNative } from './guarded-node.ts'
-
-const TLS = '/tls/1.0.0'
 
 async function scrape (): Promise<string[]> {
   return (await register.metrics()).split('\n').filter(line => line.startsWith('libp2p_noise_')).map(line => line.slice('libp2p_noise_'.length))
@@ -52,7 +51,7 @@ describe('seeing the policy', () => {
 
   it('reports the open connections, and the peers whose latest was classical', async () => {
     const node = await guardedNode({ require: () => false })
-    const [[hybrid, classical], overTls] = [await twins(), await startNode([tls()])]
+    const [[hybrid, classical], overTls] = [await twins(), await startNode([classicalTls()])]
     const standing = async (): Promise<unknown> => {
       const { connections, classicalPeers, warnings } = await node.services.policy.report()
 
@@ -75,6 +74,45 @@ describe('seeing the policy', () => {
 
     await new Promise(resolve => setTimeout(resolve, 5))
     expect((await node.services.policy.report()).classicalPeers[0].lastSeen).to.equal(lastSeen)
+  })
+
+  for (const order of ['oldest', 'newest']) {
+    it(`lists a peer until the last of its classical connections has closed, the ${order} first, whatever opened after them`, async () => {
+      const node = await guardedNode({ require: () => false })
+      const [hybrid, classical] = await twins()
+      const listed = async (): Promise<string[]> => (await node.services.policy.report()).classicalPeers.map(({ protocol }: any) => protocol)
+
+      await link(node, classical)
+      await upgradeNative(node, 'upgradeOutbound', classical.peerId)
+
+      const [first, last] = order === 'oldest' ? node.getConnections() : node.getConnections().toReversed()
+
+      await link(node, hybrid)
+      expect(await listed()).to.deep.equal(['native'])
+
+      first.abort(new Error('done'))
+      expect(await listed()).to.deep.equal([last.encryption])
+
+      last.abort(new Error('done'))
+      expect(await listed()).to.deep.equal([])
+    })
+  }
+
+  it('gives a report that JSON keeps whole', async () => {
+    const node = await guardedNode({ require: () => false })
+    const stock = await startNode([stockNoise()])
+
+    await link(node, stock)
+
+    const report = await node.services.policy.report()
+
+    expect(report.bytes.classical).to.be.at.least(2000)
+    expect(JSON.parse(JSON.stringify(report))).to.deep.equal({
+      connections: { '/noise': 1 },
+      bytes: { postQuantum: 0, classical: report.bytes.classical, unverified: 0 },
+      classicalPeers: [{ peerId: `${stock.peerId}`, protocol: '/noise', remoteAddr: `${stock.getMultiaddrs()[0]}`, lastSeen: report.classicalPeers[0].lastSeen }],
+      warnings: []
+    })
   })
 
   it('doesn\'t count a connection that closed before libp2p announced it', async () => {
@@ -106,7 +144,7 @@ describe('seeing the policy', () => {
 
   it('gives Prometheus connections by encryption and refusals by reason, and no peer\'s id', async () => {
     const node = await guardedNode({ require: 'known-peers' }, { metrics: prometheusMetrics({ collectDefaultMetrics: false }) })
-    const [[hybrid, classical], overTls] = [await twins(), await startNode([tls()])]
+    const [[hybrid, classical], overTls] = [await twins(), await startNode([classicalTls()])]
 
     expect(await scrape()).to.include.members([`connections{encryption="${HYBRID}"} 0`, 'policy_refusals_by_reason_total{reason="known-peer"} 0'])
 
@@ -114,12 +152,14 @@ describe('seeing the policy', () => {
     await link(overTls, node)
     await link(overTls, node)
     await upgradeNative(node, 'upgradeInbound', overTls.peerId)
+    await link(await startNode([tls()]), node)
     await failureOf(node.dial(classical.getMultiaddrs(), { force: true }))
     await node.getConnections(overTls.peerId)[0].close()
 
     expect(await scrape()).to.include.members([
-      `connections{encryption="${HYBRID}"} 1`, `connections{encryption="${TLS}"} 1`, 'connections{encryption="native"} 1',
-      `connections_opened_total{encryption="${TLS}"} 2`, 'classical_peers 1',
+      `connections{encryption="${HYBRID}"} 1`, `connections{encryption="${TLS}"} 2`, 'connections{encryption="native"} 1',
+      `connections_opened_total{encryption="${TLS}"} 3`, 'classical_peers 1', 'connections_by_protection{protection="post-quantum"} 2',
+      'connections_by_protection{protection="classical"} 1', 'connections_by_protection{protection="unverified"} 1',
       'policy_refusals_by_reason_total{reason="known-peer"} 1', 'policy_dry_run_refusals_total{reason="known-peer"} 0'
     ])
     expect((await scrape()).join()).not.to.match(/12D3|127\.0/)

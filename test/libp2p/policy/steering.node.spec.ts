@@ -7,6 +7,7 @@ import { loadEd25519 } from '../../../src/crypto/ed25519.ts'
 import { noise, noiseHFS, postQuantumPolicy } from '../../../src/index.ts'
 import { failureOf, tick, until } from '../../fixtures/async.ts'
 import { link, startNode, stopAll } from '../../fixtures/nodes.ts'
+import { classicalTls } from '../../fixtures/tls.ts'
 import { REFUSALS, expectRefused, guardedNode, knownTo, twins, upgradeNative } from './guarded-node.ts'
 
 describe('steering the policy', () => {
@@ -119,7 +120,7 @@ describe('steering the policy', () => {
 
   it('dryRun: connects, and reports each would-be refusal once with its peer', async () => {
     const node = await guardedNode({ require: 'always', dryRun: true })
-    const [stock, overTls, hybrid] = [await startNode([stockNoise()]), await startNode([tls()]), await startNode([noiseHFS()])]
+    const [stock, overTls, hybrid] = [await startNode([stockNoise()]), await startNode([classicalTls()]), await startNode([noiseHFS()])]
 
     await link(node, stock)
     await link(node, stock, stock.getMultiaddrs()[0].decapsulateCode(421))

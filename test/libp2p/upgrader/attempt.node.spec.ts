@@ -4,13 +4,14 @@ import { tls } from '@libp2p/tls'
 import { expect } from 'aegir/chai'
 import { noise, noiseHFS, postQuantumPolicy } from '../../../src/index.ts'
 import { attemptOfConnection } from '../../../src/libp2p/attempt.ts'
+import { protectionOf } from '../../../src/libp2p/key-exchange.ts'
 import { NodeSecurity } from '../../../src/libp2p/node-security.ts'
 import { failureOf } from '../../fixtures/async.ts'
 import { HYBRID, link, startNode, stopAll } from '../../fixtures/nodes.ts'
 import { connect, createPeer } from '../../fixtures/peers.ts'
+import { TLS, classicalTls } from '../../fixtures/tls.ts'
 import { upgradeNative } from '../policy/guarded-node.ts'
 
-const TLS = '/tls/1.0.0'
 const psk = new Uint8Array(95)
 generateKey(psk)
 
@@ -23,16 +24,17 @@ describe('the attempt of a connection', () => {
       const seen: unknown[] = []
 
       node.addEventListener('connection:open', ({ detail }) => {
-        const { stage, protocol, direction, peerId, protection, signedProtocols } = attemptOfConnection(detail)
+        const { stage, protocol, direction, peerId, keyExchange, signedProtocols } = attemptOfConnection(detail)
 
-        seen.push([stage, protocol, direction, detail.remotePeer.equals(peerId), protection, signedProtocols])
+        seen.push([stage, protocol, direction, detail.remotePeer.equals(peerId), protectionOf(keyExchange), signedProtocols])
       })
 
       for (const [encrypters, protocol, protection, signed] of [
         [[noiseHFS()], HYBRID, 'post-quantum', undefined],
-        [[noise(), tls()], '/noise', 'classical', ['/noise', TLS]],
+        [[noise(), noise({ protocol: '/mine' })], '/noise', 'classical', ['/noise', '/mine']],
         [[stockNoise()], '/noise', 'classical', undefined],
-        [[tls()], TLS, 'unverified', undefined]
+        [[tls()], TLS, 'post-quantum', undefined],
+        [[classicalTls()], TLS, 'classical', undefined]
       ] as any[]) {
         const other = await startNode(encrypters, options)
 
@@ -52,8 +54,8 @@ describe('the attempt of a connection', () => {
     let refuseAt = ''
 
     NodeSecurity.of((node as any).components).policies.push({
-      async admit ({ stage, protection }: any) {
-        stages.push(`${stage} ${protection}`)
+      async admit ({ stage, keyExchange }: any) {
+        stages.push(`${stage} ${protectionOf(keyExchange)}`)
 
         if (stage === refuseAt) {
           throw new Error('not this peer')
@@ -88,12 +90,12 @@ describe('the attempt of a connection', () => {
   it('has to pass every policy of the node, each by its own options', async () => {
     const node = await startNode([noiseHFS(), tls()], {
       services: {
-        trial: postQuantumPolicy({ require: 'always', dryRun: true, postQuantumProtocols: [TLS] }),
+        trial: postQuantumPolicy({ require: 'always', dryRun: true, postQuantumProtocols: ['native'] }),
         policy: postQuantumPolicy({ require: 'always' })
       }
     })
 
-    expect((await failureOf(node.dial((await startNode([tls()])).getMultiaddrs()))).message).to.include(`refused ${TLS}`)
+    expect((await failureOf(upgradeNative(node, 'upgradeInbound', (await startNode([])).peerId))).message).to.include('refused native')
   })
 
   it('shows nothing of itself in an encrypter\'s result', async () => {

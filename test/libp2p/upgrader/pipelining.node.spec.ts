@@ -120,7 +120,7 @@ describe('a pipelined dial', () => {
   afterEach(stopAll)
 
   it('negotiates another\'s encrypter that comes first', async () => {
-    const dialer = await startNode([tls(), ...ours()])
+    const dialer = await startNode([tls(), noiseHFS({ keepOrder: true }), noise()])
 
     expect(await link(dialer, await startNode([...ours(), tls()]))).to.equal(TLS)
     expect(await link(dialer, await startNode([stockNoise()]))).to.equal('/noise')

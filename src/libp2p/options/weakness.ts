@@ -1,0 +1,50 @@
+import { TLS_PROTOCOL } from '../protocols.ts'
+import { strengthOf, strongestFirst } from '../upgrader/dial-order.ts'
+import type { NodeEncrypter, NodePolicy } from '../node-security.ts'
+
+/** Says how a node that has a post-quantum encrypter can still end up classical. `encrypters` are in dial order. */
+export function findWeakness (encrypters: NodeEncrypter[], policies: NodePolicy[]): string | undefined {
+  const isVouchedFor = ({ protocol, atBest }: NodeEncrypter): boolean => atBest == null && policies.some(policy => policy.vouchesFor(protocol))
+  const judged = encrypters.filter(encrypter => !isVouchedFor(encrypter))
+  const isClosed = policies.some(policy => policy.refusesAllClassical)
+  const faults = [findWrongOrder(judged), isClosed ? undefined : findSilentFallback(judged)].filter(fault => fault != null)
+
+  return faults.length > 0 ? faults.join('; and ') : undefined
+}
+
+function findWrongOrder (encrypters: NodeEncrypter[]): string | undefined {
+  for (const strong of strongestFirst(encrypters)) {
+    const earlier = encrypters.slice(0, encrypters.indexOf(strong))
+    const ahead = earlier.filter(other => strengthOf(other) < strengthOf(strong)).map(({ protocol }) => protocol)
+
+    if (ahead.length > 0) {
+      return `${ahead.join(' and ')} ${ahead.length === 1 ? 'is' : 'are'} listed before ${strong.protocol}, ` +
+        `so a dial can be classical where it could have been post-quantum: remove keepOrder, or list ${strong.protocol} first`
+    }
+  }
+}
+
+/** Our own classical encrypter notices a stripped offer, and TLS that is post-quantum loses nothing by one. */
+function findSilentFallback (encrypters: NodeEncrypter[]): string | undefined {
+  const weak = encrypters.filter(encrypter => strengthOf(encrypter) === 0)
+  const silent = weak.filter(({ own }) => own?.binds !== true)
+
+  if (weak.length === encrypters.length || silent.length === 0) {
+    return undefined
+  }
+
+  return `someone on the path can push connections onto ${silent.map(({ protocol }) => protocol).join(' or ')} unnoticed, ` +
+    `and so out of post-quantum protection: ${[...new Set(silent.map(cureFor))].join(' and ')}, or add postQuantumPolicy({ require: 'always' })`
+}
+
+function cureFor ({ protocol, own, atBest }: NodeEncrypter): string {
+  if (protocol === TLS_PROTOCOL) {
+    return 'let TLS offer X25519MLKEM768, as Node does with OpenSSL 3.5 unless tls.DEFAULT_ECDH_CURVE leaves it out'
+  }
+
+  if (own != null) {
+    return 'turn transcriptBinding on'
+  }
+
+  return atBest == null ? `remove ${protocol}` : 'take noise() from this package'
+}

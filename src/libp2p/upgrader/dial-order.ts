@@ -1,0 +1,35 @@
+import { TLS_PROTOCOL } from '../protocols.ts'
+import type { NodeEncrypter, NodeSecurity } from '../node-security.ts'
+import type { Upgrader } from '@libp2p/interface'
+
+/** The hybrid comes before TLS, which is post-quantum only if the peer's is too. */
+export function strengthOf ({ protocol, atBest }: NodeEncrypter): number {
+  if (atBest?.postQuantum !== true) {
+    return 0
+  }
+
+  return protocol === TLS_PROTOCOL ? 1 : 2
+}
+
+/** Equals stay as they were listed. */
+export function strongestFirst (encrypters: NodeEncrypter[]): NodeEncrypter[] {
+  return [...encrypters].sort((one, other) => strengthOf(other) - strengthOf(one))
+}
+
+/** Sorts the list that libp2p proposes from. The transcript binding reads the same list, and so signs the order that is really used. */
+export function dialStrongestFirst (node: NodeSecurity, upgrader: Upgrader): void {
+  const list = upgrader.getConnectionEncrypters()
+  const entries = new Map(list)
+  const encrypters = node.encrypters(upgrader)
+
+  node.orderAsListed ??= [...list.keys()]
+
+  if (encrypters.some(({ own }) => own?.keepOrder)) {
+    return
+  }
+
+  for (const { protocol, listed } of strongestFirst(encrypters)) {
+    list.delete(protocol)
+    list.set(protocol, entries.get(protocol) ?? listed)
+  }
+}

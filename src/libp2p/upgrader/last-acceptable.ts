@@ -1,0 +1,68 @@
+import { X25519 } from '../key-exchange.ts'
+import { foresee } from '../node-security.ts'
+import { TLS_PROTOCOL } from '../protocols.ts'
+import type { Attempt } from '../attempt.ts'
+import type { NodeEncrypter, NodePolicy, NodeSecurity } from '../node-security.ts'
+import type { MessageStream } from '@libp2p/interface'
+
+/** An outbound connection that is about to choose its encrypter. */
+export interface Dial {
+  node: NodeSecurity
+  encrypters: NodeEncrypter[]
+  attempt: Attempt
+  stream: MessageStream
+  signal: AbortSignal | undefined
+
+  /** The ids of the peers that were marked on the hybrid, and then did not take it. */
+  declinedHybrid: Set<string>
+}
+
+/**
+ * The index of the last encrypter that this dial needs to propose. Only its proposal can carry message 1, because a
+ * listener that declines reads the message as a further proposal and hangs up.
+ */
+export async function lastAcceptable (dial: Dial): Promise<number> {
+  const last = dial.encrypters.length - 1
+  const lastHybrid = dial.encrypters.findLastIndex(isHybrid)
+
+  if (lastHybrid < 0) {
+    return last
+  }
+
+  for (const fallback of dial.encrypters.slice(lastHybrid + 1)) {
+    if (!await isRuledOut(dial, fallback)) {
+      return last
+    }
+  }
+
+  return lastHybrid
+}
+
+async function isRuledOut (dial: Dial, fallback: NodeEncrypter): Promise<boolean> {
+  const { node, attempt, signal } = dial
+  const ifClassical = foresee(attempt, fallback.protocol === TLS_PROTOCOL ? { ...fallback, atBest: X25519 } : fallback)
+
+  for (const policy of node.policies) {
+    // An unknown peer may speak only another package's protocol. That is still proposed, so that it is tried or named in the refusal.
+    if ((fallback.own != null || policy.knows(attempt)) && await policy.wouldRefuse(ifClassical, signal)) {
+      // TLS that is post-quantum would be admitted. It is left out for a peer that won't need it, and the dial is made again if it does.
+      return fallback.atBest?.postQuantum !== true || expectsHybrid(dial, policy)
+    }
+  }
+
+  return false
+}
+
+async function expectsHybrid ({ encrypters, attempt: { peerId }, declinedHybrid }: Dial, policy: NodePolicy): Promise<boolean> {
+  if (peerId == null || declinedHybrid.has(String(peerId))) {
+    return false
+  }
+
+  const protocol = await policy.markedOn(peerId)
+
+  return encrypters.some(encrypter => encrypter.protocol === protocol && isHybrid(encrypter))
+}
+
+function isHybrid ({ own }: NodeEncrypter): boolean {
+  return own?.keyExchange.postQuantum === true
+}

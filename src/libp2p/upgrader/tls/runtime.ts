@@ -1,0 +1,20 @@
+/**
+ * Whether this runtime's TLS offers a post-quantum group. That decides the dial order and the warnings,
+ * and never the verdict on a connection.
+ */
+export function tlsOffersPostQuantum (): boolean {
+  try {
+    const { DEFAULT_ECDH_CURVE: groups, createSecureContext } = globalThis.process.getBuiltinModule('node:tls')
+
+    // It throws before OpenSSL 3.5. The empty `ca` saves loading the root certificates.
+    createSecureContext({ ecdhCurve: 'X25519MLKEM768', ca: [] })
+
+    // @libp2p/tls has no option for the groups, so it gets the process's. A group after a minus is left out.
+    const added = groups.split(/[:/]/).filter(group => !group.startsWith('-'))
+    const hasDefaults = added.some(group => /^(auto|DEFAULT)$/.test(group)) && !/-X25519MLKEM768/i.test(groups)
+
+    return hasDefaults || added.some(group => /MLKEM/i.test(group))
+  } catch {
+    return false
+  }
+}

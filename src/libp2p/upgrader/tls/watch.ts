@@ -1,0 +1,83 @@
+// TLS has no call that gives its group at both ends, but the ServerHello names it in clear.
+import { abortStream } from '../../stream/abort-stream.ts'
+import { ServerHelloReader } from './server-hello.ts'
+import type { Attempt } from '../../attempt.ts'
+import type { MessageStream, StreamMessageEvent } from '@libp2p/interface'
+
+type Data = Parameters<MessageStream['send']>[0]
+
+/**
+ * Runs `handshake`, which is TLS over `stream`, and notes its key exchange in the attempt.
+ *
+ * If that isn't post-quantum, this end sends nothing more until the attempt is admitted. So a refused client has not
+ * revealed its certificate, and the client of a server that refuses never opens a connection or sends data.
+ */
+export async function watchTls <T> (
+  stream: MessageStream, role: 'client' | 'server', attempt: Attempt, handshake: () => Promise<T>
+): Promise<T> {
+  const { send, dispatchEvent } = stream
+  const reader = new ServerHelloReader()
+  let hasSent = false
+  let held: Data[] | undefined
+  let admission: Promise<void> | undefined
+
+  function read (data: Data): void {
+    if (reader.done) {
+      return
+    }
+
+    // A server never speaks first. Another listener may take such bytes before TLS listens, and then only we would read them.
+    if (hasSent) {
+      reader.read(data.subarray())
+    } else {
+      reader.done = true
+    }
+
+    attempt.keyExchange = reader.keyExchange
+
+    if (reader.done && reader.keyExchange?.postQuantum !== true) {
+      admission = holdUntilAdmitted()
+      admission.catch(err => { abortStream(stream, err) })
+    }
+  }
+
+  async function holdUntilAdmitted (): Promise<void> {
+    held = []
+    await attempt.admit?.()
+
+    // The list may grow meanwhile, if the peer answers from inside `send`.
+    for (const data of held) {
+      send.call(stream, data)
+    }
+
+    held = undefined
+  }
+
+  stream.send = data => {
+    hasSent = true
+
+    if (role === 'server') {
+      read(data)
+    }
+
+    held?.push(data)
+
+    return held != null || send.call(stream, data)
+  }
+
+  // Not a listener, which would make the stream hand out its bytes before TLS listens for them.
+  stream.dispatchEvent = event => {
+    if (role === 'client' && event.type === 'message') {
+      read((event as StreamMessageEvent).data)
+    }
+
+    return dispatchEvent.call(stream, event)
+  }
+
+  try {
+    // A refusal takes the place of the result, and of the error that it caused in TLS.
+    return await handshake().finally(async () => admission)
+  } finally {
+    Object.assign(stream, { send, dispatchEvent })
+  }
+}
