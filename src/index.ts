@@ -4,7 +4,7 @@
  * Post-quantum connection encryption for js-libp2p. `noiseHFS()` runs a Noise
  * handshake that mixes X25519 with ML-KEM-768, so recorded traffic stays secret
  * while either of them holds. `noise()` reaches the peers that don't have it.
- * On Node, keep `tls()` from @libp2p/tls as well: it is post-quantum with Kubo.
+ * On Node, keep `tls()` from `@libp2p/tls` as well: it is post-quantum with Kubo.
  *
  * @example
  *

@@ -5,8 +5,10 @@ import { FrameReader } from '../../src/framing/frame-reader.ts'
 import { AuthenticationError, MalformedMessageError } from '../../src/index.ts'
 import { RemoteIdentity } from '../../src/libp2p/handshake/identity.ts'
 import { decodeStrings } from '../../src/libp2p/handshake/payload.ts'
+import { GROUPS } from '../../src/libp2p/upgrader/tls/groups.ts'
 import { bytes, concat, framed, patterned } from '../fixtures/bytes.ts'
 import { decodePayload, encodePayload } from '../fixtures/payload.ts'
+import { CHANGE_CIPHER_SPEC, helloRetryRequest, keyShare, readGroup, record, serverHello, split, version } from '../fixtures/server-hello.ts'
 import { expectRefusal, once } from './target.ts'
 import type { Target } from './target.ts'
 
@@ -100,4 +102,45 @@ export const frames: Target = {
     assert(rest >= 0 && reader.partialBytes === rest && reader.queuedBytes === 0)
     assert(rest < 2 || rest < 2 + stream.readUInt16BE(offset), 'a whole frame was held back')
   }
+}
+
+/** What a TLS server sends. The first byte gives the size of the chunks. */
+export const serverHellos: Target = {
+  inputs: 300_000,
+  maxLength: 600,
+  words: [keyShare(0x11ec, 1), keyShare(0x1d, 1), version(), CHANGE_CIPHER_SPEC, record(new Uint8Array())].map(word => String.fromCharCode(...word)),
+  seeds: () => [0x11ec, 0x1d].flatMap(group => {
+    const hello = serverHello([version(), keyShare(group, 8)])
+
+    return [[record(hello)], split(hello, [40]).map(part => record(part)), [record(helloRetryRequest(0x11ec)), CHANGE_CIPHER_SPEC, record(hello)]]
+  }).map(records => concat([Uint8Array.of(3), ...records])),
+  run (input) {
+    const stream = input.subarray(1)
+    const found = readGroup(stream)
+    const group = [...GROUPS].find(([, { name }]) => name === found)?.[0]
+
+    assert.equal(readGroup(...split(stream, [1 + (input[0] ?? 0)])), found, 'the chunks changed the result')
+    assert(group == null || group === groupIn(stream), 'the ServerHello has another group')
+  }
+}
+
+/** A second reading, of whole records, that assumes a well-formed stream. */
+function groupIn (stream: Buffer): number {
+  let hello = Buffer.alloc(0)
+
+  for (let at = 0; at + 5 <= stream.length; at += 5 + stream.readUInt16BE(at + 3)) {
+    hello = stream[at] === 22 ? Buffer.concat([hello, stream.subarray(at + 5, at + 5 + stream.readUInt16BE(at + 3))]) : hello
+  }
+
+  if (hello.subarray(6, 38).equals(helloRetryRequest(0).subarray(6, 38))) {
+    hello = hello.subarray(4 + hello.readUIntBE(1, 3))
+  }
+
+  let at = 44 + hello[38]
+
+  while (hello.readUInt16BE(at) !== 51) {
+    at += 4 + hello.readUInt16BE(at + 2)
+  }
+
+  return hello.readUInt16BE(at + 4)
 }

@@ -1,4 +1,4 @@
-export { frames, identityKey, payload } from './binary-targets.ts'
+export { frames, identityKey, payload, serverHellos } from './binary-targets.ts'
 export { sealedPayload, wire } from './encrypter-targets.ts'
 export { readMessage } from './engine-target.ts'
 export { names, notation, staticKeys } from './text-targets.ts'

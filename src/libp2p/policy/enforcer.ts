@@ -32,8 +32,8 @@ export class Enforcer implements NodePolicy {
   readonly refusesAllClassical: boolean
   readonly #init: EnforcerInit
   readonly #metrics: PolicyMetrics | undefined
-  /** An attempt passes two guards if a service has wrapped the first. */
-  readonly #rehearsed = new WeakSet<Attempt>()
+  /** An attempt passes two guards if a service has wrapped the first, and is still reported once. */
+  readonly #reported = new WeakSet<Attempt>()
 
   constructor (init: EnforcerInit) {
     this.#init = init
@@ -46,8 +46,7 @@ export class Enforcer implements NodePolicy {
   async admit (attempt: Attempt, signal: AbortSignal | undefined): Promise<void> {
     if (this.#init.dryRun) {
       // Only after the handshake, which names the peer. Nothing waits for it, so a slow answer fails no connection.
-      if (attempt.stage === 'secured' && !this.#rehearsed.has(attempt)) {
-        this.#rehearsed.add(attempt)
+      if (attempt.stage === 'secured') {
         void this.#rehearse(attempt)
       }
 
@@ -122,16 +121,20 @@ export class Enforcer implements NodePolicy {
   }
 
   /** Returns the message that it logs. */
-  #report ({ peerId, protocol, direction, remoteAddr, keyExchange }: Attempt, { reason, text }: Objection): string {
+  #report (attempt: Attempt, { reason, text }: Objection): string {
+    const { peerId, protocol, direction, remoteAddr, keyExchange } = attempt
     const enforced = !this.#init.dryRun
     const party = `${peerId == null ? '' : ` with ${peerId}`}${remoteAddr == null ? '' : ` (${direction}, ${remoteAddr})`}`
     const seen = protocol === TLS_PROTOCOL || keyExchange == null ? ` (its key exchange is ${keyExchange?.name ?? 'unverified'})` : ''
     const message = `${enforced ? 'refused' : 'would have refused'} ${protocol}${party}: ${text}${seen}`
     const detail: Refusal = { ...peerId == null ? {} : { peerId }, protocol, direction, remoteAddr, reason, enforced }
 
-    this.#metrics?.[enforced ? 'refusals' : 'dryRunRefusals'].increment({ [reason]: 1 })
-    this.#init.log.error('%s', message)
-    this.#init.events.safeDispatchEvent('refusal', { detail })
+    if (!this.#reported.has(attempt)) {
+      this.#reported.add(attempt)
+      this.#metrics?.[enforced ? 'refusals' : 'dryRunRefusals'].increment({ [reason]: 1 })
+      this.#init.log.error('%s', message)
+      this.#init.events.safeDispatchEvent('refusal', { detail })
+    }
 
     return message
   }

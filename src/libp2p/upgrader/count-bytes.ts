@@ -10,7 +10,7 @@ export interface MiddlewareSource {
   getMiddleware(protocol: string): StreamMiddleware[]
 }
 
-/** Every muxer hands its stream what arrives through `onData`, which @libp2p/utils gives them all. */
+/** Every muxer hands its stream what arrives through `onData`, which `@libp2p/utils` gives them all. */
 type MuxedStream = Stream & { onData(data: { byteLength: number }): void }
 
 /** These streams carry another connection, whose bytes count where it ends, under its own key exchange. */

@@ -48,12 +48,10 @@ function guardOf (node: NodeSecurity, protocol: string, encrypter: ConnectionEnc
     let secured: SecuredConnection
 
     // It is judged as soon as its key exchange is known, so that a refused peer never sees a connection open.
-    if (protocol !== TLS_PROTOCOL) {
-      await admitOrAbort(node, foresee(attempt, node.describe(protocol, encrypter)), stream, options.signal)
-      secured = await handshake()
-    } else if (admitByOuterGuard == null) {
+    if (protocol === TLS_PROTOCOL) {
       secured = await watchTls(stream, method === 'secureInbound' ? 'server' : 'client', attempt, handshake)
     } else {
+      await admitOrAbort(node, foresee(attempt, node.describe(protocol, encrypter)), stream, options.signal)
       secured = await handshake()
     }
 

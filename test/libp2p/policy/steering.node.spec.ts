@@ -1,6 +1,5 @@
 import { noise as stockNoise } from '@libp2p/noise'
 import { generateKey, preSharedKey } from '@libp2p/pnet'
-import { tls } from '@libp2p/tls'
 import { expect } from 'aegir/chai'
 import { MemoryDatastore } from 'datastore-core'
 import { loadEd25519 } from '../../../src/crypto/ed25519.ts'

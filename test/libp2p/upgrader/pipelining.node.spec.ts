@@ -17,27 +17,15 @@ import { loadDh } from '../../../src/crypto/index.ts'
 import { NoiseHFS, noise, noiseHFS, postQuantumPolicy } from '../../../src/index.ts'
 import { failureOf, until } from '../../fixtures/async.ts'
 import { bytes } from '../../fixtures/bytes.ts'
-import { countingProxy } from '../../fixtures/flights.ts'
+import { countedDial as dial, countingProxy } from '../../fixtures/flights.ts'
 import { HYBRID, alteringRelay, expectEcho, link, serve, startNode, stopAll } from '../../fixtures/nodes.ts'
 import { pipe } from '../../fixtures/pipe.ts'
-import type { TestNode } from '../../fixtures/nodes.ts'
+import { TLS } from '../../fixtures/tls.ts'
 
-const TLS = '/tls/1.0.0'
 const ours = (): any[] => [noiseHFS(), noise()]
 const policy = (require: any, more = {}): any => ({ services: { policy: postQuantumPolicy({ require, ...more }) } })
 const line = (id: string): string => `${String.fromCharCode(id.length + 1)}${id}\n`
 const HEADER = line('/multistream/1.0.0')
-
-/** The protocol that a dial settles on, and its round trips. */
-async function dial (dialer: TestNode, listener: TestNode): Promise<[string | undefined, number]> {
-  const { address, roundTrips } = await countingProxy(listener.getMultiaddrs()[0])
-  const connection = await dialer.dial(address, { force: true })
-  const count = roundTrips()
-
-  await expectEcho(connection)
-
-  return [connection.encryption, count]
-}
 
 describe('round trips until a dial resolves', () => {
   afterEach(stopAll)
@@ -64,7 +52,10 @@ describe('round trips until a dial resolves', () => {
     ['a dry run', ours(), policy('always', { dryRun: true }), [stockNoise()], {}, '/noise', 2],
     ['pipelining off on the other encrypter', [noiseHFS({ pipelining: false }), noise()], {}, [stockNoise()], {}, '/noise', 3],
     ['stock as the fallback', [noiseHFS(), stockNoise()], {}, [stockNoise()], {}, '/noise', 3],
-    ['TLS behind the fallback', [...ours(), tls()], {}, [stockNoise()], {}, '/noise', 3]
+    ['TLS kept, to a Noise-only peer', [...ours(), tls()], {}, [stockNoise()], {}, '/noise', 3],
+    ['TLS kept, to a peer with TLS', [...ours(), tls()], {}, [tls(), stockNoise()], {}, TLS, 3],
+    ['TLS kept, to ours', [...ours(), tls()], policy('always'), ours(), {}, HYBRID, 2],
+    ['TLS kept, and stock as the fallback', [noiseHFS(), tls(), stockNoise()], {}, [stockNoise()], {}, '/noise', 4]
   ] as any[]) {
     it(`${name}: ${roundTrips}`, async () => {
       expect(await dial(await startNode(dialer, dialerOptions), await startNode(listener, listenerOptions))).to.deep.equal([protocol, roundTrips])
