@@ -40,6 +40,7 @@ export const BENCHMARKS: Benchmark[] = [
   { name: 'clients', title: 'Handshakes a second over loopback TCP', load: async () => (await import('./suite/tcp.ts')).rate },
   { name: 'nodes', title: 'Dial to first ping, over loopback', load: async () => (await import('./suite/nodes.ts')).dials },
   { name: 'bulk', title: 'Bulk transfer between whole nodes', settings: ADDONS, load: async () => (await import('./suite/nodes.ts')).bulk },
+  { name: 'counting', title: 'The cost of counting the application\'s bytes', load: async () => (await import('./suite/nodes.ts')).counting },
   { name: 'breakdown', title: 'Where a hybrid handshake spends its time', settings: ALL, load: async () => (await import('./suite/breakdown.ts')).breakdown },
   { name: 'ciphers', title: 'Cipher providers by size', settings: BOTH, load: async () => (await import('./suite/ciphers.ts')).ciphers },
   { name: 'rust', title: 'Against the Rust peer', settings: ADDONS, load: async () => (await import('./suite/rust.ts')).rust }

@@ -4,6 +4,7 @@ import { tcp } from '@libp2p/tcp'
 import { tls } from '@libp2p/tls'
 import { yamux } from '@libp2p/yamux'
 import { createLibp2p } from 'libp2p'
+import { postQuantumPolicy } from 'libp2p-noise-hfs'
 import { DIALER, LISTENER } from './peers.ts'
 import { sleep, timed } from './rounds.ts'
 import type { EncrypterFactory, Identity } from './peers.ts'
@@ -11,6 +12,7 @@ import type { Batch } from './rounds.ts'
 import type { Libp2p } from '@libp2p/interface'
 import type { Ping } from '@libp2p/ping'
 import type { Multiaddr } from '@multiformats/multiaddr'
+import type { PostQuantumPolicyInit } from 'libp2p-noise-hfs'
 
 type Node = Libp2p<{ ping: Ping }>
 
@@ -20,6 +22,9 @@ export interface Setup {
 
   /** @default the dialer's */
   listener?: EncrypterFactory[]
+
+  /** Whether both nodes have a policy, and so count their bytes. */
+  policy?: PostQuantumPolicyInit
 
   /** What they must agree on. */
   protocol: string
@@ -39,8 +44,8 @@ export const TLS: Setup = { name: '@libp2p/tls', dialer: [tls()], protocol: '/tl
 export async function withNodes <T> (setups: Setup[], use: (pairs: NodePair[]) => Promise<T>): Promise<T> {
   const pairs = await Promise.all(setups.map(async setup => ({
     setup,
-    dialer: await createNode(DIALER, setup.dialer, []),
-    listener: await createNode(LISTENER, setup.listener ?? setup.dialer, ['/ip4/127.0.0.1/tcp/0'])
+    dialer: await createNode(DIALER, setup.dialer, [], setup.policy),
+    listener: await createNode(LISTENER, setup.listener ?? setup.dialer, ['/ip4/127.0.0.1/tcp/0'], setup.policy)
   })))
 
   try {
@@ -75,7 +80,9 @@ export function firstPings ({ setup, dialer, listener }: NodePair, address: Mult
   }
 }
 
-async function createNode ({ privateKey }: Identity, connectionEncrypters: EncrypterFactory[], listen: string[]): Promise<Node> {
+async function createNode (
+  { privateKey }: Identity, connectionEncrypters: EncrypterFactory[], listen: string[], policy: Setup['policy']
+): Promise<Node> {
   return createLibp2p({
     privateKey,
     addresses: { listen },
@@ -84,6 +91,6 @@ async function createNode ({ privateKey }: Identity, connectionEncrypters: Encry
     streamMuxers: [yamux()],
     connectionManager: { inboundConnectionThreshold: Number.MAX_SAFE_INTEGER },
     connectionMonitor: { enabled: false },
-    services: { ping: ping() }
+    services: { ping: ping(), ...policy && { policy: postQuantumPolicy(policy) } }
   })
 }

@@ -1,8 +1,8 @@
 import { noise, noiseHFS } from 'libp2p-noise-hfs'
 import { convert, ratio, throughput } from '../measure/figure.ts'
 import { HYBRID, STOCK, TLS, firstPings, withNodes } from '../measure/nodes.ts'
-import { QUICK, wallTimes } from '../measure/rounds.ts'
-import { messages } from '../measure/transfer.ts'
+import { QUICK, timed, wallTimes } from '../measure/rounds.ts'
+import { expectDelivery, messages } from '../measure/transfer.ts'
 import { judged } from '../report/result.ts'
 import type { Figure } from '../measure/figure.ts'
 import type { NodePair, Setup } from '../measure/nodes.ts'
@@ -33,6 +33,7 @@ const DIALS: Schedule = { rounds: 20, warmUpMs: 1000, batchMs: 70 }
 
 // A batch must span several full collections, or it is luck whose time they fall in.
 const BULK: Schedule = { rounds: 20, warmUpMs: 1000, batchMs: 300 }
+const SMALL_COST: Schedule = { rounds: 200, warmUpMs: 1000, batchMs: 50 }
 const BULK_PROTOCOL = '/benchmark/bulk/1.0.0'
 const WRITE_SIZE = 2 ** 20
 
@@ -61,7 +62,7 @@ export async function dials ({ quick }: RunOptions): Promise<Findings> {
 /** Writes of 1 MiB on one stream. */
 export async function bulk ({ quick, setting, crypto }: RunOptions): Promise<Findings> {
   const setups = [STOCK, { ...DEFAULT, dialer: [noiseHFS({ crypto })] }, TLS]
-  const [stock, ours, tls] = await withNodes(setups, async pairs => wallTimes(await Promise.all(pairs.map(transfers)), quick ? QUICK : BULK))
+  const [stock, ours, tls] = await withNodes(setups, async pairs => wallTimes(await Promise.all(pairs.map(async pair => transfers(pair))), quick ? QUICK : BULK))
   const row = (against: string, theirs: Figure, target?: number): Cell[] => [
     against,
     throughput(theirs, WRITE_SIZE),
@@ -77,10 +78,46 @@ export async function bulk ({ quick, setting, crypto }: RunOptions): Promise<Fin
   }
 }
 
-async function transfers ({ dialer, listener }: NodePair): Promise<Batch> {
+/** A node counts its application's bytes only if it has a policy or metrics to report them. */
+export async function counting ({ quick }: RunOptions): Promise<Findings> {
+  const setups = [DEFAULT, { ...DEFAULT, policy: { require: 'always' as const } }]
+  const rows: Cell[][] = []
+
+  for (const [name, workload] of Object.entries<(pair: NodePair) => Promise<Batch>>({
+    '64 B messages': async pair => transfers(pair, 64),
+    '1 KiB messages': async pair => transfers(pair, 1024),
+    'Writes of 1 MiB': async pair => transfers(pair),
+    'A new stream for each 200 B message': shortStreams
+  })) {
+    const [plain, counted] = await withNodes(setups, async pairs => wallTimes(await Promise.all(pairs.map(workload)), quick ? QUICK : SMALL_COST))
+
+    rows.push([name, plain, ratio(counted, plain)])
+  }
+
+  return { tables: [{ columns: ['Workload', 'Time without counting', 'Times as much with it'], rows }] }
+}
+
+async function shortStreams ({ dialer, listener }: NodePair): Promise<Batch> {
+  const connection = await dialer.dial(listener.getMultiaddrs())
+  let inbound = Promise.withResolvers<Stream>()
+
+  await listener.handle(BULK_PROTOCOL, stream => { inbound.resolve(stream) })
+
+  return async count => timed(async () => {
+    for (let i = 0; i < count; i++) {
+      const ends: [Stream, Stream] = [await connection.newStream(BULK_PROTOCOL), await inbound.promise]
+
+      inbound = Promise.withResolvers()
+      await expectDelivery(ends, 200)
+      await Promise.all(ends.map(async end => end.close()))
+    }
+  })
+}
+
+async function transfers ({ dialer, listener }: NodePair, size = WRITE_SIZE): Promise<Batch> {
   const inbound = Promise.withResolvers<Stream>()
 
   await listener.handle(BULK_PROTOCOL, inbound.resolve)
 
-  return messages([await dialer.dialProtocol(listener.getMultiaddrs(), BULK_PROTOCOL), await inbound.promise], WRITE_SIZE)
+  return messages([await dialer.dialProtocol(listener.getMultiaddrs(), BULK_PROTOCOL), await inbound.promise], size)
 }

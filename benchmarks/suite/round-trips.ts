@@ -8,12 +8,15 @@ import type { Setup } from '../measure/nodes.ts'
 import type { Findings, RunOptions } from '../report/result.ts'
 
 const OURS = [noiseHFS(), noise()]
+const WITH_TLS = [noiseHFS(), ...TLS.dialer, noise()]
 
 const SETUPS: Setup[] = [
   { ...STOCK, name: 'Stock to stock' },
   { ...TLS, name: '`@libp2p/tls` to itself' },
   { name: 'Ours to ours', dialer: OURS, protocol: HYBRID },
   { name: 'Ours to stock', dialer: OURS, listener: STOCK.dialer, protocol: '/noise' },
+  { name: 'Ours with `tls()` to stock', dialer: WITH_TLS, listener: STOCK.dialer, protocol: '/noise' },
+  { name: 'Ours with `tls()` to TLS', dialer: WITH_TLS, listener: TLS.dialer, protocol: TLS.protocol },
   { name: '`[noiseHFS()]` alone to ours', dialer: [noiseHFS()], listener: OURS, protocol: HYBRID }
 ]
 

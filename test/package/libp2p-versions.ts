@@ -10,7 +10,7 @@ import { expectNoProblems } from './problems.ts'
 import { tarball } from './tarball.ts'
 
 /** What programs/ imports besides libp2p and its own dependencies. */
-const PARTNERS = ['@chainsafe/libp2p-noise', '@libp2p/mplex', '@libp2p/tcp', '@libp2p/websockets', '@libp2p/yamux']
+const PARTNERS = ['@chainsafe/libp2p-noise', '@libp2p/mplex', '@libp2p/tcp', '@libp2p/tls', '@libp2p/websockets', '@libp2p/yamux']
 
 /** The packages whose types pass between an application, its muxers and its datastore. */
 const SHARED = /(^|\/)node_modules\/(libp2p|@libp2p\/[^/]+|@multiformats\/multiaddr|interface-datastore)$/

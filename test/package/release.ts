@@ -13,7 +13,7 @@ interface DeclaredName {
   entry: string
 }
 
-const PARTNERS = ['libp2p', '@libp2p/mplex', '@libp2p/tcp', '@libp2p/yamux', 'datastore-core', 'datastore-fs']
+const PARTNERS = ['libp2p', '@libp2p/mplex', '@libp2p/tcp', '@libp2p/tls', '@libp2p/yamux', 'datastore-core', 'datastore-fs']
 
 export async function checkReleases (): Promise<string> {
   const folder = process.env.NOISE_RELEASES ?? ''

@@ -3,10 +3,11 @@ import assert from 'node:assert/strict'
 import { test } from 'node:test'
 import { noise as stock } from '@chainsafe/libp2p-noise'
 import { generateKeyPair } from '@libp2p/crypto/keys'
+import { tls } from '@libp2p/tls'
 import { webSockets } from '@libp2p/websockets'
 import { multiaddr } from '@multiformats/multiaddr'
 import { MemoryDatastore } from 'datastore-core'
-import { noise, noiseHFS, postQuantumPolicy } from 'libp2p-noise-hfs'
+import { noise, noiseHFS, postQuantumPolicy, securityOf } from 'libp2p-noise-hfs'
 import { FALLBACK_AT_ONCE, HYBRID_AT_ONCE, allowFlights } from './flights.ts'
 import { HYBRID, MUXERS, dialAndEcho, startNode } from './nodes.ts'
 import type { ConnectionEncrypter, Libp2p, MessageStream, PrivateKey, SecuredConnection } from '@libp2p/interface'
@@ -60,6 +61,18 @@ await test('the policy refuses a classical peer in both directions', async t => 
   await assert.rejects(dialAndEcho(peer, node))
   assert.deepEqual(node.getConnections(), [])
   assert.equal((await dialAndEcho(node, await startNode(t, ours))).encryption, HYBRID)
+})
+
+await test('TLS is dialed before /noise, and is seen, admitted and counted at both ends', async t => {
+  const options = { connectionEncrypters: [noise(), tls()], services: { policy: postQuantumPolicy({ require: 'always' }) } }
+  const nodes = [await startNode(t, options), await startNode(t, options)]
+
+  await dialAndEcho(nodes[0], nodes[1])
+
+  for (const node of nodes) {
+    assert.deepEqual(node.getConnections().map(securityOf), [{ postQuantum: true, keyExchange: 'X25519MLKEM768' }])
+    assert.deepEqual((await node.services.policy.report()).bytes, { postQuantum: 200_000, classical: 0, unverified: 0 })
+  }
 })
 
 await test('a mark outlasts the node, and refuses its peer on /noise', async t => {

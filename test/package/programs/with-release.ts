@@ -7,7 +7,10 @@ import { connect, createServer } from 'node:net'
 import { text } from 'node:stream/consumers'
 import { test } from 'node:test'
 import { generateKeyPair } from '@libp2p/crypto/keys'
+import { tls } from '@libp2p/tls'
+import { multiaddr } from '@multiformats/multiaddr'
 import { FsDatastore } from 'datastore-fs'
+import { HYBRID_AT_ONCE, allowFlights } from './flights.ts'
 import { HYBRID, MUXERS, dialAndEcho, startNode } from './nodes.ts'
 import type { Libp2p } from '@libp2p/interface'
 import type * as Plugin from 'libp2p-noise-hfs'
@@ -36,6 +39,7 @@ const MUXER_ORDERS = {
 const ENCRYPTERS = {
   both: ({ noiseHFS, noise }: Package) => [noiseHFS(), noise()],
   hybrid: ({ noiseHFS }: Package) => [noiseHFS()],
+  withTls: ({ noiseHFS, noise }: Package) => [noiseHFS({ onWarning () {} }), noise(), tls()],
   classical: ({ noise }: Package) => [noise()],
   bound: ({ noiseHFS }: Package) => [noiseHFS({ transcriptBinding: { variant: 'identity' } })]
 }
@@ -46,6 +50,8 @@ const NEGOTIATIONS = [
   ['hybrid', 'both', HYBRID],
   ['both', 'classical', '/noise'],
   ['classical', 'both', '/noise'],
+  ['withTls', 'classical', '/noise'],
+  ['classical', 'withTls', '/noise'],
   ['bound', 'bound', '/noise-mlkem768-hfs/0.3.0']
 ] as const
 
@@ -166,6 +172,31 @@ for (const [first, second] of [[released, current], [current, released]]) {
     assert.deepEqual(await reader.services.policy.listKnownPeers(), [])
   })
 }
+
+await test('a peer that the release marked on the hybrid takes one flight, and one that it marked on TLS is reached', async t => {
+  const folder = mkdtempSync('protocols-')
+  const start = async (end: Package): Promise<PolicyNode> => startNode(t, {
+    datastore: new FsDatastore(folder),
+    connectionEncrypters: ENCRYPTERS.withTls(end),
+    services: { policy: end.postQuantumPolicy({ require: 'known-peers', postQuantumProtocols: ['/tls/1.0.0'] }) }
+  })
+  const hybrid = await startNode(t, { connectionEncrypters: ENCRYPTERS.withTls(released) })
+  const overTls = await startNode(t, { connectionEncrypters: [tls()] })
+  const writer = await start(released)
+
+  await dialAndEcho(writer, hybrid)
+  await dialAndEcho(writer, overTls)
+  await writer.stop()
+
+  const reader = await start(current)
+  const proxy = await allowFlights(Number(String(hybrid.getMultiaddrs()[0]).split('/')[4]), HYBRID_AT_ONCE)
+
+  t.after(() => proxy.stop())
+  await reader.dial(multiaddr(`/ip4/127.0.0.1/tcp/${proxy.port}/p2p/${hybrid.peerId}`))
+  assert.equal(proxy.passed(), 1)
+  assert.equal((await reader.services.policy.listKnownPeers()).length, 2)
+  assert.equal(current.securityOf(await dialAndEcho(reader, overTls)).postQuantum, true)
+})
 
 await test("the release's vectors of every pattern pass, and its seeds give the same ones", () => {
   const command = ({ name }: Package, args: string[], input?: string): string =>
