@@ -11,6 +11,24 @@ use libp2p::{Multiaddr, Swarm, ping};
 
 pub const TIME_LIMIT: Duration = Duration::from_secs(30);
 
+/// A swarm with TCP, the given encrypters, yamux and ping. It is a macro because the builder's type
+/// depends on the encrypters and can't be named.
+#[macro_export]
+macro_rules! swarm {
+    ($security:expr) => {
+        libp2p::SwarmBuilder::with_new_identity()
+            .with_tokio()
+            .with_tcp(
+                libp2p::tcp::Config::default(),
+                $security,
+                libp2p::yamux::Config::default,
+            )?
+            .with_behaviour(|_| libp2p::ping::Behaviour::default())?
+            .with_swarm_config(|config| config.with_idle_connection_timeout($crate::TIME_LIMIT))
+            .build()
+    };
+}
+
 /// Runs `node` on the command's arguments, and reports its end as the contract asks.
 #[tokio::main(flavor = "current_thread")]
 pub async fn run(node: impl AsyncFnOnce(&[&str]) -> Result<()>) -> ExitCode {

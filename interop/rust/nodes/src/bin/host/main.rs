@@ -5,21 +5,10 @@ mod upgrade;
 
 use std::process::ExitCode;
 
-use libp2p::{SwarmBuilder, noise, ping, tcp, yamux};
+use libp2p::noise;
+use nodes::swarm;
 
 use crate::upgrade::Hybrid;
-
-// A macro, because the builder's type depends on the encrypters and can't be named.
-macro_rules! swarm {
-    ($security:expr) => {
-        SwarmBuilder::with_new_identity()
-            .with_tokio()
-            .with_tcp(tcp::Config::default(), $security, yamux::Config::default)?
-            .with_behaviour(|_| ping::Behaviour::default())?
-            .with_swarm_config(|config| config.with_idle_connection_timeout(nodes::TIME_LIMIT))
-            .build()
-    };
-}
 
 fn main() -> ExitCode {
     nodes::run(async |args| match args {
