@@ -1,13 +1,15 @@
-// A js-libp2p node with the hybrid and the classical encrypter. README.md has the whole-node contract.
+// A js-libp2p node with this package's encrypters, and TLS if asked. README.md has the whole-node contract.
 import { once } from 'node:events'
+import nodeTls from 'node:tls'
 import { identify } from '@libp2p/identify'
 import { mplex } from '@libp2p/mplex'
 import { peerIdFromString } from '@libp2p/peer-id'
 import { ping } from '@libp2p/ping'
 import { tcp } from '@libp2p/tcp'
+import { tls } from '@libp2p/tls'
 import { yamux } from '@libp2p/yamux'
 import { createLibp2p } from 'libp2p'
-import { noise, noiseHFS, postQuantumPolicy } from '../src/index.ts'
+import { noise, noiseHFS, postQuantumPolicy, securityOf } from '../src/index.ts'
 import { runCommand, say } from './js/command.ts'
 import { loopback, portOf } from './js/raw-tcp.ts'
 import type { NoiseInit } from '../src/index.ts'
@@ -15,6 +17,8 @@ import type { NoiseInit } from '../src/index.ts'
 const OPTIONS = {
   peer: { type: 'string' },
   offer: { type: 'string' },
+  'keep-order': { type: 'boolean' },
+  'tls-groups': { type: 'string' },
   'mplex-first': { type: 'boolean' },
   'offer-all-muxers': { type: 'boolean' },
   'transcript-binding': { type: 'string' },
@@ -26,14 +30,20 @@ await runCommand(OPTIONS, async ({ role, port, flags }) => {
   const mode = flags['transcript-binding']
   const init = {
     transcriptBinding: mode == null ? undefined : { mode },
-    offerAllMuxers: flags['offer-all-muxers']
+    offerAllMuxers: flags['offer-all-muxers'],
+    keepOrder: flags['keep-order']
   } as NoiseInit
   const offer = (flags.offer as string | undefined)?.split(',')
-  const encrypters = offer?.map(protocol => (protocol === '/noise' ? noise : noiseHFS)({ ...init, protocol }))
+  const encrypters = offer?.map(protocol => protocol === '/tls/1.0.0' ? tls() : (protocol === '/noise' ? noise : noiseHFS)({ ...init, protocol }))
   const policy = flags['require-post-quantum'] === true && { policy: postQuantumPolicy({ require: 'always' }) }
 
   if (role === 'dial' && flags.peer == null) {
     throw new Error('dial needs --peer')
+  }
+
+  // @libp2p/tls has no option for the groups.
+  if (typeof flags['tls-groups'] === 'string') {
+    nodeTls.DEFAULT_ECDH_CURVE = flags['tls-groups']
   }
 
   const node = await createLibp2p({
@@ -47,10 +57,17 @@ await runCommand(OPTIONS, async ({ role, port, flags }) => {
   say('LOCAL', node.peerId)
 
   node.addEventListener('connection:open', ({ detail: connection }) => {
+    const { keyExchange, postQuantum } = securityOf(connection)
+
     say('PEER', connection.remotePeer)
     say('SECURITY', connection.encryption)
     say('MUXER', connection.multiplexer)
+    say('KEY_EXCHANGE', keyExchange)
+    say('POST_QUANTUM', postQuantum)
   })
+
+  // A listener stays up after a refusal, so that it is the policy that keeps the dialer out.
+  node.services.policy?.addEventListener('refusal', ({ detail }) => { say('REFUSED', detail.protocol) })
 
   if (role === 'listen') {
     say('READY', portOf(node.getMultiaddrs()[0]))

@@ -41,13 +41,15 @@ export type BuildOutcome =
 export const BUILDS = {
   rustPeer: cargo('peer', 'rust', 'release'),
   snowVectors: cargo('snow-vectors', 'rust', 'release'),
-  // Optimising these three would take far longer than they run.
+  // Optimising these four would take far longer than they run.
   clatter: cargo('clatter-driver', 'rust/clatter-driver', 'dev'),
   rustStock: cargo('stock', 'rust', 'dev', 'nodes'),
   rustHost: cargo('host', 'rust', 'dev', 'nodes'),
+  rustTls: cargo('tls', 'rust', 'dev', 'nodes'),
   goPeer: go('peer'),
   goHost: go('host'),
   goStock: go('stock'),
+  goTls: go('tls'),
   pythonStock: {
     name: 'python-stock',
     folder: 'python',

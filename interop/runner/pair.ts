@@ -32,7 +32,8 @@ export async function runPair (dialer: Peer, listener: Peer, options: PairOption
   const port = String(await freePort())
   const start = (peer: Peer, argv: string[], at: string, listenerId = ''): Program => new Program({
     argv: argv.map(word => word.replaceAll('{port}', at).replaceAll('{peer}', listenerId)),
-    cwd: peer.cwd
+    cwd: peer.cwd,
+    env: peer.env
   }, options.timeLimitMs ?? TIME_LIMIT_MS)
 
   const listening = start(listener, listener.listen, port)

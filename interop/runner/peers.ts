@@ -11,6 +11,7 @@ export interface Peer {
   listen: string[]
   dial: string[]
   cwd?: string
+  env?: Record<string, string>
   build?: Build
 }
 
@@ -35,12 +36,15 @@ export const GO_HOST = wholeNode('hybrid Go host', BUILDS.goHost)
 export const RUST_HOST = wholeNode('hybrid Rust host', BUILDS.rustHost)
 export const GO_STOCK = wholeNode('go-libp2p', BUILDS.goStock)
 export const RUST_STOCK = wholeNode('rust-libp2p', BUILDS.rustStock)
+export const GO_TLS = wholeNode('go-libp2p', BUILDS.goTls)
+export const RUST_TLS = wholeNode('rust-libp2p', BUILDS.rustTls)
 export const STOCK_NODES = [GO_STOCK, RUST_STOCK, wholeNode('py-libp2p', BUILDS.pythonStock)]
 
 // Spelled out, not imported, so that a change of id in the package fails here.
 export const HYBRID = '/noise-mlkem768-hfs/0.2.0'
 export const DRAFT = '/noise-mlkem768-hfs/0.1.0'
 export const CLASSICAL = '/noise'
+export const TLS = '/tls/1.0.0'
 
 /** Our node with both hybrid ids, as docs/configuration.md sets it up */
 export const JS_NODE_WITH_DRAFT = withFlags(JS_NODE, '--offer', [HYBRID, DRAFT, CLASSICAL].join())

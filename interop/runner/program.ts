@@ -13,6 +13,9 @@ export interface Command {
   /** The program and its arguments. No shell reads them. */
   argv: string[]
   cwd?: string
+
+  /** Added to the runner's own environment */
+  env?: Record<string, string>
 }
 
 export interface Transcript {
@@ -35,10 +38,15 @@ export class Program {
 
   private readonly child: ChildProcess
 
-  constructor ({ argv, cwd }: Command, timeLimitMs: number) {
+  constructor ({ argv, cwd, env }: Command, timeLimitMs: number) {
     this.transcript = { argv, stdout: '', stderr: '' }
     // A group, because a command such as `npm run` leaves the work to its own children.
-    this.child = spawn(argv[0], argv.slice(1), { cwd, stdio: ['ignore', 'pipe', 'pipe'], detached: process.platform !== 'win32' })
+    this.child = spawn(argv[0], argv.slice(1), {
+      cwd,
+      env: { ...process.env, ...env },
+      stdio: ['ignore', 'pipe', 'pipe'],
+      detached: process.platform !== 'win32'
+    })
     running.add(this)
 
     this.record('stdout')

@@ -1,4 +1,5 @@
 // Each function lists what is wrong with a run. An empty list is a pass.
+import { TLS } from './peers.ts'
 import { valueOf } from './program.ts'
 import type { Run } from './pair.ts'
 import type { Transcript } from './program.ts'
@@ -7,9 +8,23 @@ const YAMUX = '/yamux/1.0.0'
 
 export type Judge = (run: Run) => string[]
 
+export type Role = 'dialer' | 'listener'
+
+/**
+ * A TLS group
+ */
+export interface KeyExchange {
+  /** As `securityOf` gives it */
+  name: string
+
+  /** As the foreign nodes print it, since each stack has names of its own */
+  codePoint: string
+  postQuantum: boolean
+}
+
 interface Side {
-  role: 'dialer' | 'listener'
-  other: 'dialer' | 'listener'
+  role: Role
+  other: Role
   said(word: string): string | undefined
   otherSaid(word: string): string | undefined
 }
@@ -47,6 +62,33 @@ export function judgeNodes (run: Run, security: string): string[] {
 
     return problems
   })
+}
+
+/**
+ * Whole nodes on TLS: the other stack negotiated `exchange`, and our verdict says so too
+ */
+export function judgeTls (run: Run, ours: Role, exchange: KeyExchange, retried: boolean): string[] {
+  const problems = judgeNodes(run, TLS)
+
+  return problems.length > 0
+    ? problems
+    : [
+        ...expectLines(run, opposite(ours), { TLS_GROUP: exchange.codePoint, TLS_RETRY: String(retried) }),
+        ...expectLines(run, ours, { KEY_EXCHANGE: exchange.name, POST_QUANTUM: String(exchange.postQuantum) })
+      ]
+}
+
+/**
+ * Our policy refused TLS at the ServerHello, so the other stack never finished its handshake and neither end had a connection
+ */
+export function judgeTlsRefusal (run: Run, ours: Role): string[] {
+  const reason = ours === 'dialer' ? /^the dialer exited with 1: refused \/tls\/1\.0\.0/ : /^the dialer exited with 1/
+
+  return [
+    ...judgeControl(run, reason, run => judgeNodes(run, TLS)),
+    ...expectLines(run, opposite(ours), { TLS_GROUP: undefined, PEER: undefined }),
+    ...expectLines(run, ours, { REFUSED: TLS, PEER: undefined })
+  ]
 }
 
 /**
@@ -95,6 +137,21 @@ function crossCheck ({ role, other, said, otherSaid }: Side): string[] {
   }
 
   return problems
+}
+
+/**
+ * `undefined` stands for a line that must be absent
+ */
+function expectLines (run: Run, role: Role, lines: Record<string, string | undefined>): string[] {
+  return Object.entries(lines).flatMap(([word, expected]) => {
+    const actual = valueOf(run[role]?.stdout ?? '', word)
+
+    return actual === expected ? [] : [`the ${role}'s ${word} is ${quote(actual)}, and should be ${quote(expected)}`]
+  })
+}
+
+function opposite (role: Role): Role {
+  return role === 'dialer' ? 'listener' : 'dialer'
 }
 
 function describeExit (role: string, { failure, stderr }: Transcript): string | undefined {

@@ -6,7 +6,7 @@ import { Program } from './program.ts'
 import type { Results } from './results.ts'
 
 const ROOT = path.dirname(INTEROP)
-const PACKAGES = ['libp2p', '@libp2p/tcp', '@libp2p/yamux', '@noble/post-quantum', 'sodium-native']
+const PACKAGES = ['libp2p', '@libp2p/tcp', '@libp2p/tls', '@libp2p/yamux', '@noble/post-quantum', 'sodium-native']
 
 /**
  * Names the providers, since without the native ones "JS" would quietly be a second "JS noble"

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict'
 import { describe, it } from 'node:test'
-import { judgeControl, judgeHandshake, judgeNodes } from '../runner/verdict.ts'
+import { judgeControl, judgeHandshake, judgeNodes, judgeTls, judgeTlsRefusal } from '../runner/verdict.ts'
 import type { Run } from '../runner/pair.ts'
 
 const HANDSHAKE = {
@@ -10,6 +10,11 @@ const HANDSHAKE = {
 const NODES = {
   dialer: ['LOCAL A', 'PEER B', 'SECURITY /noise', 'MUXER /yamux/1.0.0', 'PING 1ms', 'INTEROP_OK'],
   listener: ['LOCAL B', 'PEER A', 'INTEROP_OK']
+}
+const X25519 = { name: 'X25519', codePoint: '0x001d', postQuantum: false }
+const TLS_NODES = {
+  dialer: [...NODES.dialer.map(line => line.replace('/noise', '/tls/1.0.0')), 'KEY_EXCHANGE X25519', 'POST_QUANTUM false'],
+  listener: [...NODES.listener, 'TLS_GROUP 0x001d', 'TLS_RETRY false']
 }
 
 function runOf (lines: typeof HANDSHAKE): Required<Run> {
@@ -21,7 +26,8 @@ function runOf (lines: typeof HANDSHAKE): Required<Run> {
 
 for (const [name, good, judge] of [
   ['judgeHandshake', HANDSHAKE, judgeHandshake],
-  ['judgeNodes', NODES, (run: Run) => judgeNodes(run, '/noise')]
+  ['judgeNodes', NODES, (run: Run) => judgeNodes(run, '/noise')],
+  ['judgeTls', TLS_NODES, (run: Run) => judgeTls(run, 'dialer', X25519, false)]
 ] as const) {
   describe(name, () => {
     it('takes lines in any order, with CRLF, among unknown ones', () => {
@@ -58,6 +64,35 @@ for (const [name, good, judge] of [
     })
   })
 }
+
+describe('judgeTlsRefusal', () => {
+  const ours = ['LOCAL A', 'REFUSED /tls/1.0.0']
+  const theirs = ['LOCAL B']
+
+  function judge (role: 'dialer' | 'listener', lines: typeof HANDSHAKE, error = 'refused /tls/1.0.0 with B'): string {
+    const run = runOf(lines)
+
+    Object.assign(run.dialer, { failure: 'exited with 1', stderr: `ERROR ${error}` })
+
+    return judgeTlsRefusal(run, role).join()
+  }
+
+  it('passes a refusal at either end', () => {
+    assert.equal(judge('dialer', { dialer: ours, listener: theirs }), '')
+    assert.equal(judge('listener', { dialer: theirs, listener: ours }, 'connection reset'), '')
+  })
+
+  it('fails a dial that failed for another reason', () => {
+    assert.match(judge('dialer', { dialer: ours, listener: theirs }, 'connection reset'), /it failed, but not with/)
+    assert.match(judge('listener', { dialer: theirs, listener: ['LOCAL A'] }), /REFUSED/)
+  })
+
+  it('fails if either end got as far as a connection', () => {
+    assert.match(judge('listener', { dialer: theirs, listener: [...ours, 'PEER B'] }), /listener's PEER/)
+    assert.match(judge('listener', { dialer: [...theirs, 'PEER A'], listener: ours }), /dialer's PEER/)
+    assert.match(judge('dialer', { dialer: ours, listener: [...theirs, 'TLS_GROUP 0x001d'] }), /TLS_GROUP/)
+  })
+})
 
 describe('judgeControl', () => {
   const failed = runOf(HANDSHAKE)
