@@ -38,7 +38,8 @@ export const GO_STOCK = wholeNode('go-libp2p', BUILDS.goStock)
 export const RUST_STOCK = wholeNode('rust-libp2p', BUILDS.rustStock)
 export const GO_TLS = wholeNode('go-libp2p', BUILDS.goTls)
 export const RUST_TLS = wholeNode('rust-libp2p', BUILDS.rustTls)
-export const STOCK_NODES = [GO_STOCK, RUST_STOCK, wholeNode('py-libp2p', BUILDS.pythonStock)]
+export const PYTHON_STOCK = wholeNode('py-libp2p', BUILDS.pythonStock)
+export const STOCK_NODES = [GO_STOCK, RUST_STOCK, PYTHON_STOCK]
 
 // Spelled out, not imported, so that a change of id in the package fails here.
 export const HYBRID = '/noise-mlkem768-hfs/0.2.0'

@@ -35,6 +35,9 @@ export interface Attempt extends ConnectionAttempt {
   /** Set during an upgrade's handshake. It puts the attempt to the node's policies, and rejects if one refuses. */
   admit?(): Promise<void>
 
+  /** Whether TLS failed at the form or the dates of the peer's certificate, and not at a signature. */
+  unusableCertificate?: boolean
+
   /** The list of the peer's transcript binding, if it sent one. */
   signedProtocols?: string[]
   remoteCerthashes?: Uint8Array[]

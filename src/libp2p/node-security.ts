@@ -3,6 +3,7 @@ import { STANDARD_KEY_EXCHANGES, X25519, X25519_MLKEM768 } from './key-exchange.
 import { countersOf, registerConnectionMetrics } from './metrics.ts'
 import { OpenConnections } from './open-connections.ts'
 import { TLS_PROTOCOL } from './protocols.ts'
+import { Redials } from './upgrader/redials.ts'
 import { tlsOffersPostQuantum } from './upgrader/tls/runtime.ts'
 import { Warnings } from './warnings.ts'
 import type { Attempt, Opening } from './attempt.ts'
@@ -89,6 +90,7 @@ export class NodeSecurity {
   readonly counters: Counters | undefined
   readonly connections: OpenConnections
   readonly bytes: ByteCounts
+  readonly redials = new Redials()
 
   /** A connection has to pass each of them. */
   readonly policies: NodePolicy[] = []

@@ -1,5 +1,5 @@
 import {
-  CLASSICAL, DRAFT, GO_HOST, GO_STOCK, HYBRID, JS_NODE, JS_NODE_WITH_DRAFT, RUST_HOST, RUST_STOCK, STOCK_NODES, withFlags
+  CLASSICAL, DRAFT, GO_HOST, GO_STOCK, HYBRID, JS_NODE, JS_NODE_WITH_DRAFT, PYTHON_STOCK, RUST_HOST, RUST_STOCK, STOCK_NODES, TLS, withFlags
 } from '../peers.ts'
 import { pairCheck } from '../section.ts'
 import { judgeControl, judgeNodes } from '../verdict.ts'
@@ -9,13 +9,15 @@ import type { Judge } from '../verdict.ts'
 
 export function nodes (): Section {
   const ours = withEachBinding(JS_NODE)
+  const withTls = withFlags(JS_NODE, '--offer', [HYBRID, TLS, CLASSICAL].join())
 
   return {
     title: 'Whole nodes: multistream-select, yamux and a ping, with our binding at its default, off and enforced',
     corner: 'other node',
     checks: [
       ...bothWays(`${GO_HOST.name}, on \`${HYBRID}\``, ours, GO_HOST, HYBRID),
-      ...STOCK_NODES.flatMap(node => bothWays(`${node.name}, on \`${CLASSICAL}\``, ours, node, CLASSICAL))
+      ...STOCK_NODES.flatMap(node => bothWays(`${node.name}, on \`${CLASSICAL}\``, ours, node, CLASSICAL)),
+      ...bothWays(`${PYTHON_STOCK.name}, with TLS in our list, on \`${CLASSICAL}\``, [withTls], PYTHON_STOCK, CLASSICAL)
     ]
   }
 }

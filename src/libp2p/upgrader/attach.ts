@@ -4,8 +4,9 @@
 //   dial-order.ts   The order of the entries of getConnectionEncrypters().
 //   guard.ts        Those entries, upgradeInbound and upgradeOutbound.
 //   tls/watch.ts    A stream's send and dispatchEvent, during a TLS handshake.
-//   pipelining.ts   The private _encryptOutbound, and a stream's send while it negotiates.
-//   redial.ts       The transport manager's dial.
+//   outbound.ts     The private _encryptOutbound, and the private list that it reads.
+//   pipelining.ts   A stream's send while it negotiates.
+//   redials.ts      The transport manager's dial.
 //   count-bytes.ts  The registrar's getMiddleware, and each application stream's send and onData.
 //
 // These have to stay beside what they serve, or work without a node:
@@ -17,10 +18,9 @@
 import { countBytes } from './count-bytes.ts'
 import { dialStrongestFirst } from './dial-order.ts'
 import { guardEncrypters, guardUpgrades } from './guard.ts'
-import { pipelineDials } from './pipelining.ts'
-import { redialWhenAsked } from './redial.ts'
+import { steerDials } from './outbound.ts'
 import type { MiddlewareSource } from './count-bytes.ts'
-import type { Dialer } from './redial.ts'
+import type { Dialer } from './redials.ts'
 import type { NodeSecurity } from '../node-security.ts'
 import type { Upgrader } from '@libp2p/interface'
 
@@ -44,8 +44,8 @@ export function attach (node: NodeSecurity, { upgrader, registrar, transportMana
     dialStrongestFirst(node, upgrader)
     guardEncrypters(node, upgrader)
     guardUpgrades(node, upgrader)
-    pipelineDials(node, upgrader)
+    steerDials(node, upgrader)
   })
   patch(registrar, part => { countBytes(node, part) })
-  patch(transportManager, redialWhenAsked)
+  patch(transportManager, part => { node.redials.attach(part) })
 }

@@ -12,9 +12,6 @@ export interface Dial {
   attempt: Attempt
   stream: MessageStream
   signal: AbortSignal | undefined
-
-  /** The ids of the peers that were marked on the hybrid, and then did not take it. */
-  declinedHybrid: Set<string>
 }
 
 /**
@@ -53,12 +50,12 @@ async function isRuledOut (dial: Dial, fallback: NodeEncrypter): Promise<boolean
   return false
 }
 
-async function expectsHybrid ({ encrypters, attempt: { peerId }, declinedHybrid }: Dial, policy: NodePolicy): Promise<boolean> {
-  if (peerId == null || declinedHybrid.has(String(peerId))) {
+async function expectsHybrid ({ node: { redials }, encrypters, attempt }: Dial, policy: NodePolicy): Promise<boolean> {
+  if (attempt.peerId == null || !redials.isAttached || redials.setbackOf(attempt) != null) {
     return false
   }
 
-  const protocol = await policy.markedOn(peerId)
+  const protocol = await policy.markedOn(attempt.peerId)
 
   return encrypters.some(encrypter => encrypter.protocol === protocol && isHybrid(encrypter))
 }

@@ -1,55 +1,21 @@
-// libp2p calls an encrypter only once the listener has echoed its id. To send message 1 sooner, this file
-// wraps a private method of the upgrader, since the public ones lie outside the connection protector.
-// libp2p still negotiates and checks the echo.
+// libp2p calls an encrypter only once the listener has echoed its id. This file sends message 1 sooner.
 import { inContext } from '../../errors.ts'
 import { concat } from '../../noise/bytes.ts'
-import { createAttempt, findAttempt, passOn } from '../attempt.ts'
 import { foresee } from '../node-security.ts'
 import { abortStream } from '../stream/abort-stream.ts'
 import { lastAcceptable } from './last-acceptable.ts'
-import { askForRedial } from './redial.ts'
 import type { Dial } from './last-acceptable.ts'
 import type { Opening } from '../attempt.ts'
-import type { NodeSecurity } from '../node-security.ts'
-import type { MessageStream, SecureConnectionOptions, Upgrader } from '@libp2p/interface'
 
-type EncryptOutbound = (stream: MessageStream, options: SecureConnectionOptions) => Promise<unknown>
-
-/** Does nothing where libp2p lacks the method, or doesn't let it be replaced. */
-export function pipelineDials (node: NodeSecurity, upgrader: Upgrader): void {
-  const original = (upgrader as { _encryptOutbound?: EncryptOutbound })._encryptOutbound?.bind(upgrader)
-  const declinedHybrid = new Set<string>()
-
-  if (original == null) {
-    return
-  }
-
-  const encryptOutbound: EncryptOutbound = async (stream, options = {}) => {
-    const encrypters = node.encrypters(upgrader)
-
-    if (encrypters.some(({ own }) => own?.pipelining === false)) {
-      return original(stream, options)
-    }
-
-    const attempt = findAttempt(stream, options) ?? createAttempt('outbound', stream)
-    const dial = { node, encrypters, attempt, stream, signal: options.signal, declinedHybrid }
-
-    attempt.peerId = options.remotePeer
-
-    const secured = await pipeline(dial, await lastAcceptable(dial), async () => original(stream, passOn(attempt, stream, options)))
-
-    // The peer's mark is about to name the protocol that worked.
-    declinedHybrid.delete(String(attempt.peerId))
-
-    return secured
-  }
-
-  Reflect.set(upgrader, '_encryptOutbound', encryptOutbound)
-}
-
-/** Lets libp2p negotiate, and appends message 1 to its proposal of the encrypter at `last`. */
-async function pipeline (dial: Dial, last: number, negotiate: () => Promise<unknown>): Promise<unknown> {
+/** Lets libp2p negotiate, and appends message 1 to the last proposal that the dial needs. */
+export async function pipeline (dial: Dial, negotiate: () => Promise<unknown>): Promise<unknown> {
   const { node, encrypters, attempt, stream, signal } = dial
+
+  if (encrypters.some(({ own }) => own?.pipelining === false)) {
+    return negotiate()
+  }
+
+  const last = await lastAcceptable(dial)
   const encrypter = encrypters.at(last)
   const own = encrypter?.own
 
@@ -103,7 +69,7 @@ async function pipeline (dial: Dial, last: number, negotiate: () => Promise<unkn
 
 /** If the dial would have gone on to a fallback, that is tried on a new connection, or else refused now so that the refusal is reported. */
 async function explainNoEcho (dial: Dial, last: number, declined: boolean, err: Error): Promise<Error> {
-  const { node, encrypters, attempt, stream, signal, declinedHybrid } = dial
+  const { node, encrypters, attempt, stream, signal } = dial
   const proposed = encrypters.slice(0, last + 1).map(({ protocol }) => protocol).join(' and ')
   const fallbacks = encrypters.slice(last + 1)
   const skippedTls = fallbacks.some(({ atBest }) => atBest?.postQuantum)
@@ -112,9 +78,7 @@ async function explainNoEcho (dial: Dial, last: number, declined: boolean, err: 
   // A relay drops the "na" of a listener that then hangs up, so there a hang-up has to stand for it.
   const hungUpBehindRelay = String(attempt.remoteAddr).includes('/p2p-circuit') && inTime
 
-  if (skippedTls) {
-    declinedHybrid.add(String(attempt.peerId))
-  } else if (fallbacks.length > 0 && (declined || hungUpBehindRelay)) {
+  if (!skippedTls && fallbacks.length > 0 && (declined || hungUpBehindRelay)) {
     await node.admit(foresee(attempt, fallbacks[0]), signal).catch(refusal => { err.message = refusal.message })
   }
 
@@ -122,5 +86,5 @@ async function explainNoEcho (dial: Dial, last: number, declined: boolean, err: 
 
   const failure = inContext(err, `could not negotiate: the peer declined ${proposed}${declined ? '' : ', or sent no echo'}`)
 
-  return skippedTls && inTime ? askForRedial(failure) : failure
+  return skippedTls && inTime ? node.redials.ask(failure, attempt, 'no-hybrid') : failure
 }

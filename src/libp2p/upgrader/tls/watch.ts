@@ -77,6 +77,9 @@ export async function watchTls <T> (
   try {
     // A refusal takes the place of the result, and of the error that it caused in TLS.
     return await handshake().finally(async () => admission)
+  } catch (err) {
+    attempt.unusableCertificate = (err as Error).name === 'InvalidCertificateError'
+    throw err
   } finally {
     Object.assign(stream, { send, dispatchEvent })
   }
