@@ -1,9 +1,9 @@
 // The way in to this folder. It imports no optional package before it has checked that the package is there.
 import { reasonOf } from '../errors.ts'
-import { CLASSICAL_PROTOCOL } from '../libp2p/protocols.ts'
 import { loadTransport } from './dial.ts'
 import { Pacer } from './pacer.ts'
-import { HYBRID_PROTOCOLS, KNOWN_PROTOCOLS } from './protocols.ts'
+import { requirePackages } from './packages.ts'
+import { KNOWN_PROTOCOLS } from './protocols.ts'
 import { judge } from './result.ts'
 import type { Address, Endpoint } from './address.ts'
 import type { ProbeResult } from './result.ts'
@@ -36,14 +36,14 @@ export async function probe (given: GivenAddress[], { protocols, milliseconds, o
   requirePackages(['@libp2p/multistream-select', ...[...transports].map(name => `@libp2p/${name}`)])
 
   const { Survey } = await import('./survey.ts')
-  const { createHandshaker } = await import('./handshaker.ts')
+  const { loadHandshakers } = await import('./handshakers.ts')
   const dials = Object.fromEntries(await Promise.all([...transports].map(async name => [name, await loadTransport(name)] as const)))
   const others = [...new Set(protocols)].filter(protocol => !KNOWN_PROTOCOLS.includes(protocol))
-  const handshaker = await createHandshaker([...HYBRID_PROTOCOLS, ...others, CLASSICAL_PROTOCOL])
+  const { handshakers, tlsLimit } = await loadHandshakers(others)
   const pacer = new Pacer(addresses)
 
   const survey = async (endpoint: Endpoint): Promise<Findings> =>
-    new Survey({ endpoint, dial: dials[endpoint.transport], pacer, handshaker, others, milliseconds }).run()
+    new Survey({ endpoint, dial: dials[endpoint.transport], pacer, handshakers, tlsLimit, others, milliseconds }).run()
 
   // A listener is asked once, however many of the addresses lead to it.
   const queue = Map.groupBy(addresses.keys(), index => String(addresses[index].endpoint?.multiaddr ?? index)).values()
@@ -78,24 +78,6 @@ async function parseAll (given: GivenAddress[]): Promise<Address[]> {
       throw new Error(`${label} ${reasonOf(cause)}`, { cause })
     }
   })
-}
-
-function requirePackages (names: string[]): void {
-  const missing = names.filter(name => !isInstalled(name))
-
-  if (missing.length > 0) {
-    throw new Error(`probe needs ${missing.length === 1 ? 'a package that is' : 'packages that are'} not installed. Run: npm install ${missing.join(' ')}`)
-  }
-}
-
-function isInstalled (name: string): boolean {
-  try {
-    import.meta.resolve(name)
-
-    return true
-  } catch {
-    return false
-  }
 }
 
 function notDialed ({ multiaddr }: Address): Findings {

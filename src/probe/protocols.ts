@@ -1,10 +1,12 @@
 import { CLASSICAL_PROTOCOL, HYBRID_PROTOCOL, IDENTITY_BOUND_PROTOCOL, TLS_PROTOCOL } from '../libp2p/protocols.ts'
 
+export { TLS_PROTOCOL }
+
 /** The Working Draft's id for the bytes of 0.2.0. */
 const DRAFT_PROTOCOL = '/noise-mlkem768-hfs/0.1.0'
 
 export const PLAINTEXT_PROTOCOL = '/plaintext/2.0.0'
 
-/** Best first, as are the rest. */
+/** Best first. */
 export const HYBRID_PROTOCOLS = [HYBRID_PROTOCOL, DRAFT_PROTOCOL, IDENTITY_BOUND_PROTOCOL]
 export const KNOWN_PROTOCOLS = [...HYBRID_PROTOCOLS, CLASSICAL_PROTOCOL, TLS_PROTOCOL, PLAINTEXT_PROTOCOL]

@@ -1,6 +1,8 @@
+import { protectionOf } from '../libp2p/key-exchange.ts'
 import { CLASSICAL_PROTOCOL, HYBRID_PROTOCOL, TLS_PROTOCOL } from '../libp2p/protocols.ts'
 import { printable } from '../options/warn.ts'
 import { HYBRID_PROTOCOLS, PLAINTEXT_PROTOCOL } from './protocols.ts'
+import type { Handshake } from './handshake.ts'
 import type { Findings } from './survey.ts'
 import type { PeerId } from '@libp2p/interface'
 
@@ -11,8 +13,11 @@ export interface ProbeResult {
   peerId: string | null
   protocols: string[]
   error: string | null
+  unverified: string | null
   refused: string[]
   handshake: string | null
+  keyExchange: string | null
+  keyExchanges: Record<string, string | null>
   keyType: string | null
   muxers: string[]
   binding: boolean | null
@@ -20,69 +25,95 @@ export interface ProbeResult {
   warnings: string[]
 }
 
+/** The findings, with the handshakes sorted out. Behind a load balancer, each connection may have reached another node. */
+interface Evidence extends Findings {
+  best: Handshake | undefined
+
+  /** The handshakes with the peer of the best one, best first. */
+  own: Handshake[]
+  strangers: Handshake[]
+}
+
 const MAX_MUXERS = 16
 const MAX_MUXER_LENGTH = 64
 
 export function judge (address: string, expected: PeerId | undefined, findings: Findings): ProbeResult {
-  const { accepted, handshakes, failures } = findings
-  const best = handshakes.at(0)
-  const error = findFault(expected, findings) ?? null
-  const postQuantum = error == null && best != null && best.protocol !== CLASSICAL_PROTOCOL
+  const evidence = sortOut(findings)
+  const { accepted, failures, best, own } = evidence
+  const error = findFault(expected, evidence) ?? null
+  const postQuantum = error == null && own.some(isPostQuantum)
+  const unverified = error == null && !postQuantum ? findDoubt(evidence) ?? null : null
 
   return {
     address,
     postQuantum,
     peerId: best?.peerId.toString() ?? null,
-    protocols: bestFirst(accepted, best?.protocol),
+    protocols: bestFirst(accepted, own),
     error,
+    unverified,
     refused: failures.map(({ protocol }) => protocol),
     handshake: best?.protocol ?? null,
+    keyExchange: keyExchangeName(best),
+    keyExchanges: Object.fromEntries(own.map(handshake => [handshake.protocol, keyExchangeName(handshake)])),
     keyType: best?.peerId.type ?? null,
     muxers: best?.muxers.slice(0, MAX_MUXERS).map(id => printable(id, MAX_MUXER_LENGTH)) ?? [],
-    binding: best == null ? null : handshakes.some(({ signedProtocols }) => signedProtocols != null),
+    binding: best == null ? null : own.some(({ signedProtocols }) => signedProtocols != null),
     milliseconds: best == null ? null : Math.round(best.milliseconds * 10) / 10,
-    warnings: findWarnings(findings, postQuantum, error)
+    warnings: findWarnings(evidence, postQuantum, error ?? unverified)
   }
 }
 
-function findWarnings ({ hungUpOn, handshakes, failures, interruption }: Findings, postQuantum: boolean, error: string | null): string[] {
+function sortOut (findings: Findings): Evidence {
+  const order = bestFirst(findings.accepted, findings.handshakes)
+  const handshakes = findings.handshakes.toSorted((one, other) => order.indexOf(one.protocol) - order.indexOf(other.protocol))
   const best = handshakes.at(0)
-  const warnings = []
+  const own = handshakes.filter(({ peerId }) => peerId.equals(best?.peerId))
 
-  if (best != null) {
-    warnings.push(...failures.map(({ protocol, reason }) => protocol === CLASSICAL_PROTOCOL ? undefined : reason))
-    warnings.push(best.confirmed ? undefined : 'it sent nothing after the handshake, as a node without muxers does')
+  return { ...findings, best, own, strangers: handshakes.filter(handshake => !own.includes(handshake)) }
+}
+
+/** `stated` is the reason that the verdict already gives. */
+function findWarnings (evidence: Evidence, postQuantum: boolean, stated: string | null): string[] {
+  const { best, own, strangers, hungUpOn, failures, tlsLimit, interruption } = evidence
+
+  // Beside a handshake that completed, a refusal of /noise is only a policy at work.
+  const warnings = failures.filter(({ protocol }) => best == null || protocol !== CLASSICAL_PROTOCOL).map(({ reason }) => reason)
+
+  if (best?.confirmed === false) {
+    warnings.push('it sent nothing after the handshake, as a node without muxers does')
   }
+
+  if (tlsLimit != null && !own.some(handshake => handshake.protocol === TLS_PROTOCOL && isPostQuantum(handshake))) {
+    warnings.push(tlsLimit)
+  }
+
+  warnings.push(...strangers.map(({ protocol, peerId }) => `${protocol} reached another peer, ${peerId}, of which the verdict says nothing`))
 
   // A dialer with the default options proposes HYBRID_PROTOCOL first, whichever id passed here.
   if (postQuantum ? hungUpOn.includes(HYBRID_PROTOCOL) : hungUpOn.length > 0) {
     warnings.push(`it hung up when offered ${hungUpOn.join(', ')}, so a dialer that proposes one can't fall back`)
   }
 
-  if (interruption != null && interruption !== error) {
+  if (interruption != null && interruption !== stated) {
     warnings.push(`it may accept more protocols, since a later connection failed (${interruption})`)
   }
 
-  return warnings.filter(warning => warning != null)
+  return warnings.filter(warning => warning !== stated)
 }
 
-function findFault (
-  expected: PeerId | undefined, { accepted, declined, handshakes, failures, interruption }: Findings
-): string | undefined {
-  const best = handshakes.at(0)
+function findFault (expected: PeerId | undefined, evidence: Evidence): string | undefined {
+  const { accepted, declined, best, own, strangers, fault, interruption } = evidence
 
   if (best == null) {
-    return failures.at(0)?.reason ?? interruption ??
-      (accepted.length > 0 ? undefined : 'it accepts none of the security protocols that were proposed')
+    return fault ?? interruption ?? (accepted.length > 0 ? undefined : 'it accepts none of the security protocols that were proposed')
   }
 
   if (expected != null && !best.peerId.equals(expected)) {
     return `another peer answered: expected ${expected}, but this is ${best.peerId}`
   }
 
-  // Behind a load balancer, another connection may have reached another node.
-  const isOnePeer = handshakes.every(({ peerId }) => peerId.equals(best.peerId))
-  const signed = isOnePeer ? handshakes.flatMap(({ signedProtocols }) => signedProtocols ?? []) : []
+  // With several nodes, the one that declined may not be the one that signed.
+  const signed = strangers.length === 0 ? own.flatMap(({ signedProtocols }) => signedProtocols ?? []) : []
   const stripped = declined.find(protocol => signed.includes(protocol))
 
   return stripped == null
@@ -90,10 +121,28 @@ function findFault (
     : `downgrade: ${stripped} came back declined, yet the peer signed a list that has it, so something on the path alters proposals`
 }
 
-/** Another id ranks as a hybrid once its handshake has shown that it is one, and otherwise just above plaintext. */
-function bestFirst (accepted: string[], verified: string | undefined): string[] {
+/** A peer is classical only if a classical key exchange was seen, and nothing else that it accepts could be better. */
+function findDoubt ({ accepted, best, own, tlsLimit }: Evidence): string | undefined {
+  const classical = own.filter(({ keyExchange }) => protectionOf(keyExchange) === 'classical').map(({ protocol }) => protocol)
+  const noBetter = best == null ? [] : [...classical, CLASSICAL_PROTOCOL, PLAINTEXT_PROTOCOL]
+  const unread = accepted.filter(protocol => !noBetter.includes(protocol))
+
+  return tlsLimit ?? (unread.length === 0 ? undefined : `no key exchange of this peer could be read on ${unread.join(', ')}`)
+}
+
+/** TLS and an added id rank above /noise only once a handshake has shown that they are post-quantum. */
+function bestFirst (accepted: string[], handshakes: Handshake[]): string[] {
+  const verified = handshakes.filter(isPostQuantum).map(({ protocol }) => protocol)
   const others = accepted.filter(id => id !== PLAINTEXT_PROTOCOL)
-  const order = [...HYBRID_PROTOCOLS, verified, CLASSICAL_PROTOCOL, TLS_PROTOCOL, ...others, PLAINTEXT_PROTOCOL]
+  const order = [...HYBRID_PROTOCOLS, ...verified, CLASSICAL_PROTOCOL, TLS_PROTOCOL, ...others, PLAINTEXT_PROTOCOL]
 
   return accepted.toSorted((one, other) => order.indexOf(one) - order.indexOf(other))
+}
+
+function isPostQuantum ({ keyExchange }: Handshake): boolean {
+  return protectionOf(keyExchange) === 'post-quantum'
+}
+
+function keyExchangeName (handshake: Handshake | undefined): string | null {
+  return handshake?.keyExchange?.name ?? null
 }

@@ -6,7 +6,7 @@ import { WINDOW_MS, sleep } from './pacer.ts'
 import { HYBRID_PROTOCOLS, PLAINTEXT_PROTOCOL } from './protocols.ts'
 import type { Endpoint } from './address.ts'
 import type { Dial } from './dial.ts'
-import type { Handshake, Handshaker } from './handshaker.ts'
+import type { Handshake, Handshaker } from './handshake.ts'
 import type { Negotiation } from './negotiate.ts'
 import type { Pacer } from './pacer.ts'
 import type { MultiaddrConnection } from '@libp2p/interface'
@@ -19,11 +19,17 @@ export interface Findings {
   /** Those that it answered by hanging up, which is some listeners' way to decline. */
   hungUpOn: string[]
 
-  /** Best first. */
+  /** In the order of the proposals, as are the failures. */
   handshakes: Handshake[]
 
-  /** The standard protocols that it accepted and then did not complete, best first. */
+  /** The standard protocols that it accepted and then did not complete. */
   failures: Array<{ protocol: string, reason: string }>
+
+  /** Why its best protocol failed. A dialer doesn't try another after that, so no other handshake can make up for it. */
+  fault?: string
+
+  /** Set if it accepts TLS and the probe can't check that in full. */
+  tlsLimit?: string
 
   /** Why some protocols were never answered for. */
   interruption?: string
@@ -33,7 +39,12 @@ export interface SurveyInit {
   endpoint: Endpoint
   dial: Dial
   pacer: Pacer
-  handshaker: Handshaker
+
+  /** By protocol. One that has none is only asked for. */
+  handshakers: Map<string, Handshaker>
+
+  /** Why the probe can't find out whether a peer's TLS is post-quantum, if it can't. */
+  tlsLimit: string | undefined
 
   /** Ids to ask for besides the known ones. */
   others: string[]
@@ -60,7 +71,7 @@ export class Survey {
   constructor (init: SurveyInit) {
     this.#init = init
 
-    // Nearly every peer has /noise, so putting it last saves a connection.
+    // The handshakes come in the order in which our nodes dial. Nearly every peer has /noise, so having it last also saves a connection.
     this.#unasked = [...HYBRID_PROTOCOLS, ...init.others, PLAINTEXT_PROTOCOL, TLS_PROTOCOL, CLASSICAL_PROTOCOL]
   }
 
@@ -156,24 +167,39 @@ export class Survey {
 
   /** The lesser protocols get a handshake too: a policy refuses /noise only there, and a binding is usually sent only there. */
   async #handshake (connection: MultiaddrConnection, protocol: string, signal: AbortSignal): Promise<void> {
-    const { handshakes, failures } = this.#findings
-    const isStandard = protocol === CLASSICAL_PROTOCOL || HYBRID_PROTOCOLS.includes(protocol)
-    const mayBeHybrid = handshakes.length === 0 && this.#init.others.includes(protocol)
-    const bestFailed = handshakes.length === 0 && failures.length > 0
+    const findings = this.#findings
+    const handshaker = this.#init.handshakers.get(protocol)
+    const isGuess = this.#init.others.includes(protocol)
 
-    if (bestFailed || !(isStandard || mayBeHybrid)) {
+    if (findings.fault != null || (isGuess && findings.handshakes.length > 0)) {
       return
     }
 
+    if (protocol === TLS_PROTOCOL) {
+      findings.tlsLimit = this.#init.tlsLimit
+    }
+
     try {
-      handshakes.push(await this.#init.handshaker(connection, protocol, signal))
+      if (handshaker != null) {
+        findings.handshakes.push(await handshaker(connection, signal))
+      }
     } catch (err) {
       // That another id means the hybrid is only a guess, so its failure is no fault of the peer's.
-      if (isStandard) {
-        const { name, message } = err as Error
-
-        failures.push({ protocol, reason: name === 'AbortError' ? `${protocol} handshake failed: ${this.#noAnswer}` : message })
+      if (!isGuess) {
+        this.#onFailure(protocol, err as Error)
       }
+    }
+  }
+
+  #onFailure (protocol: string, { name, message }: Error): void {
+    const findings = this.#findings
+    const reason = name === 'AbortError' ? `${protocol} handshake failed: ${this.#noAnswer}` : message
+
+    findings.failures.push({ protocol, reason })
+
+    // A peer that takes only post-quantum TLS rightly refuses all that a probe without it can offer.
+    if (findings.handshakes.length === 0 && findings.tlsLimit == null) {
+      findings.fault = reason
     }
   }
 }

@@ -8,15 +8,17 @@ export const probe: Command = {
   operands: 'MULTIADDR...',
   options: ['json', 'timeout', 'protocol'],
   summary: 'Asks peers whether they are post-quantum, over TCP or WebSocket.',
-  details: `It finds the security protocols that each peer accepts, and runs a handshake
-with a throwaway identity. "-" reads addresses from standard input, one a line.
+  details: `It finds the security protocols that each peer accepts, and runs the Noise and
+TLS handshakes with a throwaway identity. A peer passes if the key exchange of
+either is post-quantum. TLS needs @libp2p/tls, and is unverified without it.
+"-" reads addresses from standard input, one a line.
 
   --json             Prints an array, in the order of the addresses.
   --timeout SECONDS  How long each connection may take. The default is 10.
   --protocol ID      Also asks for this security protocol. It can be repeated.
 
-The exit code is 0 if every peer is post-quantum, 1 if one is not or can't be
-reached, and 2 for a wrong argument or a missing package.`,
+The exit code is 0 if every peer is post-quantum, 1 if one is classical,
+unverified or failed, and 2 for a wrong argument or another missing package.`,
 
   async run (operands, { json, timeout, protocol }, terminal) {
     const milliseconds = readTimeout(timeout)

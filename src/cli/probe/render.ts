@@ -1,6 +1,9 @@
+import { TLS_PROTOCOL } from '../../probe/protocols.ts'
 import { paint, printable } from '../terminal.ts'
 import type { ProbeResult } from '../../probe/result.ts'
 import type { Style, Terminal } from '../terminal.ts'
+
+type Row = [label: string, text: string]
 
 const VERDICT_WIDTH = 'post-quantum'.length
 const LABEL_WIDTH = 'handshake'.length
@@ -22,34 +25,49 @@ function renderPeer (result: ProbeResult, terminal: Terminal): string {
   ].join('\n')
 }
 
-function verdictOn ({ postQuantum, error, handshake }: ProbeResult): [string, Style] {
+function verdictOn ({ postQuantum, error, unverified }: ProbeResult): [string, Style] {
   if (error != null) {
     return ['FAILED', 'red']
   }
 
-  // Without a handshake nothing is known of the key exchange: some TLS is post-quantum.
-  return postQuantum ? ['post-quantum', 'green'] : [handshake == null ? 'NO HYBRID' : 'CLASSICAL', 'yellow']
+  return postQuantum ? ['post-quantum', 'green'] : [unverified == null ? 'CLASSICAL' : 'UNVERIFIED', 'yellow']
 }
 
-function rowsOf (result: ProbeResult): Array<[label: string, text: string]> {
-  const { peerId, keyType, protocols, refused, handshake, milliseconds, binding, muxers, error, warnings } = result
-  const rows: Array<[string, string]> = []
+function rowsOf (result: ProbeResult): Row[] {
+  const { protocols, refused, handshake, error, unverified, warnings } = result
+  const rows: Row[] = []
 
   if (protocols.length > 0) {
     rows.push(['accepts', protocols.map(id => refused.includes(id) ? `${id} (no handshake)` : id).join(', ')])
   }
 
   if (handshake != null) {
-    rows.push(
-      ['peer', `${peerId} (${keyType})`],
-      ['handshake', `${handshake} in ${milliseconds} ms, ${binding === true ? 'binding sent' : 'no binding'}`],
-      ['muxers', muxers.length > 0 ? muxers.join(', ') : 'none offered in the handshake']
-    )
+    rows.push(...handshakeRows(result))
   }
 
   if (error != null) {
     rows.push(['error', error])
   }
 
-  return [...rows, ...warnings.map((warning): [string, string] => ['warning', warning])]
+  if (unverified != null) {
+    rows.push(['reason', unverified])
+  }
+
+  return [...rows, ...warnings.map((warning): Row => ['warning', warning])]
+}
+
+function handshakeRows ({ peerId, keyType, handshake, keyExchanges, milliseconds, binding, muxers }: ProbeResult): Row[] {
+  const [best, ...lesser] = Object.entries(keyExchanges).map(([id, name]) => `${id} with ${name ?? 'an unverified key exchange'}`)
+  const rows: Row[] = [
+    ['peer', `${peerId} (${keyType})`],
+    ['handshake', `${best} in ${milliseconds} ms, ${binding === true ? 'binding sent' : 'no binding'}`],
+    ...lesser.map((text): Row => ['also', text])
+  ]
+
+  // In TLS only the dialer offers muxers, so the handshake shows none of the peer's.
+  if (handshake !== TLS_PROTOCOL) {
+    rows.push(['muxers', muxers.length > 0 ? muxers.join(', ') : 'none offered in the handshake'])
+  }
+
+  return rows
 }

@@ -11,6 +11,7 @@ import { yamux } from '@libp2p/yamux'
 import { expect } from 'aegir/chai'
 import { noise, noiseHFS, postQuantumPolicy } from '../../../src/index.ts'
 import { HYBRID, alteringRelay, startNode, stopAll } from '../../fixtures/nodes.ts'
+import { classicalTls } from '../../fixtures/tls.ts'
 import { run } from '../run.ts'
 import { closeServers, closedPort, line, listen, probe, serve } from './servers.ts'
 import type { TestNode } from '../../fixtures/nodes.ts'
@@ -45,8 +46,11 @@ describe('noise-hfs probe', () => {
         peerId: node.peerId.toString(),
         protocols: [HYBRID, '/noise'],
         error: null,
+        unverified: null,
         refused: [],
         handshake: HYBRID,
+        keyExchange: 'X25519MLKEM768',
+        keyExchanges: { [HYBRID]: 'X25519MLKEM768', '/noise': 'X25519' },
         keyType: 'Ed25519',
         muxers: ['/yamux/1.0.0'],
         binding: true,
@@ -78,16 +82,15 @@ describe('noise-hfs probe', () => {
     expect(await probeNode([identityBound])).to.deep.include({ postQuantum: true, protocols: [IDENTITY_BOUND], binding: true })
     expect(await probeNode([noiseHFS({ protocol: DRAFT })])).to.deep.include({ postQuantum: true, protocols: [DRAFT], binding: false })
     expect(await probeNode([tls(), noise(), identityBound, noiseHFS({ protocol: DRAFT }), noiseHFS()]))
-      .to.deep.include({ postQuantum: true, handshake: HYBRID, protocols: [HYBRID, DRAFT, IDENTITY_BOUND, '/noise', '/tls/1.0.0'], refused: [], warnings: [] })
+      .to.deep.include({ postQuantum: true, handshake: HYBRID, protocols: [HYBRID, DRAFT, IDENTITY_BOUND, '/tls/1.0.0', '/noise'], refused: [], warnings: [] })
   })
 
-  it('finds stock nodes not post-quantum, and at no fault', async () => {
+  it('finds classical stock nodes not post-quantum, and at no fault', async () => {
     const privateKey = await generateKeyPair('secp256k1')
 
-    expect(await probeNode([stockNoise(), tls()], { privateKey, streamMuxers: [yamux(), mplex()] })).to.deep.include({
+    expect(await probeNode([stockNoise(), classicalTls()], { privateKey, streamMuxers: [yamux(), mplex()] })).to.deep.include({
       postQuantum: false, error: null, protocols: ['/noise', '/tls/1.0.0'], keyType: 'secp256k1', muxers: ['/yamux/1.0.0', '/mplex/6.7.0'], binding: false
     })
-    expect(await probeNode([tls()])).to.deep.include({ postQuantum: false, error: null, peerId: null, protocols: ['/tls/1.0.0'] })
   })
 
   it('passes another id only if the hybrid handshake runs under it', async () => {
@@ -95,7 +98,7 @@ describe('noise-hfs probe', () => {
 
     expect(await probeNode([noiseHFS({ protocol: '/mine/1' })])).to.deep.include({ protocols: [], error: 'it accepts none of the security protocols that were proposed' })
     expect(await probeNode([noiseHFS({ protocol: '/mine/1' }), noise()], {}, ...flags)).to.deep.include({ postQuantum: true, protocols: ['/mine/1', '/noise'] })
-    expect(await probeNode([noise({ protocol: '/mine/1' }), noise()], {}, ...flags)).to.deep.include({ postQuantum: false, error: null, protocols: ['/noise', '/mine/1'] })
+    expect(await probeNode([noise({ protocol: '/mine/1' }), noise()], {}, ...flags)).to.deep.include({ postQuantum: false, error: null, protocols: ['/noise', '/mine/1'], unverified: 'no key exchange of this peer could be read on /mine/1' })
   })
 
   it('shows that a policy refuses /noise', async () => {
@@ -236,13 +239,14 @@ describe('noise-hfs probe', () => {
     expect(stdout.replace(/[\d.]+ ms/g, 'N ms')).to.equal(`post-quantum  ${addressOf(ours)}
   accepts     ${HYBRID}, /noise
   peer        ${ours.peerId} (Ed25519)
-  handshake   ${HYBRID} in N ms, binding sent
+  handshake   ${HYBRID} with X25519MLKEM768 in N ms, binding sent
+  also        /noise with X25519
   muxers      /yamux/1.0.0
 
 CLASSICAL     ${addressOf(stock)}
   accepts     /noise
   peer        ${stock.peerId} (Ed25519)
-  handshake   /noise in N ms, no binding
+  handshake   /noise with X25519 in N ms, no binding
   muxers      /yamux/1.0.0
 
 FAILED        ${closed}
