@@ -9,11 +9,13 @@ import { pipeline } from 'node:stream'
 import { createServer as createTlsServer } from 'node:tls'
 import { noise as stockNoise } from '@libp2p/noise'
 import { tcp } from '@libp2p/tcp'
+import { tls } from '@libp2p/tls'
 import { webSockets } from '@libp2p/websockets'
 import { yamux } from '@libp2p/yamux'
 import { expect } from 'aegir/chai'
 import { createLibp2p } from 'libp2p'
 import { noise, noiseHFS } from '../../src/index.ts'
+import { TLS, classicalTls } from '../fixtures/tls.ts'
 import { installInEmptyProject, npm, root, run, temporaryDirectory } from './pack.ts'
 import { PACKAGE, tarball } from './tarball.ts'
 import type { Libp2pOptions } from 'libp2p'
@@ -50,6 +52,14 @@ async function probeEveryKind (stops: Stops): Promise<string> {
     expect(await command(cwd, ['probe', address])).to.include({ code: 0, stderr: '' })
   }
 
+  // Without @libp2p/tls the probes above have worked, and only a peer that accepts TLS goes unjudged.
+  const [hybridTls, hybridTlsByWebSocket] = await startNode([tls(), stockNoise()], stops)
+  const unverified = await command(cwd, ['probe', hybridTls])
+
+  expect(unverified).to.include({ code: 1, stderr: '' })
+  expect(unverified.stdout).to.match(/^UNVERIFIED /).and.include('Run: npm install @libp2p/tls\n')
+  await npm(['install', '@libp2p/tls'], { cwd })
+
   const [trusted, untrusted] = [await selfSigned(), await selfSigned()]
   const behindTls = async (certificate: string): Promise<string> =>
     listen(tlsProxy((await startNode([noiseHFS()], stops))[1], certificate), stops)
@@ -62,6 +72,10 @@ async function probeEveryKind (stops: Stops): Promise<string> {
     [`${await behindTls(trusted)}/tls/ws`, [HYBRID], /^null$/],
     [`${await behindTls(untrusted)}/wss`, [], /no WebSocket opened: .* certificate/],
     [stock, ['/noise'], /^null$/],
+    [hybridTls, [TLS, '/noise'], /^null$/],
+    [hybridTlsByWebSocket, [TLS, '/noise'], /^null$/],
+    [(await startNode([classicalTls(), stockNoise()], stops))[0], ['/noise', TLS], /^null$/],
+    [(await startNode([tls()], stops, { denyInboundEncryptedConnection: () => true }))[0], [TLS], /the peer hung up/],
     [await listen(strippingProxy((await startNode([noiseHFS(), noise()], stops))[0]), stops), ['/noise'], /^downgrade: /],
     [await listen(createServer(), stops), [], /^no answer within 3 s/],
     [`${await listen(createServer(), stops)}/ws`, [], /no WebSocket opened within 3 s/],
@@ -82,9 +96,11 @@ async function probeEveryKind (stops: Stops): Promise<string> {
 
     for (const [index, [address, protocols, error]] of cases.entries()) {
       const result = JSON.parse(stdout)[index]
+      const postQuantum = protocols.includes(HYBRID) || [hybridTls, hybridTlsByWebSocket].includes(address)
 
       expect(String(result.error), address).to.match(error)
-      expect(result).to.deep.include({ address, protocols, postQuantum: protocols.includes(HYBRID) })
+      expect(result).to.deep.include({ address, protocols, postQuantum, unverified: null })
+      expect(result.keyExchange === 'X25519MLKEM768', address).to.equal(postQuantum)
     }
   }
 
@@ -102,12 +118,15 @@ async function command (cwd: string, args: string[], env = process.env): Promise
 }
 
 /** Gives its TCP address and its WebSocket address. It has libp2p's default limits. */
-async function startNode (connectionEncrypters: Libp2pOptions['connectionEncrypters'], stops: Stops): Promise<string[]> {
+async function startNode (
+  connectionEncrypters: Libp2pOptions['connectionEncrypters'], stops: Stops, connectionGater: Libp2pOptions['connectionGater'] = {}
+): Promise<string[]> {
   const node = await createLibp2p({
     addresses: { listen: ['/ip4/127.0.0.1/tcp/0', '/ip4/127.0.0.1/tcp/0/ws'] },
     transports: [tcp(), webSockets()],
     streamMuxers: [yamux()],
-    connectionEncrypters
+    connectionEncrypters,
+    connectionGater
   })
 
   stops.push(async () => node.stop())
