@@ -2,7 +2,9 @@ import { execFile } from 'node:child_process'
 import { once } from 'node:events'
 import { createServer } from 'node:http'
 import { connect } from 'node:net'
+import { setTimeout as sleep } from 'node:timers/promises'
 import { fileURLToPath } from 'node:url'
+import { generateKeyPair } from '@libp2p/crypto/keys'
 import { noise as stockNoise } from '@libp2p/noise'
 import { tcp } from '@libp2p/tcp'
 import { tls } from '@libp2p/tls'
@@ -238,6 +240,32 @@ describe('noise-hfs probe, on TLS', () => {
       expect(results[index], `case ${index}`).to.deep.include({ postQuantum: false, handshake: null, keyExchange: null })
       expect(results[index].error, `case ${index}`).to.match(cause)
     }
+  })
+
+  it('fails a listener that hangs up while its certificate is being checked', async () => {
+    const privateKey = await generateKeyPair('Ed25519')
+    const address = await relay(await startNode([tls()], { privateKey }), (dialer, forward, number) => number === 0 ? forward() : dialer.end())
+    const keys = Object.getPrototypeOf(privateKey.publicKey)
+    const { verify } = keys
+
+    // Checking a signature may be asynchronous, and so may end after the hang-up.
+    keys.verify = async function (...args: unknown[]) { return sleep(300, verify.apply(this, args)) }
+
+    try {
+      const [result] = await probe(address)
+
+      expect(result.postQuantum).to.equal(false)
+      expect(result.error).to.include('the peer hung up')
+    } finally {
+      keys.verify = verify
+    }
+  })
+
+  it('does not wait out the time limit for a listener that has hung up', async () => {
+    const address = await relay(await startNode([tls()]), dialer => dialer.end())
+
+    // The limit is past that of the test.
+    expect((await probe(address, '--timeout', 100))[0].error).to.include('the peer hung up')
   })
 
   it('closes its WebSocket to a listener that stalls', async () => {
