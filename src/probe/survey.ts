@@ -1,4 +1,5 @@
 import { CLASSICAL_PROTOCOL, TLS_PROTOCOL } from '../libp2p/protocols.ts'
+import { isUnusableCertificate } from '../libp2p/upgrader/tls/watch.ts'
 import { printable } from '../options/warn.ts'
 import { hangUp } from './dial.ts'
 import { negotiate } from './negotiate.ts'
@@ -191,14 +192,15 @@ export class Survey {
     }
   }
 
-  #onFailure (protocol: string, { name, message }: Error): void {
+  #onFailure (protocol: string, { name, message, cause }: Error): void {
     const findings = this.#findings
     const reason = name === 'AbortError' ? `${protocol} handshake failed: ${this.#noAnswer}` : message
 
     findings.failures.push({ protocol, reason })
 
-    // A peer that takes only post-quantum TLS rightly refuses all that a probe without it can offer.
-    if (findings.handshakes.length === 0 && findings.tlsLimit == null) {
+    // A peer that takes only post-quantum TLS rightly refuses all that a probe without it can offer. And our nodes
+    // go on to /noise after a certificate that TLS can't use.
+    if (findings.handshakes.length === 0 && findings.tlsLimit == null && !isUnusableCertificate(cause)) {
       findings.fault = reason
     }
   }

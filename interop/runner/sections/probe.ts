@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from 'node:util'
 import { once } from '../../../test/package/once.ts'
 import { installInEmptyProject, pack } from '../../../test/package/pack.ts'
 import { freePort } from '../pair.ts'
-import { CLASSICAL, DRAFT, GO_HOST, HYBRID, RUST_HOST, STOCK_NODES } from '../peers.ts'
+import { CLASSICAL, DRAFT, GO_HOST, GO_STOCK, HYBRID, PYTHON_STOCK, RUST_HOST, RUST_STOCK, TLS } from '../peers.ts'
 import { Program, formatTranscript, valueOf } from '../program.ts'
 import type { Peer } from '../peers.ts'
 import type { Check, Section } from '../section.ts'
@@ -11,7 +11,7 @@ import type { Check, Section } from '../section.ts'
 const TIME_LIMIT_MS = 45_000
 
 const installedCommand = once(async () => {
-  const project = await installInEmptyProject([await pack(), '@libp2p/multistream-select', '@libp2p/tcp'])
+  const project = await installInEmptyProject([await pack(), '@libp2p/multistream-select', '@libp2p/tcp', '@libp2p/tls'])
 
   return path.join(project, 'node_modules/libp2p-noise-hfs/dist/src/cli/bin.js')
 })
@@ -20,11 +20,20 @@ export function probe (): Section {
   return {
     title: '`noise-hfs probe`, installed from a tarball of the last build',
     corner: 'node',
-    checks: [check(GO_HOST, HYBRID), check(RUST_HOST, DRAFT), ...STOCK_NODES.map(node => check(node, CLASSICAL))]
+    checks: [
+      check(GO_HOST, HYBRID),
+      check(RUST_HOST, DRAFT),
+      check(GO_STOCK, TLS),
+      check(RUST_STOCK, CLASSICAL),
+      check(PYTHON_STOCK, CLASSICAL, {
+        refused: [TLS],
+        warnings: [`${TLS} handshake failed: The certificate did not include the libp2p public key extension`]
+      })
+    ]
   }
 }
 
-function check (node: Peer, best: string): Check {
+function check (node: Peer, best: string, faults = {}): Check {
   return {
     row: `${node.name}, on \`${best}\``,
     column: 'verdict and peer id',
@@ -50,7 +59,8 @@ function check (node: Peer, best: string): Check {
       // The Rust nodes exit after one connection, so the probe can't finish its list of their protocols.
       result.warnings = result.warnings?.filter((warning: string) => !warning.startsWith('it may accept more protocols'))
 
-      const expected = { postQuantum, handshake: best, peerId: valueOf(listener.transcript.stdout, 'LOCAL'), error: null, refused: [], warnings: [] }
+      const peerId = valueOf(listener.transcript.stdout, 'LOCAL')
+      const expected = { postQuantum, handshake: best, peerId, error: null, refused: [], warnings: [], ...faults }
       const problems = Object.entries(expected)
         .filter(([field, value]) => !isDeepStrictEqual(result[field], value))
         .map(([field]) => `${field} is ${JSON.stringify(result[field])}`)

@@ -13,7 +13,7 @@ import { expect } from 'aegir/chai'
 import { WebSocketServer } from 'ws'
 import { noise, noiseHFS, postQuantumPolicy } from '../../../src/index.ts'
 import { HYBRID, alteringRelay, startNode, stopAll } from '../../fixtures/nodes.ts'
-import { TLS, classicalTls, tlsWith } from '../../fixtures/tls.ts'
+import { TLS, classicalTls, tlsOfTomorrow, tlsWith } from '../../fixtures/tls.ts'
 import { run } from '../run.ts'
 import { closeServers, line, listen, probe, serve } from './servers.ts'
 import type { TestNode } from '../../fixtures/nodes.ts'
@@ -192,6 +192,14 @@ describe('noise-hfs probe, on TLS', () => {
 
     expect(result).to.deep.include({ postQuantum: true, refused: [TLS], keyExchanges: { [HYBRID]: GROUP } })
     expect(result.warnings.join()).to.include(`${TLS} handshake failed: the peer hung up`)
+  })
+
+  it('goes on to /noise after a certificate that TLS can\'t use, and calls the peer unverified', async () => {
+    const result = await probeNode([stockNoise(), tlsOfTomorrow])
+
+    expect(result).to.deep.include({ postQuantum: false, error: null, handshake: '/noise', refused: [TLS] })
+    expect(result.unverified).to.include(TLS)
+    expect(result.warnings).to.deep.equal([`${TLS} handshake failed: The certificate is not valid yet`])
   })
 
   it('names a proxy that strips either way', async () => {

@@ -1,4 +1,3 @@
-import { mock } from 'node:test'
 import { circuitRelayServer, circuitRelayTransport } from '@libp2p/circuit-relay-v2'
 import { generateKeyPair } from '@libp2p/crypto/keys'
 import { identify } from '@libp2p/identify'
@@ -14,7 +13,7 @@ import { failureOf } from '../../fixtures/async.ts'
 import { bytes, text } from '../../fixtures/bytes.ts'
 import { countedDial as dial } from '../../fixtures/flights.ts'
 import { HYBRID, alteringRelay, expectEcho, link, startNode, stopAll } from '../../fixtures/nodes.ts'
-import { TLS, classicalTls } from '../../fixtures/tls.ts'
+import { TLS, classicalTls, tlsOfTomorrow } from '../../fixtures/tls.ts'
 import { PREFIX, expectRefused, guardedNode } from '../policy/guarded-node.ts'
 import type { TestNode } from '../../fixtures/nodes.ts'
 
@@ -124,31 +123,11 @@ describe('a dial to a marked peer, with TLS in the list', () => {
 describe('a dial to a peer whose certificate TLS can\'t use', () => {
   afterEach(stopAll)
 
-  /** The real `tls()`, on a clock that is a day ahead when it dates its certificate. */
-  const early = (components: any): any => {
-    const encrypter = tls()(components)
-    const secureInbound = encrypter.secureInbound.bind(encrypter)
-
-    encrypter.secureInbound = async (...args) => {
-      const tomorrow = Date.now() + 86_400_000
-
-      mock.method(Date, 'now', () => tomorrow)
-
-      const secured = secureInbound(...args)
-
-      mock.restoreAll()
-
-      return secured
-    }
-
-    return encrypter
-  }
-
   for (const pipelining of [true, false]) {
     it(`goes on to /noise, and tries TLS again the next time, with pipelining ${pipelining}`, async () => {
       const privateKey = await generateKeyPair('Ed25519')
       const node = await startNode([noiseHFS({ pipelining }), noise(), tls()])
-      const peer = await startNode([stockNoise(), early], { privateKey })
+      const peer = await startNode([stockNoise(), tlsOfTomorrow], { privateKey })
       const connection = await node.dial(peer.getMultiaddrs())
 
       await expectEcho(connection)
@@ -162,7 +141,7 @@ describe('a dial to a peer whose certificate TLS can\'t use', () => {
   }
 
   it('is still stopped by the binding and by the policy, with the certificate as the cause', async () => {
-    const [bound, stock] = [await startNode([noise(), early]), await startNode([stockNoise(), early])]
+    const [bound, stock] = [await startNode([noise(), tlsOfTomorrow]), await startNode([stockNoise(), tlsOfTomorrow])]
     const guarded = await guardedNode({ require: 'always' })
 
     expect((await failureOf((await startNode([tls(), noise()])).dial(bound.getMultiaddrs()))).message).to.match(/not valid yet; on a second dial: .*downgrade detected/)

@@ -78,9 +78,14 @@ export async function watchTls <T> (
     // A refusal takes the place of the result, and of the error that it caused in TLS.
     return await handshake().finally(async () => admission)
   } catch (err) {
-    attempt.unusableCertificate = (err as Error).name === 'InvalidCertificateError'
+    attempt.unusableCertificate = isUnusableCertificate(err)
     throw err
   } finally {
     Object.assign(stream, { send, dispatchEvent })
   }
+}
+
+/** `@libp2p/tls` gives this error for a certificate's dates and for a missing extension, and others for a wrong signature or peer. */
+export function isUnusableCertificate (err: unknown): boolean {
+  return (err as Error | undefined)?.name === 'InvalidCertificateError'
 }
