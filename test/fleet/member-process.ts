@@ -1,22 +1,28 @@
 // One node of the fleet. It has a process to itself, since the Prometheus client's registry is global.
 import { createServer } from 'node:http'
+import { quic } from '@chainsafe/libp2p-quic'
 import { generateKeyPair } from '@libp2p/crypto/keys'
 import { identify } from '@libp2p/identify'
 import { noise } from '@libp2p/noise'
 import { ping } from '@libp2p/ping'
 import { prometheusMetrics } from '@libp2p/prometheus-metrics'
 import { tcp } from '@libp2p/tcp'
-import { tls } from '@libp2p/tls'
 import { yamux } from '@libp2p/yamux'
 import { multiaddr } from '@multiformats/multiaddr'
 import { LevelDatastore } from 'datastore-level'
 import { createLibp2p } from 'libp2p'
 import { register } from 'prom-client'
+import { classicalTls } from '../fixtures/tls.ts'
 import { recipe } from './guide.ts'
 
 const { stages } = await recipe('stages.ts')
 const { logRefusals, stillClassical } = await recipe('watch.ts')
-const setUps = { ...stages, stock: { connectionEncrypters: [noise()] }, tls: { connectionEncrypters: [tls()] } }
+const setUps = {
+  ...stages,
+  stock: { connectionEncrypters: [noise()] },
+  tls: { connectionEncrypters: [classicalTls()] },
+  quic: { ...stages.observe, addresses: { listen: ['/ip4/127.0.0.1/udp/0/quic-v1'] }, transports: [quic({ ipv6: false })] }
+}
 const privateKey = await generateKeyPair('Ed25519')
 const refusals: string[] = []
 let datastore: LevelDatastore | undefined
@@ -30,13 +36,13 @@ const commands = {
     await datastore.open()
 
     node = await createLibp2p({
+      addresses: { listen: ['/ip4/127.0.0.1/tcp/0'] },
+      transports: [tcp()],
       ...setUps[setUp],
       start: false,
       privateKey,
       datastore,
       metrics: prometheusMetrics({ collectDefaultMetrics: false }),
-      addresses: { listen: ['/ip4/127.0.0.1/tcp/0'] },
-      transports: [tcp()],
       streamMuxers: [yamux()],
       connectionManager: { inboundConnectionThreshold: 100 },
       services: { ...setUps[setUp].services, identify: identify(), ping: ping() }
@@ -61,6 +67,7 @@ const commands = {
     return connection.encryption
   },
 
+  bytes: async () => (await node.services.postQuantum.report()).bytes,
   metricsPort: () => (server.address() as any).port,
   takeRefusals: () => refusals.splice(0),
   stillClassical: async () => stillClassical(node.services.postQuantum),

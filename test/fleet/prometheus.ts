@@ -7,7 +7,7 @@ import getPort from 'get-port'
 import { eventually } from './eventually.ts'
 
 export interface Prometheus {
-  /** Gives each series' value, under its instance and any encryption or reason. */
+  /** Gives each series' value, under its instance and any protection or reason. */
   query(promql: string): Promise<Record<string, number>>
   /** Waits until every target has been scraped from now on. */
   scraped(): Promise<void>
@@ -37,7 +37,7 @@ export async function startPrometheus (folder: string, ports: Array<[string, num
     assert.ifError(error)
 
     return Object.fromEntries(data.result.map(({ metric, value }: any) => [
-      [metric.instance, metric.encryption, metric.reason].filter(Boolean).join(' '),
+      [metric.instance, metric.protection, metric.reason].filter(Boolean).join(' '),
       Number(value[1])
     ]))
   }

@@ -4,43 +4,64 @@ import { noise as stockNoise } from '@libp2p/noise'
 import { countingProxy } from '../fixtures/flights.ts'
 import { startNode, stopAll } from '../fixtures/nodes.ts'
 import { extractRecipes, recipe } from './guide.ts'
+import { startKubo } from './kubo.ts'
+import type { Kubo } from './kubo.ts'
 import type { TestNode } from '../fixtures/nodes.ts'
 
-/** `hybrid` has a first dial, and a second one, when the peer is marked. */
+/** Each is made from a stage's list, which at stage 4 has no `noise()`. */
+const LISTS = {
+  'without TLS': ([hybrid, , ...classical]: any[]) => [hybrid, ...classical],
+  'with TLS': (list: any[]) => list,
+  'with TLS last': ([hybrid, tls, ...classical]: any[]) => [hybrid, ...classical, tls]
+}
+
+const WITHOUT_TLS = ['without TLS'] as const
+const WITH_TLS = ['with TLS', 'with TLS last'] as const
+const FAILS = 'no connection'
+
+/** `hybrid` and `kubo` have a first dial, and a second one, when a post-quantum peer is marked. */
 const EXPECTED = [
-  { stage: 'observe', tls: false, stock: 2, hybrid: [2, 2] },
-  { stage: 'observe', tls: true, stock: 3, hybrid: [2, 2] },
-  { stage: 'remember', tls: false, stock: 2, hybrid: [2, 1] },
-  { stage: 'remember', tls: true, stock: 3, hybrid: [2, 1] },
-  { stage: 'require', tls: false, hybrid: [1, 1] },
-  { stage: 'require', tls: true, hybrid: [2, 1] },
-  { stage: 'hybridOnly', tls: false, hybrid: [1, 1] }
+  { stage: 'observe', lists: WITHOUT_TLS, stock: 2, kubo: [2, 2], hybrid: [2, 2] },
+  { stage: 'observe', lists: WITH_TLS, stock: 3, kubo: [3, 3], hybrid: [2, 2] },
+  { stage: 'remember', lists: WITHOUT_TLS, stock: 2, kubo: [2, 2], hybrid: [2, 1] },
+  { stage: 'remember', lists: WITH_TLS, stock: 3, kubo: [3, 3], hybrid: [2, 1] },
+  { stage: 'require', lists: WITHOUT_TLS, stock: FAILS, kubo: [FAILS, FAILS], hybrid: [1, 1] },
+  { stage: 'require', lists: WITH_TLS, stock: FAILS, kubo: [3, 3], hybrid: [2, 1] },
+  { stage: 'hybridOnly', lists: WITHOUT_TLS, stock: FAILS, kubo: [FAILS, FAILS], hybrid: [1, 1] },
+  { stage: 'hybridOnly', lists: ['with TLS'] as const, stock: FAILS, kubo: [3, 3], hybrid: [2, 1] }
 ]
 
-async function roundTrips (dialer: TestNode, listener: TestNode): Promise<number> {
+async function roundTrips (dialer: TestNode, listener: TestNode | Kubo): Promise<number | string> {
   const proxy = await countingProxy(listener.getMultiaddrs()[0])
 
-  await dialer.dial(proxy.address, { force: true })
-
-  return proxy.roundTrips()
+  return dialer.dial(proxy.address, { force: true }).then(() => proxy.roundTrips(), () => FAILS)
 }
 
 describe('round trips', () => {
-  before(extractRecipes)
+  let kubo: Kubo
+
+  before(async () => {
+    extractRecipes()
+    kubo = await startKubo()
+  })
+
   afterEach(stopAll)
+  after(async () => kubo?.stop())
 
-  for (const { stage, tls, stock, hybrid } of EXPECTED) {
-    it(`are as the guide says for "${stage}" ${tls ? 'with' : 'without'} TLS`, async () => {
-      const { stages } = await recipe('stages.ts')
-      const { connectionEncrypters, services } = stages[stage]
-      const dialer = await startNode(connectionEncrypters.slice(0, tls ? 3 : 2), { services })
-      const listener = await startNode(connectionEncrypters, { services })
+  EXPECTED.forEach(({ stage, lists, ...expected }) => {
+    lists.forEach(list => {
+      it(`are as the guide says for "${stage}" ${list}`, async () => {
+        const { stages } = await recipe('stages.ts')
+        const { connectionEncrypters, services } = stages[stage]
+        const dialer = await startNode(LISTS[list](connectionEncrypters), { services })
+        const hybrid = await startNode(connectionEncrypters, { services })
 
-      assert.deepEqual([await roundTrips(dialer, listener), await roundTrips(dialer, listener)], hybrid)
-
-      if (stock != null) {
-        assert.equal(await roundTrips(dialer, await startNode([stockNoise()])), stock)
-      }
+        assert.deepEqual({
+          stock: await roundTrips(dialer, await startNode([stockNoise()])),
+          kubo: [await roundTrips(dialer, kubo), await roundTrips(dialer, kubo)],
+          hybrid: [await roundTrips(dialer, hybrid), await roundTrips(dialer, hybrid)]
+        }, expected)
+      })
     })
-  }
+  })
 })

@@ -1,12 +1,15 @@
 // Five nodes follow the migration guide to its last stage and back. Each test starts where the one before ended.
+// The node `tls` has only classical TLS. Kubo's is post-quantum, and Prometheus doesn't scrape it.
 import assert from 'node:assert/strict'
 import { mkdtempSync, rmSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import path from 'node:path'
 import { eventually } from './eventually.ts'
 import { QUERIES, extractRecipes } from './guide.ts'
+import { startKubo } from './kubo.ts'
 import { Member } from './member.ts'
 import { startPrometheus } from './prometheus.ts'
+import type { Kubo } from './kubo.ts'
 import type { Prometheus } from './prometheus.ts'
 
 const HYBRID = '/noise-mlkem768-hfs/0.2.0'
@@ -16,6 +19,7 @@ describe('a fleet that follows the guide', () => {
   const unasked = new Set(QUERIES.keys())
   let folder: string
   let prometheus: Prometheus
+  let kubo: Kubo
   let fleet: Member[] = []
   let a: Member, b: Member, c: Member, stock: Member, tls: Member
 
@@ -56,11 +60,12 @@ describe('a fleet that follows the guide', () => {
     fleet = ['a', 'b', 'c', 'stock', 'tls'].map(name => new Member(name, path.join(folder, name)))
     ;[a, b, c, stock, tls] = fleet
     await Promise.all(fleet.map(async member => member.ready))
+    kubo = await startKubo()
     prometheus = await startPrometheus(folder, await Promise.all(fleet.map(async member => [member.name, await member.call('metricsPort')])))
   })
 
   after(async () => {
-    await Promise.all([prometheus, ...fleet].map(async part => part?.stop()))
+    await Promise.all([prometheus, kubo, ...fleet].map(async part => part?.stop()))
     rmSync(folder, { recursive: true })
   })
 
@@ -69,7 +74,7 @@ describe('a fleet that follows the guide', () => {
     await move('tls', tls)
     assert.equal(await a.dial(b), '/noise')
 
-    await expectAnswer('What share', { '': 0 })
+    await expectAnswer('What share of the open', { '': 0 })
     await expectSeries("Which nodes don't", ['a', 'b', 'c', 'stock', 'tls'])
   })
 
@@ -77,7 +82,8 @@ describe('a fleet that follows the guide', () => {
     await move('observe', a, b)
     assert.deepEqual([await a.dial(b), await c.dial(stock)], [HYBRID, '/noise'])
 
-    await expectAnswer('What share', { '': 0.5 })
+    await expectAnswer('What share of the open', { '': 0.5 })
+    await expectAnswer('What share of the last', { '': 1 })
   })
 
   it('says at stage 1 who is classical and what would break, and breaks nothing', async () => {
@@ -90,18 +96,29 @@ describe('a fleet that follows the guide', () => {
     assert.deepEqual(await a.call('takeRefusals'), [`would refuse ${tls.id} on ${TLS}: always-required`])
     assert.deepEqual(await c.call('takeRefusals'), [`would refuse ${stock.id} on /noise: always-required`])
 
-    await expectAnswer('What share', { '': 0.5 })
+    await expectAnswer('What share of the open', { '': 0.5 })
     await expectSeries("Which nodes don't", ['stock', 'tls'])
-    await expectAnswer('Which nodes have classical', { [`a ${TLS}`]: 1, 'c /noise': 1 })
+    await expectAnswer('Which nodes have classical', { 'a classical': 1, 'c classical': 1 })
     await expectAnswer('How many peers', { a: 1, c: 1 })
     await expectSeries('What would break', ['a always-required', 'c always-required'])
     await expectSeries('Which nodes refused', [])
   })
 
+  it('gives the share of bytes that the nodes report', async () => {
+    await eventually(async () => {
+      const reports = await Promise.all([a, b, c].map(async member => member.call('bytes')))
+      const postQuantum = reports.reduce((sum, bytes) => sum + bytes.postQuantum, 0)
+      const classical = reports.reduce((sum, bytes) => sum + bytes.classical, 0)
+      const { '': share } = await ask('What share of the last')
+
+      assert.ok(classical > 0 && Math.abs(share - postQuantum / (postQuantum + classical)) < 0.05, `${share} of ${JSON.stringify(reports)}`)
+    })
+  })
+
   it('still lists a classical peer that has left', async () => {
     await move('tls', tls)
 
-    await expectAnswer('Which nodes have classical', { 'c /noise': 1 })
+    await expectAnswer('Which nodes have classical', { 'c classical': 1 })
     await expectAnswer('How many peers', { a: 1, c: 1 })
     assert.deepEqual(await a.call('stillClassical'), [`${tls.id} on ${TLS}`])
   })
@@ -135,7 +152,7 @@ describe('a fleet that follows the guide', () => {
     await move('observe', stock, tls)
     assert.deepEqual(await dialRing(), [HYBRID, HYBRID, HYBRID, HYBRID])
 
-    await expectAnswer('What share', { '': 1 })
+    await expectAnswer('What share of the open', { '': 1 })
     await expectSeries("Which nodes don't", [])
     await expectSeries('Which nodes have classical', [])
   })
@@ -144,9 +161,25 @@ describe('a fleet that follows the guide', () => {
     await move('hybridOnly', a, c)
     assert.deepEqual(await dialRing(), [HYBRID, HYBRID, HYBRID, HYBRID])
 
-    await move('tls', tls)
+    await move('stock', tls)
     await assert.rejects(tls.dial(a))
     assert.deepEqual(await a.call('takeRefusals'), [])
+
+    await move('tls', tls)
+    await assert.rejects(tls.dial(a))
+    assert.match((await a.call('takeRefusals')).join('\n'), /^refused \S+ on \/tls\/1\.0\.0: always-required$/)
+  })
+
+  it('connects at stage 4 with Kubo in both directions, and still reads 100%', async () => {
+    assert.equal(await a.call('dial', String(kubo.getMultiaddrs()[0])), TLS)
+    await kubo.dial(c.address)
+
+    await eventually(async () => {
+      assert.deepEqual(await prometheus.query(`libp2p_noise_connections{encryption="${TLS}"} > 0`), { a: 1, c: 1 })
+    })
+    await expectAnswer('What share of the open', { '': 1 })
+    await expectSeries('Which nodes have classical', [])
+    assert.deepEqual([await a.call('takeRefusals'), await c.call('takeRefusals')], [[], []])
   })
 
   it('still refuses, back at stage 2, a peer that it first met post-quantum at stage 3', async () => {
@@ -180,6 +213,14 @@ describe('a fleet that follows the guide', () => {
     await a.call('policy', 'clearKnownPeers')
     await move('remember', a)
     assert.equal(await a.dial(b), '/noise')
+  })
+
+  it('tells an unverified QUIC connection from the classical one that is still open', async () => {
+    await move('quic', a, b)
+    assert.equal(await a.dial(b), 'native')
+
+    await expectAnswer('Which nodes have classical', { 'a unverified': 1, 'b unverified': 1, 'c classical': 1 })
+    await expectAnswer('What share of the open', { '': 0 })
   })
 
   it('printed no warning on the way, and used every query of the guide', () => {

@@ -7,14 +7,18 @@ import { identify } from '@libp2p/identify'
 import { noise as stockNoise } from '@libp2p/noise'
 import { tcp } from '@libp2p/tcp'
 import { webRTC } from '@libp2p/webrtc'
-import { noise, noiseHFS, postQuantumPolicy } from '../../src/index.ts'
+import { noise, noiseHFS, postQuantumPolicy, securityOf } from '../../src/index.ts'
 import { ECHO, HYBRID, expectEcho, startNode, stopAll } from '../fixtures/nodes.ts'
 import { eventually } from './eventually.ts'
 import { extractRecipes, recipe } from './guide.ts'
+import type { PostQuantumReport } from '../../src/index.ts'
 import type { TestNode } from '../fixtures/nodes.ts'
+import type { Connection } from '@libp2p/interface'
 
 // Without these, WebRTC asks public STUN servers for its address, and offers every interface.
 const LOOPBACK_ONLY = { iceServers: [], bindAddress: '127.0.0.1' }
+
+const UNVERIFIED = { postQuantum: false, keyExchange: undefined }
 
 async function startPeer (postQuantum: unknown, listen: string[], ...transports: any[]): Promise<TestNode> {
   return startNode([noiseHFS(), noise()], {
@@ -37,6 +41,47 @@ async function startRelay (...encrypters: any[]): Promise<{ id: string, circuit:
 async function classicalPeersOf (node: TestNode): Promise<string[]> {
   return (await recipe('watch.ts')).stillClassical(node.services.postQuantum)
 }
+
+/** Checks that an echo counts at both ends, once in each direction, and as `kind` alone. */
+async function expectCounted (kind: keyof PostQuantumReport['bytes'], connection: Connection, ends: TestNode[]): Promise<void> {
+  // A relay's default limit is 128 KiB. Identify and the like stay well under the unit.
+  const unit = 10_000
+  const read = async (): Promise<any[]> => Promise.all(ends.map(async node => (await node.services.postQuantum.report()).bytes))
+  const before = await read()
+
+  await expectEcho(connection, 5 * unit)
+
+  for (const [i, bytes] of (await read()).entries()) {
+    const grown = Object.keys(bytes).map(key => [key, Math.floor((bytes[key] - before[i][key]) / unit)])
+
+    assert.deepEqual(Object.fromEntries(grown), { postQuantum: 0, classical: 0, unverified: 0, [kind]: 10 })
+  }
+}
+
+describe('a relayed connection', () => {
+  afterEach(stopAll)
+
+  // The dialer's list decides the relayed connection, and the relay has only one encrypter.
+  const cases = [
+    { kind: 'postQuantum', relay: 'classical', relayHas: stockNoise(), dialerHas: [noiseHFS(), noise()] },
+    { kind: 'postQuantum', relay: 'post-quantum', relayHas: noiseHFS(), dialerHas: [noiseHFS(), noise()] },
+    { kind: 'classical', relay: 'classical', relayHas: stockNoise(), dialerHas: [noise()] },
+    { kind: 'classical', relay: 'post-quantum', relayHas: noiseHFS(), dialerHas: [noise({ keepOrder: true }), noiseHFS()] }
+  ] as const
+
+  for (const { kind, relay, relayHas, dialerHas } of cases) {
+    it(`counts its bytes once, as ${kind}, through a ${relay} relay`, async () => {
+      const policy = postQuantumPolicy({ require: 'known-peers' })
+      const listener = await startPeer(policy, [(await startRelay(relayHas)).circuit])
+      const dialer = await startNode([...dialerHas], {
+        transports: [tcp(), circuitRelayTransport()],
+        services: { identify: identify(), postQuantum: policy }
+      })
+
+      await expectCounted(kind, await dialer.dial(addressOf(listener, '/p2p-circuit')), [dialer, listener])
+    })
+  }
+})
 
 describe('a relay that is still classical', () => {
   before(extractRecipes)
@@ -94,13 +139,15 @@ describe('WebRTC through a relay', () => {
   })
 
   for (const stage of ['stage2', 'stage3']) {
-    it(`runs an application protocol under the exemption for ${stage}, and is reported as classical`, async () => {
+    it(`runs an application protocol under the exemption for ${stage}, and is reported as unverified`, async () => {
       const { dialer, listener, refusals } = await meet((await recipe('webrtc.ts'))[stage])
       const connection = await eventually(async () => dialer.dial(addressOf(listener, '/webrtc')))
 
       assert.deepEqual(refusals, [])
       assert.equal(connection.encryption, 'native')
+      assert.deepEqual(securityOf(connection), UNVERIFIED)
       await expectEcho(connection, 100_000)
+      await expectCounted('unverified', connection, [dialer, listener])
       assert.deepEqual(await classicalPeersOf(dialer), [`${listener.peerId} on native`])
       assert.deepEqual(await classicalPeersOf(listener), [`${dialer.peerId} on native`])
     })
@@ -128,13 +175,13 @@ describe('QUIC', () => {
     return Promise.all([[], listen].map(async listen => startPeer(policy, listen, quic({ ipv6: false }))))
   }
 
-  it('is reported as native and classical at stage 1, with what would be refused', async () => {
+  it('is reported as native and unverified at stage 1, with what would be refused', async () => {
     const [dialer, listener] = await pair((await recipe('stages.ts')).stages.observe.services.postQuantum)
     const { logRefusals } = await recipe('watch.ts')
     const lines: string[] = []
 
     logRefusals(listener.services.postQuantum, (line: string) => lines.push(line))
-    await expectEcho(await dialer.dial(addressOf(listener, '/quic-v1')))
+    await expectCounted('unverified', await dialer.dial(addressOf(listener, '/quic-v1')), [dialer, listener])
 
     assert.deepEqual((await dialer.services.postQuantum.report()).connections, { native: 1 })
     assert.deepEqual(await classicalPeersOf(listener), [`${dialer.peerId} on native`])
@@ -147,6 +194,15 @@ describe('QUIC', () => {
 
     await (await dialer.dial(overTcp)).close()
     await assert.rejects(dialer.dial(addressOf(listener, '/quic-v1')), /refused native/)
+  })
+
+  it('is admitted and marked on the user\'s guess, and stays unverified', async () => {
+    const [dialer, listener] = await pair(postQuantumPolicy({ require: 'always', postQuantumProtocols: ['native'] }))
+    const connection = await dialer.dial(addressOf(listener, '/quic-v1'))
+
+    await expectCounted('unverified', connection, [dialer, listener])
+    assert.deepEqual(securityOf(connection), UNVERIFIED)
+    assert.deepEqual((await dialer.services.postQuantum.listKnownPeers()).map(String), [String(listener.peerId)])
   })
 
   it('is let through by the exemption for WebRTC', async () => {
