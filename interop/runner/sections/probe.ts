@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from 'node:util'
 import { once } from '../../../test/package/once.ts'
 import { installInEmptyProject, pack } from '../../../test/package/pack.ts'
 import { freePort } from '../pair.ts'
-import { CLASSICAL, DRAFT, GO_HOST, GO_STOCK, HYBRID, PYTHON_STOCK, RUST_HOST, RUST_STOCK, TLS } from '../peers.ts'
+import { CLASSICAL, DRAFT, GO_HOST, GO_STOCK, HYBRID, PYTHON_STOCK, RUST_HOST, RUST_STOCK, TLS, withFlags } from '../peers.ts'
 import { Program, formatTranscript, valueOf } from '../program.ts'
 import type { Peer } from '../peers.ts'
 import type { Check, Section } from '../section.ts'
@@ -22,9 +22,9 @@ export function probe (): Section {
     corner: 'node',
     checks: [
       check(GO_HOST, HYBRID),
-      check(RUST_HOST, DRAFT),
+      check(withFlags(RUST_HOST, '--patient'), DRAFT),
       check(GO_STOCK, TLS),
-      check(RUST_STOCK, CLASSICAL),
+      check(withFlags(RUST_STOCK, '--patient'), CLASSICAL),
       check(PYTHON_STOCK, CLASSICAL, {
         refused: [TLS],
         warnings: [`${TLS} handshake failed: The certificate did not include the libp2p public key extension`]
@@ -55,10 +55,6 @@ function check (node: Peer, best: string, faults = {}): Check {
 
       const [result] = JSON.parse(probed.stdout || '[{}]')
       const postQuantum = best !== CLASSICAL
-
-      // The Rust nodes exit after one connection, so the probe can't finish its list of their protocols.
-      result.warnings = result.warnings?.filter((warning: string) => !warning.startsWith('it may accept more protocols'))
-
       const peerId = valueOf(listener.transcript.stdout, 'LOCAL')
       const expected = { postQuantum, handshake: best, peerId, error: null, refused: [], warnings: [], ...faults }
       const problems = Object.entries(expected)

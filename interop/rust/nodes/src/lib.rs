@@ -48,12 +48,13 @@ pub async fn run(node: impl AsyncFnOnce(&[&str]) -> Result<()>) -> ExitCode {
     }
 }
 
-/// Listens or dials, until the one connection has closed.
+/// Listens or dials, until the one connection has closed. With `--patient`, a listener outlives failed upgrades.
 pub async fn drive(mut swarm: Swarm<ping::Behaviour>, args: &[&str]) -> Result<()> {
     println!("LOCAL {}", swarm.local_peer_id());
 
+    let patient = args.contains(&"--patient");
     let dialing = match args {
-        ["listen", "--port", port] => {
+        ["listen", "--port", port] | ["listen", "--port", port, "--patient"] => {
             swarm.listen_on(format!("/ip4/127.0.0.1/tcp/{port}").parse()?)?;
             false
         }
@@ -84,7 +85,9 @@ pub async fn drive(mut swarm: Swarm<ping::Behaviour>, args: &[&str]) -> Result<(
                 return Ok(());
             }
             SwarmEvent::OutgoingConnectionError { error, .. } => bail!("dialing: {error}"),
-            SwarmEvent::IncomingConnectionError { error, .. } => bail!("accepting: {error}"),
+            SwarmEvent::IncomingConnectionError { error, .. } if !patient => {
+                bail!("accepting: {error}")
+            }
             _ => {}
         }
     }
