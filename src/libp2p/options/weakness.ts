@@ -1,5 +1,5 @@
 import { TLS_PROTOCOL } from '../protocols.ts'
-import { strengthOf, strongestFirst } from '../upgrader/dial-order.ts'
+import { STRENGTH, strengthOf, strongestFirst } from '../upgrader/dial-order.ts'
 import type { NodeEncrypter, NodePolicy } from '../node-security.ts'
 
 /** Says how a node that has a post-quantum encrypter can still end up classical. `encrypters` are in dial order. */
@@ -24,9 +24,9 @@ function findWrongOrder (encrypters: NodeEncrypter[]): string | undefined {
   }
 }
 
-/** Our own classical encrypter notices a stripped offer, and TLS that is post-quantum loses nothing by one. */
+/** It looks at this node alone. A peer's stock /noise or classical TLS can hide a stripped offer too, and no list mends that. */
 function findSilentFallback (encrypters: NodeEncrypter[]): string | undefined {
-  const weak = encrypters.filter(encrypter => strengthOf(encrypter) === 0)
+  const weak = encrypters.filter(encrypter => strengthOf(encrypter) === STRENGTH.weak)
   const silent = weak.filter(({ own }) => own?.binds !== true)
 
   if (weak.length === encrypters.length || silent.length === 0) {

@@ -4,6 +4,7 @@
 //   dial-order.ts   The order of the entries of getConnectionEncrypters().
 //   guard.ts        Those entries, upgradeInbound and upgradeOutbound.
 //   tls/watch.ts    A stream's send and dispatchEvent, during a TLS handshake.
+//   tls/flush.ts    The close of the transport beneath TLS. It writes to the private socket of TLS's stream.
 //   outbound.ts     The private _encryptOutbound, and the private list that it reads.
 //   pipelining.ts   A stream's send while it negotiates.
 //   redials.ts      The transport manager's dial.

@@ -2,13 +2,15 @@ import { TLS_PROTOCOL } from '../protocols.ts'
 import type { NodeEncrypter, NodeSecurity } from '../node-security.ts'
 import type { Upgrader } from '@libp2p/interface'
 
-/** The hybrid comes before TLS, which is post-quantum only if the peer's is too. */
+/** The hybrid is stronger than TLS, which is post-quantum only if the peer's is too. */
+export const STRENGTH = { weak: 0, tls: 1, hybrid: 2 }
+
 export function strengthOf ({ protocol, atBest }: NodeEncrypter): number {
   if (atBest?.postQuantum !== true) {
-    return 0
+    return STRENGTH.weak
   }
 
-  return protocol === TLS_PROTOCOL ? 1 : 2
+  return protocol === TLS_PROTOCOL ? STRENGTH.tls : STRENGTH.hybrid
 }
 
 /** Equals stay as they were listed. */

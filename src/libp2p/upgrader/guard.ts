@@ -5,7 +5,7 @@ import { STANDARD_KEY_EXCHANGES } from '../key-exchange.ts'
 import { foresee } from '../node-security.ts'
 import { TLS_PROTOCOL } from '../protocols.ts'
 import { abortStream } from '../stream/abort-stream.ts'
-import { watchTls } from './tls/watch.ts'
+import { runTls } from './tls/run.ts'
 import type { Attempt } from '../attempt.ts'
 import type { NodeSecurity } from '../node-security.ts'
 import type {
@@ -49,7 +49,7 @@ function guardOf (node: NodeSecurity, protocol: string, encrypter: ConnectionEnc
 
     // It is judged as soon as its key exchange is known, so that a refused peer never sees a connection open.
     if (protocol === TLS_PROTOCOL) {
-      secured = await watchTls(stream, method === 'secureInbound' ? 'server' : 'client', attempt, handshake)
+      secured = await runTls(stream, method === 'secureInbound' ? 'server' : 'client', attempt, handshake)
     } else {
       await admitOrAbort(node, foresee(attempt, node.describe(protocol, encrypter)), stream, options.signal)
       secured = await handshake()

@@ -36,18 +36,24 @@ export async function lastAcceptable (dial: Dial): Promise<number> {
 }
 
 async function isRuledOut (dial: Dial, fallback: NodeEncrypter): Promise<boolean> {
-  const { node, attempt, signal } = dial
-  const ifClassical = foresee(attempt, fallback.protocol === TLS_PROTOCOL ? { ...fallback, atBest: X25519 } : fallback)
-
-  for (const policy of node.policies) {
-    // An unknown peer may speak only another package's protocol. That is still proposed, so that it is tried or named in the refusal.
-    if ((fallback.own != null || policy.knows(attempt)) && await policy.wouldRefuse(ifClassical, signal)) {
-      // TLS that is post-quantum would be admitted. It is left out for a peer that won't need it, and the dial is made again if it does.
-      return fallback.atBest?.postQuantum !== true || expectsHybrid(dial, policy)
-    }
+  if (fallback.protocol !== TLS_PROTOCOL) {
+    return await findObjector(dial, fallback) != null
   }
 
-  return false
+  const policy = await findObjector(dial, { ...fallback, atBest: X25519 })
+
+  // Post-quantum TLS would be admitted. It is left out for a peer that won't need it, and the dial is made again if it does.
+  return policy != null && (fallback.atBest?.postQuantum !== true || expectsHybrid(dial, policy))
+}
+
+/** A policy that is sure to refuse `fallback`. */
+async function findObjector ({ node, attempt, signal }: Dial, fallback: NodeEncrypter): Promise<NodePolicy | undefined> {
+  for (const policy of node.policies) {
+    // An unknown peer may speak only another package's protocol. That is still proposed, so that it is tried or named in the refusal.
+    if ((fallback.own != null || policy.knows(attempt)) && await policy.wouldRefuse(foresee(attempt, fallback), signal)) {
+      return policy
+    }
+  }
 }
 
 async function expectsHybrid ({ node: { redials }, encrypters, attempt }: Dial, policy: NodePolicy): Promise<boolean> {

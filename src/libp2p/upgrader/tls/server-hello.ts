@@ -5,7 +5,9 @@ import { GROUPS } from './groups.ts'
 import type { KeyExchange } from '../../key-exchange.ts'
 
 const CHANGE_CIPHER_SPEC = 20
+const ALERT = 21
 const HANDSHAKE = 22
+const FATAL = 2
 const SERVER_HELLO = 2
 const SUPPORTED_VERSIONS = 43
 const KEY_SHARE = 51
@@ -32,6 +34,9 @@ export class ServerHelloReader {
 
   /** It stays `undefined` if the reader gave up. */
   keyExchange: KeyExchange | undefined
+
+  /** Whether it gave up at a fatal alert, which ends the handshake. */
+  sawFatalAlert = false
 
   #bytesRead = 0
   #header: number[] = []
@@ -63,6 +68,9 @@ export class ServerHelloReader {
 
     if (this.#recordType === HANDSHAKE) {
       this.#readMessageByte(byte)
+    } else if (this.#recordType === ALERT) {
+      this.sawFatalAlert = byte === FATAL
+      this.done = true
     }
   }
 
@@ -73,7 +81,7 @@ export class ServerHelloReader {
 
       this.#recordType = type
       this.#recordLeft = high << 8 | low
-      expect(type === HANDSHAKE || (type === CHANGE_CIPHER_SPEC && this.#recordLeft === 1))
+      expect(type === HANDSHAKE || (type === ALERT && this.#recordLeft === 2) || (type === CHANGE_CIPHER_SPEC && this.#recordLeft === 1))
     }
   }
 

@@ -26,7 +26,8 @@ export async function watchTls <T> (
       return
     }
 
-    // A server never speaks first. Another listener may take such bytes before TLS listens, and then only we would read them.
+    // A client gives up if the server speaks first. Another listener may take such bytes before TLS listens, and
+    // then only we would read them.
     if (hasSent) {
       reader.read(data.subarray())
     } else {
@@ -35,7 +36,8 @@ export async function watchTls <T> (
 
     attempt.keyExchange = reader.keyExchange
 
-    if (reader.done && reader.keyExchange?.postQuantum !== true) {
+    // After a fatal alert there is nothing to refuse, and a refusal would hide TLS's own error.
+    if (reader.done && reader.keyExchange?.postQuantum !== true && !reader.sawFatalAlert) {
       admission = holdUntilAdmitted()
       admission.catch(err => { abortStream(stream, err) })
     }

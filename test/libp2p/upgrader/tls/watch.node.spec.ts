@@ -1,5 +1,6 @@
 import { connect } from 'node:net'
 import { setImmediate, setTimeout } from 'node:timers/promises'
+import { noise as stockNoise } from '@libp2p/noise'
 import { generateKey, preSharedKey } from '@libp2p/pnet'
 import { tls } from '@libp2p/tls'
 import { webSockets } from '@libp2p/websockets'
@@ -9,7 +10,7 @@ import { noise, noiseHFS, postQuantumPolicy, securityOf } from '../../../../src/
 import { createAttempt } from '../../../../src/libp2p/attempt.ts'
 import { watchTls } from '../../../../src/libp2p/upgrader/tls/watch.ts'
 import { failureOf, until } from '../../../fixtures/async.ts'
-import { link, serve, startNode, stopAll } from '../../../fixtures/nodes.ts'
+import { alteringRelay, link, serve, startNode, stopAll } from '../../../fixtures/nodes.ts'
 import { pipe } from '../../../fixtures/pipe.ts'
 import { helloRetryRequest, keyShare, record, serverHello, split, version } from '../../../fixtures/server-hello.ts'
 import { TLS, classicalTls, tlsWith } from '../../../fixtures/tls.ts'
@@ -203,11 +204,28 @@ describe('a policy and TLS', () => {
     expect([...node.seen, ...dialer.seen]).to.be.empty()
   })
 
+  it('leaves a handshake with no group in common to fail with TLS\'s own error, and reports no refusal', async () => {
+    const [node, other] = [await guardedNode({ require: 'always' }), await startNode([tlsWith('brainpoolP256r1tls13')])]
+    const { address } = await tap(await startNode([tls()]), () => [record(Uint8Array.of(2, 40), 21)])
+
+    expect((await failureOf(node.dial(address))).message).to.include('alert handshake failure')
+    await failureOf(other.dial(node.getMultiaddrs(), { signal: AbortSignal.timeout(2000) }))
+    expect([node.refusals, node.seen]).to.deep.equal([[], []])
+  })
+
   it('lets a classical handshake go on, whole, once a slow rule has allowed it', async () => {
     const [node, other] = [await guardedNode({ require: async () => setTimeout(100, false) }), await startNode([classicalTls()])]
 
     expect([await link(node, other), await link(other, node)]).to.deep.equal([TLS, TLS])
     expect(await knownTo(node)).to.be.empty()
+  })
+
+  it('lets a peer that dials /noise first keep dialing in, with a rule for outbound connections alone', async () => {
+    const node = await guardedNode({ require: (_, { known, direction }) => known && direction === 'outbound' })
+    const peer = await startNode([stockNoise(), tls()])
+
+    expect([await link(node, peer), await link(peer, node)]).to.deep.equal([TLS, '/noise'])
+    expect((await failureOf(node.dial(await alteringRelay(peer, TLS), { force: true }))).message).to.include('refused /noise')
   })
 
   it('gives up with the dial when the rule never answers', async () => {
