@@ -33,7 +33,7 @@ const DIALS: Schedule = { rounds: 20, warmUpMs: 1000, batchMs: 70 }
 
 // A batch must span several full collections, or it is luck whose time they fall in.
 const BULK: Schedule = { rounds: 20, warmUpMs: 1000, batchMs: 300 }
-const SMALL_COST: Schedule = { rounds: 200, warmUpMs: 1000, batchMs: 50 }
+const SMALL_COST: Schedule = { ...BULK, rounds: 100 }
 const BULK_PROTOCOL = '/benchmark/bulk/1.0.0'
 const WRITE_SIZE = 2 ** 20
 
