@@ -105,7 +105,7 @@ describe('matrix.ts', () => {
 
     assert.equal(status, 0)
     assert.match(stdout, /^- skipped: cargo could not start/m)
-    assert.match(stdout, /^0 passed, 0 failed, 24 skipped$/m)
+    assert.match(stdout, /^0 passed, 0 failed, 26 skipped$/m)
     assert.equal(matrix('--only', 'nodes', '--no-skip').status, 1)
   })
 
