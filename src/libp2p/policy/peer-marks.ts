@@ -110,8 +110,9 @@ export class PeerMarks {
   /** Notes that a marked peer's best protocol is now this one. A mark that no dial has read stays as it is. */
   move (peer: PeerId, protocol: string): void {
     const name = nameOf(peer)
+    const marked = this.#protocols.known.get(name)
 
-    if (this.has(peer) && (this.#protocols.known.get(name) ?? protocol) !== protocol) {
+    if (marked != null && marked !== protocol && this.has(peer)) {
       this.#write(name, protocol)
     }
   }

@@ -1,6 +1,6 @@
 import { TLS_PROTOCOL } from '../protocols.ts'
 import type { NodeEncrypter, NodeSecurity } from '../node-security.ts'
-import type { Upgrader } from '@libp2p/interface'
+import type { ConnectionEncrypter, Upgrader } from '@libp2p/interface'
 
 /** The hybrid is stronger than TLS, which is post-quantum only if the peer's is too. */
 export const STRENGTH = { weak: 0, tls: 1, hybrid: 2 }
@@ -21,7 +21,6 @@ export function strongestFirst (encrypters: NodeEncrypter[]): NodeEncrypter[] {
 /** Sorts the list that libp2p proposes from. The transcript binding reads the same list, and so signs the order that is really used. */
 export function dialStrongestFirst (node: NodeSecurity, upgrader: Upgrader): void {
   const list = upgrader.getConnectionEncrypters()
-  const entries = new Map(list)
   const encrypters = node.encrypters(upgrader)
 
   node.orderAsListed ??= [...list.keys()]
@@ -30,8 +29,10 @@ export function dialStrongestFirst (node: NodeSecurity, upgrader: Upgrader): voi
     return
   }
 
-  for (const { protocol, listed } of strongestFirst(encrypters)) {
+  for (const { protocol } of strongestFirst(encrypters)) {
+    const entry = list.get(protocol) as ConnectionEncrypter
+
     list.delete(protocol)
-    list.set(protocol, entries.get(protocol) ?? listed)
+    list.set(protocol, entry)
   }
 }

@@ -41,7 +41,7 @@ export class Redials {
 
   /** What went wrong the first time, if this attempt is a second one. */
   setbackOf ({ remoteAddr }: Attempt): Setback | undefined {
-    return this.#running.size === 0 ? undefined : this.#running.get(String(remoteAddr))
+    return this.#running.get(String(remoteAddr))
   }
 
   async #retry (failure: Error, dial: () => Promise<Connection>): Promise<Connection> {
