@@ -1,7 +1,6 @@
 // A real Kubo has no hybrid Noise, and is post-quantum through TLS.
 import assert from 'node:assert/strict'
 import { mkdtempSync, rmSync } from 'node:fs'
-import { connect } from 'node:net'
 import { tmpdir } from 'node:os'
 import path from 'node:path'
 import { libp2pDefaults } from '@helia/libp2p'
@@ -14,7 +13,8 @@ import { multiaddr } from '@multiformats/multiaddr'
 import { LevelDatastore } from 'datastore-level'
 import { noise, noiseHFS, postQuantumPolicy, securityOf } from '../../src/index.ts'
 import { readAll } from '../fixtures/async.ts'
-import { alteringRelay, serve, startNode, stopAll } from '../fixtures/nodes.ts'
+import { alteringRelay, startNode, stopAll } from '../fixtures/nodes.ts'
+import { tap } from '../fixtures/tap.ts'
 import { TLS } from '../fixtures/tls.ts'
 import { eventually } from './eventually.ts'
 import { startKubo } from './kubo.ts'
@@ -86,16 +86,6 @@ async function marksOf (node: TestNode): Promise<string[]> {
   return (await node.services.postQuantum.listKnownPeers()).map(String)
 }
 
-/** A loopback proxy that keeps what the listener sends. */
-async function tap (listener: Kubo | TestNode, sent: Buffer[]): Promise<Multiaddr> {
-  const target = Number(listener.getMultiaddrs()[0].getComponents()[1].value)
-  const port = await serve(dialer => {
-    dialer.pipe(connect(target, '127.0.0.1')).on('error', () => {}).on('data', (chunk: Buffer) => sent.push(chunk)).pipe(dialer)
-  })
-
-  return multiaddr(`/ip4/127.0.0.1/tcp/${port}/p2p/${listener.peerId}`)
-}
-
 describe('Kubo, dialed by our node', () => { testDials('outbound') })
 describe('Kubo, dialing our node', () => { testDials('inbound') })
 
@@ -136,11 +126,11 @@ function testDials (direction: Direction): void {
 
     for (const [peer, security, keyShare] of cases) {
       const node = await start(RECOMMENDED)
-      const sent: Buffer[] = []
+      const { address, down } = await tap(direction === 'outbound' ? peer : node)
 
-      await dial(node, peer, direction, async listener => tap(listener, sent))
+      await dial(node, peer, direction, async () => address)
       await expectConnection(node, peer, direction, security)
-      assert.ok(Buffer.concat(sent).includes(keyShare.replaceAll(' ', ''), 0, 'hex'))
+      assert.ok(Buffer.concat(down).includes(keyShare.replaceAll(' ', ''), 0, 'hex'))
     }
   })
 

@@ -4,6 +4,7 @@ import assert from 'node:assert/strict'
 import { mkdtempSync, rmSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import path from 'node:path'
+import { TLS } from '../fixtures/tls.ts'
 import { eventually } from './eventually.ts'
 import { QUERIES, extractRecipes } from './guide.ts'
 import { startKubo } from './kubo.ts'
@@ -13,7 +14,6 @@ import type { Kubo } from './kubo.ts'
 import type { Prometheus } from './prometheus.ts'
 
 const HYBRID = '/noise-mlkem768-hfs/0.2.0'
-const TLS = '/tls/1.0.0'
 
 describe('a fleet that follows the guide', () => {
   const unasked = new Set(QUERIES.keys())

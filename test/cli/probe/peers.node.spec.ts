@@ -10,7 +10,7 @@ import { webSockets } from '@libp2p/websockets'
 import { yamux } from '@libp2p/yamux'
 import { expect } from 'aegir/chai'
 import { noise, noiseHFS, postQuantumPolicy } from '../../../src/index.ts'
-import { HYBRID, alteringRelay, startNode, stopAll } from '../../fixtures/nodes.ts'
+import { HYBRID, alteringRelay, portOf, startNode, stopAll } from '../../fixtures/nodes.ts'
 import { classicalTls } from '../../fixtures/tls.ts'
 import { run } from '../run.ts'
 import { closeServers, closedPort, line, listen, probe, serve } from './servers.ts'
@@ -21,7 +21,6 @@ const IDENTITY_BOUND = '/noise-mlkem768-hfs/0.3.0'
 const HEADER = line('/multistream/1.0.0')
 
 const addressOf = (node: TestNode): string => node.getMultiaddrs()[0].toString()
-const portOf = (node: TestNode): number => Number(addressOf(node).split('/')[4])
 const probeNode = async (encrypters: any[], options = {}, ...args: string[]): Promise<any> => (await probe(addressOf(await startNode(encrypters, options)), ...args))[0]
 
 describe('noise-hfs probe', () => {
@@ -122,7 +121,7 @@ describe('noise-hfs probe', () => {
   it('fails a peer that refuses the last message, even if the time limit passes before it says so', async () => {
     const node = await startNode([noiseHFS()])
     const { address } = await serve(dialer => {
-      const listener = connect(portOf(node), '127.0.0.1').on('error', () => dialer.destroy())
+      const listener = connect(portOf(node.getMultiaddrs()[0]), '127.0.0.1').on('error', () => dialer.destroy())
       let answered = 0
 
       listener.on('data', chunk => { answered += chunk.length }).on('end', () => setTimeout(() => dialer.end(), 1200)).pipe(dialer, { end: false })
@@ -134,7 +133,7 @@ describe('noise-hfs probe', () => {
 
   it('fails another peer than the address names, and says who it is', async () => {
     const [node, other] = [await startNode([noiseHFS()]), await startNode([noiseHFS()])]
-    const [right, wrong] = await probe(addressOf(node), `/dns4/localhost/tcp/${portOf(node)}/p2p/${other.peerId}`)
+    const [right, wrong] = await probe(addressOf(node), `/dns4/localhost/tcp/${portOf(node.getMultiaddrs()[0])}/p2p/${other.peerId}`)
 
     expect(right.postQuantum).to.equal(true)
     expect(wrong).to.include({ postQuantum: false, peerId: node.peerId.toString(), error: `another peer answered: expected ${other.peerId}, but this is ${node.peerId}` })
@@ -151,7 +150,7 @@ describe('noise-hfs probe', () => {
   it('copes with a listener that takes one proposal on each connection', async () => {
     const node = await startNode([noiseHFS(), noise()])
     const { address } = await serve(dialer => {
-      const listener = connect(portOf(node), '127.0.0.1').on('error', () => dialer.destroy())
+      const listener = connect(portOf(node.getMultiaddrs()[0]), '127.0.0.1').on('error', () => dialer.destroy())
 
       dialer.pipe(listener)
       listener.on('data', chunk => chunk.includes(line('na')) ? dialer.end(chunk) : dialer.write(chunk))
@@ -164,7 +163,7 @@ describe('noise-hfs probe', () => {
     let node = await startNode([noiseHFS(), noise()])
     const warnings = [`it hung up when offered ${HYBRID}, so a dialer that proposes one can't fall back`]
     const hangingUp = async (times: number): Promise<string> => (await serve(dialer => {
-      const listener = connect(portOf(node), '127.0.0.1').on('error', () => dialer.destroy())
+      const listener = connect(portOf(node.getMultiaddrs()[0]), '127.0.0.1').on('error', () => dialer.destroy())
 
       dialer.pipe(listener)
       listener.on('data', chunk => chunk.includes(HYBRID) && times-- > 0 ? dialer.end(chunk.subarray(0, chunk.indexOf(line(HYBRID)))) : dialer.write(chunk))

@@ -12,7 +12,7 @@ import { webSockets } from '@libp2p/websockets'
 import { expect } from 'aegir/chai'
 import { WebSocketServer } from 'ws'
 import { noise, noiseHFS, postQuantumPolicy } from '../../../src/index.ts'
-import { HYBRID, alteringRelay, startNode, stopAll } from '../../fixtures/nodes.ts'
+import { HYBRID, alteringRelay, portOf, startNode, stopAll } from '../../fixtures/nodes.ts'
 import { TLS, classicalTls, tlsOfTomorrow, tlsWith } from '../../fixtures/tls.ts'
 import { run } from '../run.ts'
 import { closeServers, line, listen, probe, serve } from './servers.ts'
@@ -26,7 +26,6 @@ const HEADER = line('/multistream/1.0.0')
 
 const always = (): object => ({ services: { policy: postQuantumPolicy({ require: 'always' }) } })
 const addressOf = (node: TestNode): string => node.getMultiaddrs()[0].toString()
-const portOf = (node: TestNode): number => Number(addressOf(node).split('/')[4])
 const nodeAt = async (encrypters: any[], options = {}): Promise<string> => addressOf(await startNode(encrypters, options))
 const probeNode = async (encrypters: any[], options = {}): Promise<any> => (await probe(await nodeAt(encrypters, options)))[0]
 
@@ -51,7 +50,7 @@ async function probeApart (setUp: string, ...args: string[]): Promise<any[]> {
 /** A relay to `node`. From the ClientHello on, each of the dialer's chunks goes to `onChunk`, with its number from 0. */
 async function relay (node: TestNode, onChunk: (dialer: Socket, forward: () => void, number: number) => unknown): Promise<string> {
   return (await serve(dialer => {
-    const listener = connect(portOf(node), '127.0.0.1').on('error', () => dialer.destroy())
+    const listener = connect(portOf(node.getMultiaddrs()[0]), '127.0.0.1').on('error', () => dialer.destroy())
     let number = 0
 
     listener.pipe(dialer)
@@ -69,7 +68,7 @@ async function balancer (first: TestNode, later: TestNode): Promise<string> {
   let count = 0
 
   return (await serve(dialer => {
-    dialer.pipe(connect(portOf(count++ === 0 ? first : later), '127.0.0.1').on('error', () => dialer.destroy())).pipe(dialer)
+    dialer.pipe(connect(portOf((count++ === 0 ? first : later).getMultiaddrs()[0]), '127.0.0.1').on('error', () => dialer.destroy())).pipe(dialer)
   })).address
 }
 
@@ -158,7 +157,7 @@ describe('noise-hfs probe, on TLS', () => {
   it('fails another peer than the address names', async () => {
     const [node, other] = [await startNode([tls()]), await startNode([tls()])]
 
-    expect((await probe(`/ip4/127.0.0.1/tcp/${portOf(node)}/p2p/${other.peerId}`))[0])
+    expect((await probe(`/ip4/127.0.0.1/tcp/${portOf(node.getMultiaddrs()[0])}/p2p/${other.peerId}`))[0])
       .to.include({ postQuantum: false, error: `another peer answered: expected ${other.peerId}, but this is ${node.peerId}` })
   })
 

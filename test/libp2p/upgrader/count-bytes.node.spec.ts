@@ -12,7 +12,7 @@ import { expect } from 'aegir/chai'
 import { register } from 'prom-client'
 import { noise, noiseHFS, postQuantumPolicy } from '../../../src/index.ts'
 import { readAll, until } from '../../fixtures/async.ts'
-import { bytes, concat, patterned } from '../../fixtures/bytes.ts'
+import { bytes, concat, line, patterned } from '../../fixtures/bytes.ts'
 import { ECHO, expectEcho, link, startNode, stopAll } from '../../fixtures/nodes.ts'
 import { pipe } from '../../fixtures/pipe.ts'
 import { classicalTls } from '../../fixtures/tls.ts'
@@ -60,7 +60,6 @@ describe('the application\'s bytes', () => {
   it('include those that come with the negotiation, and count once if the reader puts them back', async () => {
     const [node, other] = [await countingNode(), await startNode([noiseHFS()], { connectionMonitor: { enabled: false } })]
     const received = Promise.withResolvers<any>()
-    const line = (id: string): Uint8Array => bytes(`${String.fromCharCode(id.length + 1)}${id}\n`)
 
     await node.handle('/early', async stream => {
       const reader = byteStream(stream)
@@ -71,7 +70,7 @@ describe('the application\'s bytes', () => {
 
     const stream = await (await other.dial(node.getMultiaddrs()) as any).muxer.createStream()
 
-    stream.send(concat([line('/multistream/1.0.0'), line('/early'), patterned(500)]))
+    stream.send(concat([bytes(line('/multistream/1.0.0') + line('/early')), patterned(500)]))
     await until(async () => (await bytesOf(node)).postQuantum > 0)
     await stream.close()
 

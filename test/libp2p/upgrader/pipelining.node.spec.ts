@@ -16,7 +16,7 @@ import { expect } from 'aegir/chai'
 import { loadDh } from '../../../src/crypto/index.ts'
 import { NoiseHFS, noise, noiseHFS, postQuantumPolicy } from '../../../src/index.ts'
 import { failureOf, until } from '../../fixtures/async.ts'
-import { bytes } from '../../fixtures/bytes.ts'
+import { bytes, line } from '../../fixtures/bytes.ts'
 import { countedDial as dial, countingProxy } from '../../fixtures/flights.ts'
 import { HYBRID, alteringRelay, expectEcho, link, serve, startNode, stopAll } from '../../fixtures/nodes.ts'
 import { pipe } from '../../fixtures/pipe.ts'
@@ -24,7 +24,6 @@ import { TLS } from '../../fixtures/tls.ts'
 
 const ours = (): any[] => [noiseHFS(), noise()]
 const policy = (require: any, more = {}): any => ({ services: { policy: postQuantumPolicy({ require, ...more }) } })
-const line = (id: string): string => `${String.fromCharCode(id.length + 1)}${id}\n`
 const HEADER = line('/multistream/1.0.0')
 
 describe('round trips until a dial resolves', () => {

@@ -1,18 +1,17 @@
-import { connect } from 'node:net'
 import { setImmediate, setTimeout } from 'node:timers/promises'
 import { noise as stockNoise } from '@libp2p/noise'
 import { generateKey, preSharedKey } from '@libp2p/pnet'
 import { tls } from '@libp2p/tls'
 import { webSockets } from '@libp2p/websockets'
-import { multiaddr } from '@multiformats/multiaddr'
 import { expect } from 'aegir/chai'
 import { noise, noiseHFS, postQuantumPolicy, securityOf } from '../../../../src/index.ts'
 import { createAttempt } from '../../../../src/libp2p/attempt.ts'
 import { watchTls } from '../../../../src/libp2p/upgrader/tls/watch.ts'
 import { failureOf, until } from '../../../fixtures/async.ts'
-import { alteringRelay, link, serve, startNode, stopAll } from '../../../fixtures/nodes.ts'
+import { alteringRelay, link, startNode, stopAll } from '../../../fixtures/nodes.ts'
 import { pipe } from '../../../fixtures/pipe.ts'
 import { helloRetryRequest, keyShare, record, serverHello, split, version } from '../../../fixtures/server-hello.ts'
+import { tap } from '../../../fixtures/tap.ts'
 import { TLS, classicalTls, tlsWith } from '../../../fixtures/tls.ts'
 import { guardedNode, knownTo } from '../../policy/guarded-node.ts'
 import type { TestNode } from '../../../fixtures/nodes.ts'
@@ -20,29 +19,6 @@ import type { Multiaddr } from '@multiformats/multiaddr'
 
 const HYBRID_TLS = { postQuantum: true, keyExchange: 'X25519MLKEM768' }
 const RETRY_RANDOM = Buffer.from(helloRetryRequest(0).subarray(6, 38))
-
-/** A loopback proxy that keeps what each end sent, and may change how the listener's TLS records arrive. */
-async function tap (target: TestNode, change = (chunk: Buffer): Uint8Array[] => [chunk]): Promise<{ address: Multiaddr, up: Buffer[], down: Buffer[] }> {
-  const [up, down]: Buffer[][] = [[], []]
-  const port = await serve(dialer => {
-    const listener = connect(Number(target.getMultiaddrs()[0].getComponents()[1].value), '127.0.0.1')
-
-    dialer.setNoDelay().on('data', (chunk: Buffer) => up.push(chunk)).on('close', () => listener.destroy()).pipe(listener)
-
-    void (async () => {
-      for await (const chunk of listener) {
-        down.push(chunk)
-
-        for (const piece of chunk[0] === 22 ? change(chunk) : [chunk]) {
-          dialer.write(piece)
-          await setImmediate()
-        }
-      }
-    })().catch(() => {}).finally(() => dialer.end())
-  })
-
-  return { address: multiaddr(`/ip4/127.0.0.1/tcp/${port}/p2p/${target.peerId}`), up, down }
-}
 
 /** What the dialer and the listener say at `connection:open`. */
 async function verdicts (dialer: TestNode, listener: TestNode, address?: Multiaddr): Promise<unknown[]> {
