@@ -19,7 +19,7 @@ export interface Options {
 
 export const USAGE = `Usage: npm run bench -- [OPTIONS]
 
-With no option it prints the headline table, in a minute, or two with the compiled provider built.
+With no option it runs "nodes" and "channels", in a minute or two.
 
   --all         every benchmark on Node
   --browser     the headline in Chromium
@@ -66,5 +66,5 @@ export function parseOptions (args: string[]): Options {
     return { ...common, label: 'all', benchmarks: BENCHMARKS.filter(({ partial }) => partial !== true) }
   }
 
-  return { ...common, label: 'headline', benchmarks: browser ? [] : [findBenchmark('headline')] }
+  return { ...common, label: 'default', benchmarks: browser ? [] : ['nodes', 'channels'].map(findBenchmark) }
 }

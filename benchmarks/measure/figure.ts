@@ -33,6 +33,11 @@ export function throughput (time: Figure, bytes: number): Figure {
   return convert(time, 'MB/s', milliseconds => bytes / milliseconds / 1000)
 }
 
+/** From the time that `count` things take. */
+export function perSecond (time: Figure, count: number): Figure {
+  return convert(time, 'per second', milliseconds => 1000 * count / milliseconds)
+}
+
 /** Interpolates between the two nearest samples. */
 export function quantile (samples: number[], fraction: number): number {
   const sorted = [...samples].sort((a, b) => a - b)

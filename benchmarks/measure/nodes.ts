@@ -4,11 +4,13 @@ import { tcp } from '@libp2p/tcp'
 import { tls } from '@libp2p/tls'
 import { yamux } from '@libp2p/yamux'
 import { createLibp2p } from 'libp2p'
-import { postQuantumPolicy } from 'libp2p-noise-hfs'
+import { noise, noiseHFS, postQuantumPolicy } from 'libp2p-noise-hfs'
+import { expectEncryption, linkOver, serve } from './links.ts'
 import { DIALER, LISTENER } from './peers.ts'
 import { sleep, timed } from './rounds.ts'
 import type { EncrypterFactory, Identity } from './peers.ts'
 import type { Batch } from './rounds.ts'
+import type { Link } from './services.ts'
 import type { Libp2p } from '@libp2p/interface'
 import type { Ping } from '@libp2p/ping'
 import type { Multiaddr } from '@multiformats/multiaddr'
@@ -38,7 +40,10 @@ export interface NodePair {
 
 export const HYBRID = '/noise-mlkem768-hfs/0.2.0'
 export const STOCK: Setup = { name: 'Stock', dialer: [stockNoise()], protocol: '/noise' }
-export const TLS: Setup = { name: '@libp2p/tls', dialer: [tls()], protocol: '/tls/1.0.0' }
+export const TLS: Setup = { name: 'TLS', dialer: [tls()], protocol: '/tls/1.0.0' }
+export const OURS: Setup = { name: 'Ours', dialer: [noiseHFS(), noise()], protocol: HYBRID }
+
+export const CONTENDERS = [STOCK, TLS, OURS]
 
 /** Gives `use` two whole libp2p nodes for each setup, on loopback TCP and yamux, and then stops them. */
 export async function withNodes <T> (setups: Setup[], use: (pairs: NodePair[]) => Promise<T>): Promise<T> {
@@ -55,6 +60,12 @@ export async function withNodes <T> (setups: Setup[], use: (pairs: NodePair[]) =
   }
 }
 
+export async function linkPair ({ setup, dialer, listener }: NodePair): Promise<Link> {
+  await serve(listener)
+
+  return linkOver(await dialer.dial(listener.getMultiaddrs()), setup.protocol)
+}
+
 /** Each operation is a new connection and one ping. Hanging up is not timed. */
 export function firstPings ({ setup, dialer, listener }: NodePair, address: Multiaddr = listener.getMultiaddrs()[0]): Batch {
   return async (count) => {
@@ -65,10 +76,7 @@ export function firstPings ({ setup, dialer, listener }: NodePair, address: Mult
 
       const [connection] = dialer.getConnections()
 
-      if (connection.encryption !== setup.protocol) {
-        throw new Error(`"${setup.name}" negotiated ${connection.encryption}, not ${setup.protocol}`)
-      }
-
+      expectEncryption(connection, setup.protocol)
       await connection.close()
 
       while (dialer.getConnections().length + listener.getConnections().length > 0) {

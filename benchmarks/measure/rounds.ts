@@ -32,6 +32,8 @@ export const QUICK: Schedule = { rounds: 2, warmUpMs: 0, batchMs: 0 }
 
 const WARM_UP_PASSES = 8
 
+let turns: MessageChannel | undefined
+
 /** Warms the contenders up, and then runs a batch of each in every round. */
 export async function interleave (batches: Batch[], schedule: Schedule): Promise<Times[]> {
   const counts = await warmUp(batches, schedule)
@@ -91,6 +93,19 @@ export function repeat (operation: () => unknown): Batch {
 
 export async function sleep (milliseconds: number): Promise<void> {
   await new Promise(resolve => setTimeout(resolve, milliseconds))
+}
+
+/** Waits for the next turn of the event loop. A browser has no `setImmediate`, and delays its timers. */
+export async function nextTurn (): Promise<void> {
+  await new Promise(resolve => {
+    if (typeof setImmediate === 'function') {
+      setImmediate(resolve)
+    } else {
+      turns ??= new MessageChannel()
+      turns.port1.onmessage = resolve
+      turns.port2.postMessage(undefined)
+    }
+  })
 }
 
 /**
