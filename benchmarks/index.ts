@@ -5,9 +5,9 @@ import { USAGE, parseOptions } from './options.ts'
 import { saveRun, writeDocs } from './report/files.ts'
 import { describeMachine, inspectMachine } from './report/machine.ts'
 import { SETTING_NAMES } from './report/result.ts'
-import { formatProviders, formatResults, formatShortfalls } from './report/text.ts'
+import { formatLosses, formatProviders, formatResults } from './report/text.ts'
 import type { Options } from './options.ts'
-import type { Result } from './report/result.ts'
+import type { Result, Setting } from './report/result.ts'
 
 // The comparison of providers tries Node's WebCrypto, which warns of every newer algorithm.
 const FLAGS = ['--expose-gc', '--disable-warning=ExperimentalWarning']
@@ -31,32 +31,20 @@ async function main (options: Options): Promise<void> {
     return
   }
 
-  if (options.benchmarks.length > 0) {
-    conclude(await runOnNode(options), options)
-  }
-
-  if (options.browser) {
-    const { runInChromium } = await import('./browser/run.ts')
-
-    progress('The headline in Chromium')
-    const results = [await runInChromium(options.quick)]
-
-    console.log(`\n${formatResults(results)}\n`)
-    conclude(results, { ...options, label: 'browser' })
-  }
+  conclude(await runAll(options), options)
 }
 
 /** A benchmark that fails doesn't stop the others. */
-async function runOnNode ({ benchmarks, quick, otherNodes }: Options): Promise<Result[]> {
+async function runAll ({ benchmarks, quick }: Options): Promise<Result[]> {
   const results: Result[] = []
 
-  for (const [index, { name, title, settings = ['default' as const] }] of benchmarks.entries()) {
+  for (const [index, { name, title, settings }] of benchmarks.entries()) {
     const own: Result[] = []
 
     try {
       for (const setting of settings) {
         progress(`${index + 1}/${benchmarks.length} ${name}: ${SETTING_NAMES[setting]}`)
-        own.push(await askChild(WORKER, { name, setting, quick, otherNodes }, setting === 'no-addons' ? [...FLAGS, '--no-addons'] : FLAGS))
+        own.push(await runOne(name, setting, quick))
       }
 
       console.log(`\n## ${title}\n\n${formatResults(own)}\n`)
@@ -69,6 +57,14 @@ async function runOnNode ({ benchmarks, quick, otherNodes }: Options): Promise<R
   return results
 }
 
+async function runOne (name: string, setting: Setting, quick: boolean): Promise<Result> {
+  if (setting === 'browser') {
+    return (await import('./browser/run.ts')).runInChromium(name, quick)
+  }
+
+  return askChild(WORKER, { name, setting, quick }, setting === 'no-addons' ? [...FLAGS, '--no-addons'] : FLAGS)
+}
+
 function conclude (results: Result[], options: Options): void {
   if (results.length === 0) {
     return
@@ -76,7 +72,7 @@ function conclude (results: Result[], options: Options): void {
 
   console.log(`${formatProviders(results)}\n\n${describeMachine(machine, results)}`)
   console.log('Figures are medians. Ratios show their quartiles, and ± is half the distance between quartiles.\n')
-  console.log(options.quick ? 'This was a quick run, so its timings mean nothing.' : formatShortfalls(results))
+  console.log(options.quick ? 'This was a quick run, so its timings mean nothing.' : formatLosses(results))
   console.log(`\nThe results are in ${saveRun(options.quick ? `${options.label}-quick` : options.label, machine, results)}`)
 
   if (options.writeDocs) {
@@ -85,7 +81,7 @@ function conclude (results: Result[], options: Options): void {
     }
 
     writeDocs(machine, results)
-    console.log('Recorded them in benchmarks/RESULTS.md')
+    console.log('Recorded them in benchmarks/RESULTS.md and docs/performance.md')
   }
 }
 

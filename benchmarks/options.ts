@@ -1,17 +1,14 @@
-import { existsSync } from 'node:fs'
-import path from 'node:path'
 import { parseArgs } from 'node:util'
 import { BENCHMARKS, findBenchmark } from './catalogue.ts'
 import type { Benchmark } from './catalogue.ts'
+import type { Setting } from './report/result.ts'
 
 export interface Options {
-  /** What runs on Node. */
-  benchmarks: Benchmark[]
+  /** What runs, each with the settings to run it in. */
+  benchmarks: Array<Benchmark & { settings: Setting[] }>
 
-  /** The name of the Node run's folder of results. */
+  /** The name of the run's file of results. */
   label: string
-  otherNodes: string[]
-  browser: boolean
   quick: boolean
   writeDocs: boolean
   help: boolean
@@ -22,49 +19,47 @@ export const USAGE = `Usage: npm run bench -- [OPTIONS]
 With no option it runs "nodes" and "channels", in a minute or two.
 
   --all         every benchmark on Node
-  --browser     the headline in Chromium
   --only NAME   one benchmark; may be repeated
-  --node FILE   another Node's program, for the benchmark "releases"; may be repeated
+  --browser     use Chromium too; alone, it runs "browser" and "handshake"
   --quick       tiny counts, to see that the benchmarks work; alone, it runs all of Node's
-  --write-docs  record what is run in RESULTS.md, its charts and docs/performance.md
+  --write-docs  record what is run in RESULTS.md and docs/performance.md; uses Chromium too
 
 Benchmarks:
 ${BENCHMARKS.map(({ name, title }) => `  ${name.padEnd(12)}  ${title}`).join('\n')}`
 
 export function parseOptions (args: string[]): Options {
   const flag = { type: 'boolean', default: false } as const
-  const { all, browser, quick, help, only, node: otherNodes, 'write-docs': writeDocs } = parseArgs({
+  const { all, browser, quick, help, only, 'write-docs': writeDocs } = parseArgs({
     args,
-    options: { all: flag, browser: flag, quick: flag, help: flag, 'write-docs': flag, only: { type: 'string', multiple: true }, node: { type: 'string', multiple: true, default: [] } }
+    options: { all: flag, browser: flag, quick: flag, help: flag, 'write-docs': flag, only: { type: 'string', multiple: true } }
   }).values
 
-  if (only != null && (all || browser)) {
-    throw new Error('--only picks from the benchmarks on Node, and does not go with --all or --browser')
+  if (only != null && all) {
+    throw new Error('--only does not go with --all')
   }
 
-  if (writeDocs && (quick || only?.some(name => findBenchmark(name).partial) === true)) {
-    throw new Error('--write-docs needs whole benchmarks: it does not go with --quick, or with a piece of the headline')
+  if (writeDocs && quick) {
+    throw new Error('--write-docs needs real timings, and does not go with --quick')
   }
 
-  const unusable = otherNodes.find(file => !existsSync(file))
+  // A record without Chromium would drop its column from the handshake's table.
+  const withChromium = browser || writeDocs || only?.includes('browser') === true
 
-  if (unusable != null) {
-    throw new Error(`--node takes the path of a Node program, and there is no file ${unusable}`)
+  function plan (label: string, chosen: Benchmark[]): Options {
+    const benchmarks = chosen
+      .map(({ settings = ['default'], ...rest }) => ({ ...rest, settings: settings.filter(setting => setting !== 'browser' || withChromium) }))
+      .filter(({ settings }) => settings.length > 0)
+
+    return { benchmarks, label, quick, writeDocs, help }
   }
-
-  if (otherNodes.length > 0 && !all && only?.includes('releases') !== true) {
-    throw new Error('--node is for the benchmark "releases": add --all or --only releases')
-  }
-
-  const common = { otherNodes: otherNodes.map(file => path.resolve(file)), browser, quick, writeDocs, help }
 
   if (only != null) {
-    return { ...common, label: [...new Set(only)].join('+'), benchmarks: [...new Set(only)].map(findBenchmark) }
+    return plan([...new Set(only)].join('+'), [...new Set(only)].map(findBenchmark))
   }
 
   if (all || (quick && !browser)) {
-    return { ...common, label: 'all', benchmarks: BENCHMARKS.filter(({ partial }) => partial !== true) }
+    return plan('all', BENCHMARKS)
   }
 
-  return { ...common, label: 'default', benchmarks: browser ? [] : ['nodes', 'channels'].map(findBenchmark) }
+  return browser ? plan('browser', ['browser', 'handshake'].map(findBenchmark)) : plan('default', ['nodes', 'channels'].map(findBenchmark))
 }

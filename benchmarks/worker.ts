@@ -6,7 +6,12 @@ import { importNative } from './measure/native.ts'
 import type { Result, RunOptions } from './report/result.ts'
 
 const { name, ...options }: RunOptions & { name: string } = JSON.parse(process.argv[2])
-const run = await findBenchmark(name).load()
+const run = await findBenchmark(name).load?.()
+
+if (run == null) {
+  throw new Error(`"${name}" does not run on Node`)
+}
+
 const crypto = options.setting === 'native' ? await importNative() : undefined
 
 const findings = options.setting === 'native' && crypto == null

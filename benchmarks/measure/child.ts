@@ -2,14 +2,14 @@ import { fork } from 'node:child_process'
 import path from 'node:path'
 import type { ChildProcess } from 'node:child_process'
 
-export const TIME_LIMIT_MS = 20 * 60_000
+export const TIME_LIMIT_MS = 10 * 60_000
 
 /** The script that runs one benchmark. */
 export const WORKER = path.join(import.meta.dirname, '..', 'worker.ts')
 
 /** Starts a script, with `argument` as JSON. It is ended if it overruns, or if this process exits. */
-export function startChild (script: string, argument: unknown, flags: string[], execPath = process.execPath): ChildProcess {
-  const child = fork(script, [JSON.stringify(argument)], { execPath, execArgv: flags, timeout: TIME_LIMIT_MS })
+export function startChild (script: string, argument: unknown, flags: string[]): ChildProcess {
+  const child = fork(script, [JSON.stringify(argument)], { execArgv: flags, timeout: TIME_LIMIT_MS })
   const end = (): void => { child.kill() }
 
   process.once('exit', end)
@@ -19,8 +19,8 @@ export function startChild (script: string, argument: unknown, flags: string[], 
 }
 
 /** Runs a script to its end, and returns what it gave to `answerParent`. */
-export async function askChild <T> (script: string, argument: unknown, flags: string[], execPath?: string): Promise<T> {
-  const child = startChild(script, argument, flags, execPath)
+export async function askChild <T> (script: string, argument: unknown, flags: string[]): Promise<T> {
+  const child = startChild(script, argument, flags)
   let answer: T | undefined
 
   return new Promise((resolve, reject) => {

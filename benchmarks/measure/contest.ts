@@ -2,33 +2,35 @@ import { ratio } from './figure.ts'
 import { QUICK, wallTimes } from './rounds.ts'
 import type { Figure } from './figure.ts'
 import type { Schedule } from './rounds.ts'
+import type { Setup } from './setups.ts'
 import type { Workload } from './workloads.ts'
-import type { Cell, Comparison, Table } from '../report/result.ts'
+import type { Cell, Comparison, Findings } from '../report/result.ts'
 
-export interface Contender<Subject> {
-  name: string
-  subject: Subject
-}
+export const AGAINST_BOTH = 'Times as fast as the better of the two'
 
 const BULK_BATCH_MS = 300
 
 /** For the figures that the manual leads with. */
 export const THOROUGH: Schedule = { rounds: 10, warmUpMs: 800, batchMs: 150 }
 
-/** A row for each workload, with every contender's rate. The last contender is ours, and the others are its rivals. */
+/** For the other routes, of which there are many. */
+export const BRIEF: Schedule = { rounds: 6, warmUpMs: 400, batchMs: 80 }
+
+/** A row for each workload, with every setup's rate. The last setup is ours. `start` makes what the workloads run on. */
 export async function contest <Subject> (
-  workloads: Array<Workload<Subject>>, contenders: Array<Contender<Subject>>, schedule: Schedule
-): Promise<Table> {
-  const names = contenders.map(({ name }) => name)
+  workloads: Array<Workload<Subject>>, setups: Setup[], start: (setup: Setup) => Promise<Subject>, schedule: Schedule
+): Promise<Findings> {
+  const names = setups.map(({ name }) => name)
+  const subjects = await Promise.all(setups.map(start))
   const rows: Cell[][] = []
 
   for (const workload of workloads) {
-    const times = await timeWorkload(workload, contenders.map(({ subject }) => subject), schedule)
+    const times = await timeWorkload(workload, subjects, schedule)
 
     rows.push([workload.name, ...times.map(workload.rate), againstBest(workload.name, names, times)])
   }
 
-  return { columns: ['Workload', ...names, `Times as fast as ${names.length > 2 ? 'the better of the two' : names[0].toLowerCase()}`], rows }
+  return { tables: [{ columns: ['Workload', ...names, names.length > 2 ? AGAINST_BOTH : 'Times as fast'], rows }] }
 }
 
 /** The time of one operation on each subject. */

@@ -1,4 +1,4 @@
-export type Unit = 'ms' | 'µs' | 'bytes' | 'per second' | 'MB/s' | 'times'
+export type Unit = 'ms' | 'bytes' | 'per second' | 'MB/s' | 'times'
 
 /** One quantity, sampled once in each round. */
 export interface Figure {

@@ -1,17 +1,17 @@
 import { generateKeyPair } from '@libp2p/crypto/keys'
 import { defaultLogger } from '@libp2p/logger'
 import { peerIdFromPrivateKey } from '@libp2p/peer-id'
+import { Uint8ArrayList } from 'uint8arraylist'
+import { equals } from 'uint8arrays/equals'
 import { pipe } from './pipe.ts'
-import { timed } from './rounds.ts'
-import { expectDelivery } from './transfer.ts'
+import { randomBytes } from './random-bytes.ts'
 import type { Ends } from './pipe.ts'
-import type { Batch } from './rounds.ts'
 import type { ConnectionEncrypter, PeerId, PrivateKey } from '@libp2p/interface'
 
 /** What goes in a node's `connectionEncrypters`. Each package asks for other components. */
 export type EncrypterFactory = (components: any) => ConnectionEncrypter<any>
 
-export interface Identity {
+interface Identity {
   privateKey: PrivateKey
   peerId: PeerId
 }
@@ -19,11 +19,11 @@ export interface Identity {
 const MUXERS = new Map([['/yamux/1.0.0', { protocol: '/yamux/1.0.0' }]])
 
 /** Every contender in a process has these two identities. */
-export const DIALER = await createIdentity()
-export const LISTENER = await createIdentity()
+const DIALER = await createIdentity()
+const LISTENER = await createIdentity()
 
 /** Gives it libp2p's own logger, one muxer and no metrics. */
-export function createEncrypter (factory: EncrypterFactory, identity: Identity): ConnectionEncrypter {
+function createEncrypter (factory: EncrypterFactory, identity: Identity): ConnectionEncrypter {
   return factory({ ...identity, logger: defaultLogger(), upgrader: { getStreamMuxers: () => MUXERS } })
 }
 
@@ -46,31 +46,29 @@ export class Peers {
 
     return [outbound.connection, inbound.connection]
   }
-
-  async connectAtOnce (pipes: Ends[]): Promise<Ends[]> {
-    return Promise.all(pipes.map(async raw => this.connect(raw)))
-  }
-
-  /** Handshakes one after another. Making the pipes is not timed, nor is proving that the last connection works. */
-  readonly handshakes: Batch = async (count) => {
-    const pipes = Array.from({ length: count }, () => pipe())
-    let last!: Ends
-
-    const timing = await timed(async () => {
-      while (pipes.length > 0) {
-        last = await this.connect(pipes.pop())
-      }
-    })
-
-    await expectWorking(last)
-
-    return timing
-  }
 }
 
+/** Sends a message each way, and compares what arrives. It leaves no listener behind to count as the connection's memory. */
 export async function expectWorking ([outbound, inbound]: Ends, size = 32): Promise<void> {
-  await expectDelivery([outbound, inbound], size)
-  await expectDelivery([inbound, outbound], size)
+  for (const [from, to] of [[outbound, inbound], [inbound, outbound]]) {
+    const message = randomBytes(size)
+    const received = new Uint8ArrayList()
+
+    // A copy, in case the encrypter changes what it is given.
+    from.send(message.slice())
+
+    for await (const data of to) {
+      received.append(data)
+
+      if (received.byteLength >= size) {
+        break
+      }
+    }
+
+    if (!equals(received.subarray(), message)) {
+      throw new Error('the bytes that arrived are not the bytes that were sent')
+    }
+  }
 }
 
 async function createIdentity (): Promise<Identity> {

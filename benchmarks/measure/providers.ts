@@ -1,7 +1,7 @@
 import { ProviderError } from 'libp2p-noise-hfs'
 import type { ProviderName, ProviderOptions } from 'libp2p-noise-hfs/crypto'
 
-export const PROVIDERS: ProviderName[] = ['sodium-native', 'node:crypto', 'webcrypto', 'noble']
+const PROVIDERS: ProviderName[] = ['sodium-native', 'node:crypto', 'webcrypto', 'noble']
 
 /** A primitive from each provider that has it on this runtime. */
 export async function fromEachProvider <T> (load: (options: ProviderOptions) => Promise<T>): Promise<Map<ProviderName, T>> {

@@ -1,14 +1,8 @@
 import { figure } from './figure.ts'
 import type { Figure } from './figure.ts'
 
-/** In milliseconds. Only Node knows the CPU time, which covers all of the process's threads. */
-export interface Timing {
-  wall: number
-  cpu?: number
-}
-
-/** Does something `count` times, and returns the time of the part that matters. */
-export type Batch = (count: number) => Promise<Timing>
+/** Does something `count` times, and returns the milliseconds of the part that matters. */
+export type Batch = (count: number) => Promise<number>
 
 export interface Schedule {
   /** An even number, so that each order is used equally often. */
@@ -21,12 +15,6 @@ export interface Schedule {
   batchMs: number
 }
 
-/** The time of one operation. */
-export interface Times {
-  wall: Figure
-  cpu?: Figure
-}
-
 /** Enough to reach every line, and far too little to measure. */
 export const QUICK: Schedule = { rounds: 2, warmUpMs: 0, batchMs: 0 }
 
@@ -34,20 +22,12 @@ const WARM_UP_PASSES = 8
 
 let turns: MessageChannel | undefined
 
-/** Warms the contenders up, and then runs a batch of each in every round. */
-export async function interleave (batches: Batch[], schedule: Schedule): Promise<Times[]> {
-  const counts = await warmUp(batches, schedule)
-  const timings = await alternate(batches.map((batch, i) => async () => batch(counts[i])), schedule.rounds)
-
-  return timings.map((samples, i) => ({
-    wall: figure('ms', samples.map(({ wall }) => wall / counts[i])),
-    cpu: samples[0].cpu == null ? undefined : figure('ms', samples.map(({ cpu = NaN }) => cpu / counts[i]))
-  }))
-}
-
-/** As `interleave`, where only the wall time matters. */
+/** Warms the contenders up, and then runs a batch of each in every round. Returns each one's time for one operation. */
 export async function wallTimes (batches: Batch[], schedule: Schedule): Promise<Figure[]> {
-  return (await interleave(batches, schedule)).map(({ wall }) => wall)
+  const counts = await warmUp(batches, schedule)
+  const times = await alternate(batches.map((batch, i) => async () => await batch(counts[i]) / counts[i]), schedule.rounds)
+
+  return times.map(samples => figure('ms', samples))
 }
 
 /** Runs every contender once a round, in reverse every other round, and returns each one's results. */
@@ -68,14 +48,11 @@ export async function alternate <T> (contenders: Array<() => Promise<T>>, rounds
   return results
 }
 
-export async function timed (work: () => Promise<unknown>): Promise<Timing> {
-  const usage = globalThis.process?.cpuUsage()
+export async function timed (work: () => Promise<unknown>): Promise<number> {
   const start = performance.now()
   await work()
-  const wall = performance.now() - start
-  const used = globalThis.process?.cpuUsage(usage)
 
-  return { wall, cpu: used == null ? undefined : (used.user + used.system) / 1000 }
+  return performance.now() - start
 }
 
 /** A batch of calls, one after another. A synchronous operation pays for no `await`. */
@@ -120,7 +97,7 @@ export async function warmUp (batches: Batch[], { warmUpMs, batchMs }: Schedule)
 
     do {
       const count = elapsed === 0 ? 1 : Math.ceil(Math.min(operations, (passMs - elapsed) * operations / elapsed))
-      elapsed += (await batch(count)).wall
+      elapsed += await batch(count)
       operations += count
     } while (elapsed < passMs)
 

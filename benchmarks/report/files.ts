@@ -1,8 +1,7 @@
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs'
 import path from 'node:path'
-import { chartsOf, drawChart } from './chart.ts'
 import { describeMachine } from './machine.ts'
-import { SETTING_NAMES, sideBySide } from './result.ts'
+import { sideBySide } from './result.ts'
 import { formatProviders, formatResults, formatTable } from './text.ts'
 import type { Machine } from './machine.ts'
 import type { Result } from './result.ts'
@@ -10,37 +9,32 @@ import type { Result } from './result.ts'
 const ROOT = path.join(import.meta.dirname, '..', '..')
 
 export const RESULTS = path.join(ROOT, 'benchmarks', 'RESULTS.md')
+export const MANUAL = path.join(ROOT, 'docs', 'performance.md')
 
-const MANUAL = path.join(ROOT, 'docs', 'performance.md')
+/** The benchmarks whose tables the manual shows too. */
+export const IN_MANUAL = ['nodes', 'channels', 'latency', 'handshake', 'round-trips']
 
-/** Writes the JSON and the charts to a folder of that name, which it returns. */
+/** Writes every sample to a JSON file of that name, whose path it returns. */
 export function saveRun (name: string, machine: Machine, results: Result[]): string {
-  const folder = path.join(ROOT, 'benchmarks', 'results', name)
+  const file = path.join(ROOT, 'benchmarks', 'results', `${name}.json`)
 
-  writeCharts(folder, results)
-  writeFileSync(path.join(folder, 'results.json'), `${JSON.stringify({ machine, results }, null, 2)}\n`)
+  mkdirSync(path.dirname(file), { recursive: true })
+  writeFileSync(file, `${JSON.stringify({ machine, results }, null, 2)}\n`)
 
-  return path.relative(process.cwd(), folder)
+  return path.relative(process.cwd(), file)
 }
 
-/** Rewrites the sections of RESULTS.md that these results belong in, their charts, and the manual's two tables. */
+/** Rewrites the sections of RESULTS.md and of the manual that these results belong in. */
 export function writeDocs (machine: Machine, results: Result[]): void {
   for (const [name, parts] of Map.groupBy(results, ({ benchmark }) => benchmark)) {
-    rewrite(RESULTS, name, [
-      formatResults(parts),
-      ...name === 'headline' || name === 'browser' ? [formatProviders(parts)] : [],
-      ...chartsOf(parts).map(chart => `![${chart.title}](../docs/images/${chart.name}.svg)`),
-      describeMachine(machine, parts)
-    ].join('\n\n'))
+    const providers = name === 'handshake' ? [formatProviders(parts)] : []
 
-    if (name === 'round-trips') {
-      rewrite(MANUAL, name, formatResults(parts))
-    } else if (name === 'headline') {
-      rewrite(MANUAL, name, formatTable(sideBySide(parts, parts.map(({ setting }) => SETTING_NAMES[setting]))))
+    rewrite(RESULTS, name, [formatResults(parts), ...providers, describeMachine(machine, parts)].join('\n\n'))
+
+    if (IN_MANUAL.includes(name)) {
+      rewrite(MANUAL, name, name === 'handshake' ? formatTable(sideBySide(parts)) : formatResults(parts))
     }
   }
-
-  writeCharts(path.join(ROOT, 'docs', 'images'), results)
 }
 
 /** Replaces what is between `<!-- begin NAME -->` and `<!-- end NAME -->`. */
@@ -57,12 +51,4 @@ export function replaceSection (page: string, name: string, content: string): st
 
 function rewrite (file: string, name: string, content: string): void {
   writeFileSync(file, replaceSection(readFileSync(file, 'utf8'), name, content))
-}
-
-function writeCharts (folder: string, results: Result[]): void {
-  mkdirSync(folder, { recursive: true })
-
-  for (const chart of chartsOf(results)) {
-    writeFileSync(path.join(folder, `${chart.name}.svg`), drawChart(chart))
-  }
 }

@@ -1,4 +1,4 @@
-import { SETTING_NAMES, describeTarget, isComparison, reaches } from './result.ts'
+import { SETTING_NAMES, isComparison } from './result.ts'
 import type { Cell, Result, Table } from './result.ts'
 import type { Figure, Unit } from '../measure/figure.ts'
 
@@ -11,23 +11,16 @@ export function formatResults (results: Result[]): string {
   ]).join('\n\n')
 }
 
-/** Every missed target, every comparison that another implementation wins, and whatever was skipped. */
-export function formatShortfalls (results: Result[]): string {
+/** Every comparison that another implementation wins, and whatever was skipped. */
+export function formatLosses (results: Result[]): string {
   const lines = results.flatMap(({ benchmark, setting, skipped, tables }) => [
     ...skipped == null ? [] : [`- Not measured: \`${benchmark}\`, since ${skipped}.`],
-    ...tables.flatMap(({ rows }) => rows.flat()).filter(isComparison).flatMap(comparison => {
-      const { what, against, ratio, sense, target, internal } = comparison
-      const missed = target != null && !reaches(comparison, target)
-      const behind = internal !== true && !reaches(comparison, 1)
-      const goal = target == null ? '' : ` The target is ${describeTarget(comparison)}.`
-
-      return missed || behind
-        ? [`- ${missed ? 'Target missed' : 'Behind'}: ${what} (${SETTING_NAMES[setting]}), ${formatRatio(ratio.median)} times ${sense} as ${against}.${goal}`]
-        : []
-    })
+    ...tables.flatMap(({ rows }) => rows.flat()).filter(isComparison)
+      .filter(({ ratio, sense }) => sense === 'as fast' ? ratio.median < 1 : ratio.median > 1)
+      .map(({ what, against, ratio, sense }) => `- Behind in \`${benchmark}\` (${SETTING_NAMES[setting]}): ${what}, ${formatRatio(ratio.median)} times ${sense} as ${against}.`)
   ])
 
-  return lines.length === 0 ? 'No target is missed, and no comparison is lost.' : lines.join('\n')
+  return lines.length === 0 ? 'No comparison is lost.' : lines.join('\n')
 }
 
 /** The providers that each setting chose. */
@@ -49,7 +42,7 @@ export function formatTable ({ columns, rows }: Table): string {
 }
 
 /** Three significant digits. */
-export function formatNumber (value: number): string {
+function formatNumber (value: number): string {
   return value.toLocaleString('en-US', { minimumSignificantDigits: 3, maximumSignificantDigits: 3 })
 }
 
@@ -59,7 +52,7 @@ export function formatSize (bytes: number): string {
   return `${(bytes / size).toLocaleString('en-US')} ${unit}`
 }
 
-export function formatRatio (value: number): string {
+function formatRatio (value: number): string {
   // Near 1, two decimals would show a narrow loss as a tie.
   return value.toFixed(Math.abs(value - 1) < 0.005 ? 3 : 2)
 }
@@ -82,7 +75,6 @@ function formatFigure ({ unit, median, spread: [low, high] }: Figure): string {
 function formatAmount (value: number, unit: Exclude<Unit, 'times'>): string {
   return {
     ms: Math.abs(value) < 0.9995 ? `${formatNumber(value * 1000)} µs` : `${formatNumber(value)} ms`,
-    µs: `${formatNumber(value)} µs`,
     bytes: `${formatNumber(value / 1000)} kB`,
     'per second': `${formatNumber(value)}/s`,
     'MB/s': `${formatNumber(value)} MB/s`

@@ -1,15 +1,14 @@
-import { noise as stockNoise } from '@libp2p/noise'
 import { noiseHFS } from 'libp2p-noise-hfs'
 import { convert, ratio, sum } from '../measure/figure.ts'
+import { handshakeTimes } from '../measure/handshakes.ts'
 import { Peers } from '../measure/peers.ts'
 import { createRecorder } from '../measure/recorder.ts'
-import { QUICK, repeat, wallTimes } from '../measure/rounds.ts'
+import { repeat } from '../measure/rounds.ts'
 import type { Figure } from '../measure/figure.ts'
-import type { Batch, Schedule } from '../measure/rounds.ts'
+import type { Batch } from '../measure/rounds.ts'
 import type { Cell, Findings, RunOptions } from '../report/result.ts'
 
 const RECORDED_HANDSHAKES = 8
-const SCHEDULE: Schedule = { rounds: 20, warmUpMs: 800, batchMs: 30 }
 
 /** Records the calls that hybrid handshakes make to their primitives, and times those calls on their own. */
 export async function breakdown ({ quick, crypto: own }: RunOptions): Promise<Findings> {
@@ -25,11 +24,7 @@ export async function breakdown ({ quick, crypto: own }: RunOptions): Promise<Fi
   }
 
   const operations = [...calls]
-  const [stock, whole, ...replays] = await wallTimes([
-    new Peers(stockNoise()).handshakes,
-    new Peers(noiseHFS({ crypto: own })).handshakes,
-    ...operations.map(([, again]) => replay(again))
-  ], quick ? QUICK : SCHEDULE)
+  const [stock, whole, ...replays] = await handshakeTimes(noiseHFS({ crypto: own }), quick, operations.map(([, again]) => replay(again)))
 
   const parts = operations
     .map(([name, { length }], i) => ({ name, count: length / RECORDED_HANDSHAKES, time: convert(replays[i], 'ms', sample => sample / RECORDED_HANDSHAKES) }))

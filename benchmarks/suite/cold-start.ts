@@ -2,7 +2,6 @@ import path from 'node:path'
 import { askChild } from '../measure/child.ts'
 import { figure, ratio } from '../measure/figure.ts'
 import { alternate } from '../measure/rounds.ts'
-import { judged } from '../report/result.ts'
 import type { ColdStart } from './cold-start-child.ts'
 import type { Cell, Findings, RunOptions } from '../report/result.ts'
 
@@ -16,20 +15,20 @@ export async function coldStart ({ quick, setting }: RunOptions): Promise<Findin
   await alternate(contenders, quick ? 0 : 1)
   const samples = await alternate(contenders, quick ? 1 : 12)
 
-  function row (label: string, pick: (sample: ColdStart) => number, target?: number): Cell[] {
+  function row (label: string, pick: (sample: ColdStart) => number, compared = false): Cell[] {
     const [stock, ours] = samples.map(rounds => figure('ms', rounds.map(pick)))
     const times = ratio(ours, stock)
 
-    return [label, stock, ours, ...target == null ? [times, '', ''] : judged({ what: 'Time to import and handshake once', against: 'stock', ratio: times, sense: 'as much', target })]
+    return [label, stock, ours, compared ? { what: 'Time to import and handshake once', against: 'stock', ratio: times, sense: 'as much' } : times]
   }
 
   return {
     tables: [{
-      columns: ['Cold start', 'Stock', 'noiseHFS()', 'Times as much', 'Target', 'Result'],
+      columns: ['Cold start', 'Stock', 'noiseHFS()', 'Times as much'],
       rows: [
         row('Import', ({ importMs }) => importMs),
         row('First handshake', ({ handshakeMs }) => handshakeMs),
-        row('Both', ({ importMs, handshakeMs }) => importMs + handshakeMs, 1.5)
+        row('Both', ({ importMs, handshakeMs }) => importMs + handshakeMs, true)
       ]
     }]
   }

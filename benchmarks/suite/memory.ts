@@ -5,7 +5,6 @@ import { liveBytes } from '../measure/live-bytes.ts'
 import { Peers, expectWorking } from '../measure/peers.ts'
 import { pipe } from '../measure/pipe.ts'
 import { alternate } from '../measure/rounds.ts'
-import { judged } from '../report/result.ts'
 import type { Ends } from '../measure/pipe.ts'
 import type { Findings, RunOptions } from '../report/result.ts'
 
@@ -24,11 +23,11 @@ export async function memory ({ quick }: RunOptions): Promise<Findings> {
 
   return {
     tables: [{
-      columns: ['Memory of an idle end', 'Pipe alone', 'Stock', 'noiseHFS()', 'Times as much', 'Target', 'Result'],
+      columns: ['Memory of an idle end', 'Pipe alone', 'Stock', 'noiseHFS()', 'Times as much'],
       rows: STAGES.map((stage, i) => {
         const figures = samples.map(rounds => figure('bytes', rounds.map(stages => stages[i])))
 
-        return [stage, ...figures, ...judged({ what: `Idle memory ${stage}`, against: 'stock', ratio: ratio(figures[2], figures[1]), sense: 'as much', target: 1 })]
+        return [stage, ...figures, { what: `Idle memory ${stage}`, against: 'stock', ratio: ratio(figures[2], figures[1]), sense: 'as much' }]
       })
     }]
   }

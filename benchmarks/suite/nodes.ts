@@ -1,14 +1,20 @@
-import { THOROUGH, contest } from '../measure/contest.ts'
-import { CONTENDERS, linkPair, withNodes } from '../measure/nodes.ts'
+// The same workloads between whole nodes, by each route.
+import { BRIEF, THOROUGH, contest } from '../measure/contest.ts'
 import { QUICK } from '../measure/rounds.ts'
-import { COMMON } from '../measure/workloads.ts'
-import type { Findings, RunOptions } from '../report/result.ts'
+import { overRelay, overTcp, overWebSocket, toAnotherProcess } from '../measure/routes.ts'
+import { CONTENDERS } from '../measure/setups.ts'
+import { COMMON, ODD_SIZES } from '../measure/workloads.ts'
+import type { Schedule } from '../measure/rounds.ts'
+import type { Route } from '../measure/routes.ts'
+import type { Workload } from '../measure/workloads.ts'
+import type { Run } from '../report/result.ts'
 
-/** The common workloads between whole nodes, on loopback TCP and yamux. */
-export async function nodes ({ quick }: RunOptions): Promise<Findings> {
-  return withNodes(CONTENDERS, async (pairs) => {
-    const contenders = await Promise.all(pairs.map(async pair => ({ name: pair.setup.name, subject: await linkPair(pair) })))
+export const nodes = benchmark(overTcp, COMMON, THOROUGH)
+export const oddSizes = benchmark(overTcp, ODD_SIZES)
+export const webSocket = benchmark(overWebSocket)
+export const relay = benchmark(overRelay)
+export const processes = benchmark(toAnotherProcess)
 
-    return { tables: [await contest(COMMON, contenders, quick ? QUICK : THOROUGH)] }
-  })
+function benchmark (route: Route, workloads: Workload[] = [...COMMON, ...ODD_SIZES], schedule: Schedule = BRIEF): Run {
+  return async ({ quick }) => contest(workloads, CONTENDERS, route, quick ? QUICK : schedule)
 }

@@ -1,69 +1,58 @@
 import { readFileSync } from 'node:fs'
 import { expect } from 'aegir/chai'
+import { BENCHMARKS } from '../catalogue.ts'
 import { figure } from '../measure/figure.ts'
 import { parseOptions } from '../options.ts'
-import { RESULTS, replaceSection } from '../report/files.ts'
-import { judged } from '../report/result.ts'
-import { formatShortfalls } from '../report/text.ts'
-import { byRelease } from '../suite/releases.ts'
-import type { Comparison, Result } from '../report/result.ts'
+import { IN_MANUAL, MANUAL, RESULTS, replaceSection } from '../report/files.ts'
+import { formatLosses } from '../report/text.ts'
+import type { Comparison } from '../report/result.ts'
 
-function comparison (times: number, sense: Comparison['sense'], target?: number): Comparison {
-  return { what: 'X', against: 'stock', ratio: figure('times', [times]), sense, target }
+function losses (times: number, sense: Comparison['sense'], skipped?: string): string {
+  const cell = { what: 'X', against: 'stock', ratio: figure('times', [times]), sense }
+
+  return formatLosses([{ benchmark: 'b', setting: 'default', runtime: '', providers: {}, tables: [{ columns: ['c'], rows: [[cell]] }], skipped }])
 }
 
-function shortfalls (cell: Comparison, more: Partial<Result> = {}): string {
-  return formatShortfalls([{ benchmark: 'b', setting: 'default', runtime: '', providers: {}, tables: [{ columns: ['c'], rows: [[cell]] }], ...more }])
+function sections (file: string): string[] {
+  return [...readFileSync(file, 'utf8').matchAll(/<!-- begin (\S+) -->/g)].map(match => match[1])
 }
 
-describe('verdicts', () => {
-  it('judges by the unrounded median, in the right direction', () => {
-    const results = [comparison(2.5, 'as fast', 2.5), comparison(2.499, 'as fast', 2.5), comparison(1.5, 'as much', 1.5), comparison(1.501, 'as much', 1.5)]
+function planned (...args: string[]): string[] {
+  return parseOptions(args).benchmarks.flatMap(({ name, settings }) => settings.map(setting => `${name} ${setting}`))
+}
 
-    expect(results.map(result => judged(result)[2])).to.deep.equal(['met', 'missed', 'met', 'missed'])
+describe('the list of losses', () => {
+  it('goes by the unrounded median, in the right direction', () => {
+    expect(losses(0.999, 'as fast')).to.equal('- Behind in `b` (Default install): X, 0.999 times as fast as stock.')
+    expect(losses(1.2, 'as much')).to.match(/^- Behind/)
+    expect([losses(1, 'as fast'), losses(0.5, 'as much')]).to.deep.equal(['No comparison is lost.', 'No comparison is lost.'])
   })
 
-  it('lists a missed target', () => {
-    expect(shortfalls(comparison(2, 'as fast', 2.5))).to.equal('- Target missed: X (Default install), 2.00 times as fast as stock. The target is at least 2.5.')
+  it('has what was skipped', () => {
+    expect(losses(2, 'as fast', 'it is not built')).to.equal('- Not measured: `b`, since it is not built.')
+  })
+})
+
+describe('options', () => {
+  it('runs nodes and channels by default', () => {
+    expect(planned()).to.deep.equal(['nodes default', 'channels default'])
   })
 
-  it('lists a loss, whether or not a target allows it', () => {
-    for (const loss of [comparison(0.97, 'as fast', 0.95), comparison(0.97, 'as fast'), comparison(1.2, 'as much', 1.5)]) {
-      expect(shortfalls(loss)).to.match(/^- Behind: X/)
+  it('uses Chromium only when asked to, or for a record', () => {
+    expect(planned('--all').join()).to.not.include('browser')
+    expect(planned('--only', 'browser')).to.deep.equal(['browser browser'])
+
+    for (const args of [['--browser'], ['--all', '--browser'], ['--all', '--write-docs']]) {
+      expect(planned(...args)).to.include.members(['browser browser', 'handshake browser', 'handshake default'])
     }
   })
 
-  it('lists what was skipped', () => {
-    expect(shortfalls(comparison(2, 'as fast'), { skipped: 'cargo is not installed' })).to.equal('- Not measured: `b`, since cargo is not installed.')
-  })
-
-  it('lists neither a win nor a loss to ourselves', () => {
-    expect(shortfalls(comparison(3, 'as fast', 2.5))).to.match(/^No target is missed/)
-    expect(shortfalls({ ...comparison(1.1, 'as much', 1.25), internal: true })).to.match(/^No target is missed/)
+  it('records no quick run', () => {
+    expect(() => parseOptions(['--quick', '--write-docs'])).to.throw('does not go with --quick')
   })
 })
 
-describe('other releases of Node', () => {
-  it('are held to the targets only if they are Node 24', () => {
-    const { tables } = byRelease([['22.1.0', 1.5], ['24.1.0', 2]].map(([version, times]) => ({
-      benchmark: 'headline',
-      setting: 'default',
-      runtime: `Node ${version} (OpenSSL 3)`,
-      providers: {},
-      tables: [{ columns: [], rows: [['X', ...judged(comparison(Number(times), 'as fast', 2.5))]] }]
-    })))
-
-    expect(tables[0].columns).to.deep.equal(['Times as fast as stock', 'Node 22.1.0', 'Node 24.1.0'])
-    expect(shortfalls(comparison(0, 'as fast'), { tables })).to.equal('- Target missed: X on Node 24.1.0 (Default install), 2.00 times as fast as stock. The target is at least 2.5.')
-  })
-
-  it('must exist, and be run', () => {
-    expect(() => parseOptions(['--all', '--node', 'no-such-node'])).to.throw('there is no file no-such-node')
-    expect(() => parseOptions(['--node', process.execPath])).to.throw('--only releases')
-  })
-})
-
-describe('RESULTS.md', () => {
+describe('the record', () => {
   it('is changed only between the markers', () => {
     const page = 'a\n<!-- begin x -->\nold\n<!-- end x -->\nb'
 
@@ -72,15 +61,10 @@ describe('RESULTS.md', () => {
   })
 
   it('has a section for every benchmark, and no other', () => {
-    const sections = [...readFileSync(RESULTS, 'utf8').matchAll(/<!-- begin (\S+) -->/g)].map(match => match[1])
-    const benchmarks = parseOptions(['--all']).benchmarks.map(({ name }) => name)
-
-    expect(sections).to.have.members([...benchmarks, 'browser'])
+    expect(sections(RESULTS)).to.deep.equal(BENCHMARKS.map(({ name }) => name))
   })
 
-  it('is written only from whole benchmarks', () => {
-    for (const args of [['--all', '--quick'], ['--only', 'handshake']]) {
-      expect(() => parseOptions([...args, '--write-docs'])).to.throw('needs whole benchmarks')
-    }
+  it('has its tables in the manual', () => {
+    expect(sections(MANUAL)).to.have.members(IN_MANUAL)
   })
 })
