@@ -1,7 +1,7 @@
 import { identify } from '@libp2p/identify'
 import { tcp } from '@libp2p/tcp'
 import { createLibp2p } from 'libp2p'
-import { THOROUGH, contest } from '../measure/contest.ts'
+import { BRIEF, contest } from '../measure/contest.ts'
 import { perSecond } from '../measure/figure.ts'
 import { NO_FLEET, importFleet } from '../measure/fleet.ts'
 import { LOOPBACK } from '../measure/nodes.ts'
@@ -39,7 +39,7 @@ export async function gossipsub ({ quick }: RunOptions): Promise<Findings> {
     return NO_FLEET
   }
 
-  return contest([bursts(200, 32), bursts(3000, 8), bursts(100_000, 2)], CONTENDERS, async setup => startMesh(packages, setup), quick ? QUICK : THOROUGH)
+  return contest([bursts(200, 32), bursts(3000, 8), bursts(100_000, 2)], CONTENDERS, async setup => startMesh(packages, setup), quick ? QUICK : BRIEF)
 }
 
 async function startMesh ({ gossipsub }: Packages, setup: Setup): Promise<PubSub[]> {
