@@ -1,8 +1,8 @@
-import { AbortError, InvalidUsageError, NoiseError, UnexpectedEndError, inContext, reasonOf } from '../errors.ts'
-import { PREFIX_LENGTH, writePrefix } from '../framing/frame.ts'
-import { EMPTY, concatAll, describeBytes, isBytes } from '../noise/bytes.ts'
-import { MAX_MESSAGE_LENGTH, MAX_PLAINTEXT_LENGTH } from '../noise/cipher-state.ts'
+import { AbortError, NoiseError, UnexpectedEndError, inContext, reasonOf } from '../errors.ts'
+import { EMPTY, concatAll } from '../noise/bytes.ts'
+import { MAX_MESSAGE_LENGTH } from '../noise/cipher-state.ts'
 import { TAG_LENGTH } from '../noise/primitives.ts'
+import { Sender } from './sender.ts'
 import type { Session } from './handshake.ts'
 import type { StreamWire } from './stream-wire.ts'
 import type { Expected } from '../framing/wire.ts'
@@ -41,6 +41,16 @@ export interface Channel {
   abort(reason?: unknown): void
 }
 
+/** A channel without its Web streams. Each call has to wait for the last of its direction. */
+export interface DirectChannel {
+  /** The next chunk, or `undefined` at the end. */
+  read(): Promise<Uint8Array | undefined>
+
+  /** Returns a promise only if the caller has to wait. */
+  write(chunk: Uint8Array): Promise<void> | undefined
+  end(): Promise<void>
+}
+
 export function abortError (what: string, cause: unknown): Error {
   return cause == null ? new AbortError(`${what} was aborted`) : new AbortError(`${what} was aborted (${reasonOf(cause)})`, { cause })
 }
@@ -55,6 +65,7 @@ export class SecureChannel implements Channel {
 
   readonly #wire: StreamWire
   readonly #transport: SplitKeys
+  readonly #sender: Sender
   readonly #context: string
   readonly #closed = Promise.withResolvers<void>()
   readonly #endSent = Promise.withResolvers<void>()
@@ -62,6 +73,8 @@ export class SecureChannel implements Channel {
   #outgoing!: WritableStreamDefaultController
   /** The end or the failure that stopped a catch-up, which the reader gets after the data before it. */
   #held: Promise<Uint8Array> | undefined
+  /** How many more chunks `readable` gets. */
+  #pullsLeft = Infinity
   #ending = false
   #finished = false
   #failure: Error | undefined
@@ -69,18 +82,20 @@ export class SecureChannel implements Channel {
   constructor (wire: StreamWire, session: Session) {
     this.#wire = wire
     this.#transport = session.transport
+    this.#sender = new Sender(wire, session.transport, err => this.#fail(err))
     this.#context = `${session.protocol} ${session.role}`
     this.protocol = session.protocol
     this.remoteStaticKey = session.remoteStaticKey
     this.handshakeHash = session.handshakeHash
     this.closed = this.#closed.promise
     this.closed.catch(() => {})
+    wire.reuseMemory()
 
     // Reading one frame ahead notices an end with nobody reading. Reading more would
     // let a bad frame discard the good ones before it, since an error empties the queue.
     this.readable = new ReadableStream<Uint8Array>({
       start: controller => { this.#incoming = controller },
-      pull: async () => this.#orFail(this.#receive()),
+      pull: async () => this.#pull(),
       cancel: reason => { this.#fail(abortError('reading', reason)) }
     }, { highWaterMark: 1 })
 
@@ -90,7 +105,7 @@ export class SecureChannel implements Channel {
         // `abort` below waits for the write in progress, which a stalled peer never takes.
         controller.signal?.addEventListener('abort', () => { this.#fail(abortError('writing', controller.signal.reason)) })
       },
-      write: async chunk => this.#orFail(this.#write(chunk)),
+      write: chunk => this.#write(chunk),
       close: async () => this.#orFail(this.#sendEnd()),
       abort: reason => { this.#fail(abortError('writing', reason)) }
     })
@@ -100,19 +115,55 @@ export class SecureChannel implements Channel {
     this.#fail(abortError('the channel', reason))
   }
 
-  async #receive (): Promise<void> {
-    const plaintext = await (this.#held ?? this.#readFrame())
+  /** Locks the Web streams, and goes round them after one read and one write, which keep their place behind what those hold. */
+  takeOver (): DirectChannel {
+    const reader = this.readable.getReader()
+    const writer = this.writable.getWriter()
+    let hasRead = false
+    let hasWritten = false
 
-    if (plaintext.length > 0) {
-      this.#incoming.enqueue(this.#wire.stream.isBehind === true ? await this.#catchUp(plaintext) : plaintext)
-    } else {
-      this.#incoming.close()
-      this.#finish().catch(err => this.#fail(err))
+    // Either a chunk is queued, or a pull is on its way.
+    this.#pullsLeft = this.#incoming.desiredSize === 0 ? 0 : 1
+
+    return {
+      read: () => {
+        if (hasRead) {
+          return this.#receive()
+        }
+
+        hasRead = true
+
+        return reader.read().then(({ value }) => value)
+      },
+      write: chunk => hasWritten ? this.#write(chunk) : writer.write(chunk).then(() => { hasWritten = true }),
+      end: async () => writer.close()
     }
   }
 
-  async #readFrame (): Promise<Uint8Array> {
-    return this.#transport.decrypt(await this.#wire.read(TRANSPORT_FRAME))
+  async #pull (): Promise<void> {
+    const plaintext = this.#pullsLeft > 0 ? await this.#receive() : undefined
+
+    if (plaintext != null) {
+      this.#pullsLeft--
+      this.#incoming.enqueue(plaintext)
+    }
+  }
+
+  /** The next chunk, or `undefined` at the peer's end frame. */
+  async #receive (): Promise<Uint8Array | undefined> {
+    try {
+      const plaintext = this.#held == null ? this.#transport.decrypt(await this.#wire.read(TRANSPORT_FRAME)) : await this.#held
+
+      if (plaintext.length > 0) {
+        return this.#wire.stream.isBehind === true ? await this.#catchUp(plaintext) : plaintext
+      }
+
+      this.#incoming.close()
+    } catch (err) {
+      throw this.#fail(err as Error)
+    }
+
+    this.#finish().catch(err => this.#fail(err))
   }
 
   /** Joins a backlog into one chunk. A reader that awaits I/O takes one chunk in each turn of the event loop, while many frames arrive. */
@@ -120,7 +171,7 @@ export class SecureChannel implements Channel {
     const parts = [first]
 
     while (this.#wire.stream.isBehind === true && this.#held == null) {
-      const reading = this.#readFrame()
+      const reading = this.#wire.read(TRANSPORT_FRAME).then(frame => this.#transport.decrypt(frame))
       const plaintext = await reading.catch(() => EMPTY)
 
       parts.push(plaintext)
@@ -130,26 +181,19 @@ export class SecureChannel implements Channel {
     return concatAll(parts)
   }
 
-  async #write (chunk: Uint8Array): Promise<void> {
-    if (!isBytes(chunk)) {
-      throw new InvalidUsageError(`a channel carries bytes, and was given a chunk that is ${describeBytes(chunk)}`)
+  #write (chunk: Uint8Array): Promise<void> | undefined {
+    try {
+      const waiting = this.#sender.write(chunk)
+
+      return waiting && this.#orFail(waiting)
+    } catch (err) {
+      return Promise.reject(this.#fail(err as Error))
     }
-
-    for (let offset = 0; offset < chunk.length; offset += MAX_PLAINTEXT_LENGTH) {
-      await this.#send(chunk.subarray(offset, offset + MAX_PLAINTEXT_LENGTH))
-    }
-  }
-
-  async #send (plaintext: Uint8Array): Promise<void> {
-    const framed = writePrefix(new Uint8Array(PREFIX_LENGTH + plaintext.length + TAG_LENGTH))
-
-    this.#transport.encryptInto(plaintext, framed.subarray(PREFIX_LENGTH))
-    await this.#wire.write(framed)
   }
 
   async #sendEnd (): Promise<void> {
     this.#ending = true
-    await this.#send(EMPTY)
+    await this.#sender.end()
     this.#endSent.resolve()
   }
 
@@ -187,6 +231,8 @@ export class SecureChannel implements Channel {
 
   /** Returns the first failure, which is the one that every caller sees. */
   #fail (err: Error): Error {
+    this.#sender.flush()
+
     if (this.#failure != null || this.#finished) {
       return this.#failure ?? err
     }

@@ -1,5 +1,5 @@
 import { AbortError, InvalidUsageError } from '../errors.ts'
-import { isWebDuplex } from './web-stream.ts'
+import { SecureChannel } from './channel.ts'
 import type { Channel } from './channel.ts'
 
 /** Node's callback for the end of a step. */
@@ -46,7 +46,7 @@ export interface ChannelDuplexOptions {
  * ends the process with an unhandled rejection when queued writes fail.
  */
 export function duplexOptions (channel: Channel): ChannelDuplexOptions {
-  if (!isWebDuplex(channel)) {
+  if (!(channel instanceof SecureChannel)) {
     throw new InvalidUsageError('duplexOptions needs an open channel, from await connect() or await accept()')
   }
 
@@ -54,8 +54,7 @@ export function duplexOptions (channel: Channel): ChannelDuplexOptions {
     throw new InvalidUsageError('duplexOptions needs the channel to itself, and this one is locked to another reader or writer')
   }
 
-  const reader = channel.readable.getReader()
-  const writer = channel.writable.getWriter()
+  const direct = channel.takeOver()
   let readEnded = false
   let writeEnded = false
   let failure: Error | undefined
@@ -75,21 +74,27 @@ export function duplexOptions (channel: Channel): ChannelDuplexOptions {
       callback()
     },
     read () {
-      reader.read().then(({ done, value }) => {
-        readEnded = done
+      direct.read().then(chunk => {
+        readEnded = chunk == null
 
-        if (done && failure != null) {
+        if (readEnded && failure != null) {
           throw failure
         }
 
-        this.push(value ?? null)
+        this.push(chunk ?? null)
       }).catch(err => this.destroy(err))
     },
     write (chunk, _encoding, callback) {
-      writer.write(chunk).then(() => { callback() }, callback)
+      const waiting = direct.write(chunk)
+
+      if (waiting == null) {
+        callback()
+      } else {
+        waiting.then(() => { callback() }, callback)
+      }
     },
     final (callback) {
-      writer.close().then(() => {
+      direct.end().then(() => {
         writeEnded = true
         callback()
       }, callback)

@@ -46,7 +46,8 @@ export class NodeStream implements ByteStream {
   readonly #closed = Promise.withResolvers<void>()
   #error: Error | undefined
   #wakeReader: (() => void) | undefined
-  #failWrite: ((err: Error) => void) | undefined
+  /** A stream that is destroyed in the middle of a write need not call back. */
+  readonly #failWrites = new Set<(err: Error) => void>()
 
   constructor (stream: NodeDuplex) {
     this.#stream = stream
@@ -55,6 +56,10 @@ export class NodeStream implements ByteStream {
     stream.on('close', this.#onClose)
     stream.on('end', this.#onReadable)
     stream.on('readable', this.#onReadable)
+  }
+
+  get socket (): NodeDuplex {
+    return this.#stream
   }
 
   async read (): Promise<unknown> {
@@ -82,11 +87,13 @@ export class NodeStream implements ByteStream {
     }
   }
 
-  async write (chunk: Uint8Array): Promise<void> {
-    await new Promise<void>((resolve, reject) => {
-      // A stream that is destroyed in the middle of a write need not call back.
-      this.#failWrite = reject
-      this.#stream.write(chunk, err => { err == null ? resolve() : reject(this.#error ?? err) })
+  write (chunk: Uint8Array): Promise<void> {
+    return new Promise<void>((resolve, reject) => {
+      this.#failWrites.add(reject)
+      this.#stream.write(chunk, err => {
+        this.#failWrites.delete(reject)
+        err == null ? resolve() : reject(this.#error ?? err)
+      })
     })
   }
 
@@ -100,10 +107,11 @@ export class NodeStream implements ByteStream {
     this.#stream.off('readable', this.#onReadable)
   }
 
-  async destroy (): Promise<void> {
+  async destroy (reason: Error): Promise<void> {
     const timer = setTimeout(this.#closed.resolve, CLOSE_WAIT_MS)
 
     this.release()
+    this.#onError(reason)
 
     // Some streams, such as Node 22's duplexPair, tell the peer of an end but not of a destroy.
     for (const method of ['end', 'destroy'] as const) {
@@ -124,7 +132,7 @@ export class NodeStream implements ByteStream {
 
   readonly #onError = (err: Error): void => {
     this.#error ??= err
-    this.#failWrite?.(err)
+    this.#failWrites.forEach(fail => { fail(err) })
     this.#wakeReader?.()
   }
 
@@ -132,7 +140,7 @@ export class NodeStream implements ByteStream {
     this.release()
     this.#stream.off('error', this.#onError)
     this.#stream.off('close', this.#onClose)
-    this.#failWrite?.(new Error('the stream was closed'))
+    this.#failWrites.forEach(fail => { fail(new Error('the stream was closed')) })
     this.#wakeReader?.()
     this.#closed.resolve()
   }

@@ -15,6 +15,11 @@ export class StreamWire extends Wire {
     this.stream = stream
   }
 
+  /** From now on, the caller has done with each message before it reads the next. */
+  reuseMemory (): void {
+    this.frames.reusesMemory = true
+  }
+
   /** Waits for the stream to end, with no byte before that. */
   async readEnd (): Promise<void> {
     while (this.frames.queuedBytes === 0) {
@@ -27,7 +32,12 @@ export class StreamWire extends Wire {
   }
 
   async write (frame: Uint8Array): Promise<void> {
-    await this.#io(async () => this.stream.write(frame), 'with data unsent')
+    await this.whileOpen(async () => this.stream.write(frame).catch(cause => { throw this.writeError(cause) }))
+  }
+
+  /** What it means that the stream refused a write. */
+  writeError (cause: unknown): Error {
+    return this.#streamError(cause, 'with data unsent')
   }
 
   /** Fails the wire, and tears the stream down. */
@@ -51,7 +61,17 @@ export class StreamWire extends Wire {
 
   /** Returns `false` at the end of the stream. */
   async #readChunk (when: string): Promise<boolean> {
-    const chunk = await this.#io(async () => this.stream.read(), when)
+    let chunk
+
+    this.throwIfFailed()
+
+    try {
+      chunk = await this.stream.read()
+    } catch (cause) {
+      throw this.#streamError(cause, when)
+    }
+
+    this.throwIfFailed()
 
     if (chunk === undefined) {
       return false
@@ -66,15 +86,11 @@ export class StreamWire extends Wire {
     return true
   }
 
-  async #io <T> (operation: () => Promise<T>, when: string): Promise<T> {
-    try {
-      return await this.whileOpen(operation)
-    } catch (cause) {
-      if (cause instanceof RefusedInputError) {
-        throw cause
-      }
-
-      throw this.failure ?? new UnexpectedEndError(`the connection failed (${reasonOf(cause)}) ${when}`, { cause })
+  #streamError (cause: unknown, when: string): Error {
+    if (cause instanceof RefusedInputError) {
+      return cause
     }
+
+    return this.failure ?? new UnexpectedEndError(`the connection failed (${reasonOf(cause)}) ${when}`, { cause })
   }
 }

@@ -1,5 +1,6 @@
 import { serviceCapabilities } from '@libp2p/interface'
 import { AbortError, InvalidConfigError, InvalidUsageError, NoiseError, inContext, reasonOf } from '../errors.ts'
+import { endTurn } from '../framing/end-of-turn.ts'
 import { createAttempt, findAttempt } from './attempt.ts'
 import { UnexpectedPeerError } from './errors.ts'
 import { certhashes } from './handshake/certhashes.ts'
@@ -148,8 +149,10 @@ export class NoiseEncrypter implements ConnectionEncrypter<NoiseExtensions>, Sta
     this.#log('%s runs %s', this.protocol, primitives.map(({ name, provider }) => `${name} on ${provider ?? 'a given provider'}`).join(', '))
   }
 
-  /** Called by libp2p. The static key is kept for a restart, and each connection wipes its own keys. */
-  stop (): void {}
+  /** Called by libp2p, just before its listeners destroy their sockets. The static key is kept for a restart. */
+  stop (): void {
+    endTurn()
+  }
 
   /** Runs the handshake as the initiator. If it fails, `connection` is aborted. */
   async secureOutbound (connection: MessageStream, options?: SecureConnectionOptions): Promise<SecuredConnection<NoiseExtensions>> {

@@ -3,7 +3,7 @@ import { expect } from 'aegir/chai'
 import { failureOf, tick } from '../fixtures/async.ts'
 import { bytes, concat, flipBit, framed, patterned, text } from '../fixtures/bytes.ts'
 import { spyOn } from '../fixtures/spy-suite.ts'
-import { Link, failuresOf, open, receive, same, send, suiteOf } from './link.ts'
+import { Link, failuresOf, open, receive, same, send, suiteOf, writeApart } from './link.ts'
 import type { Channel } from '../../src/channel/index.ts'
 import type { Spy } from '../fixtures/spy-suite.ts'
 
@@ -19,14 +19,14 @@ describe('open channel', () => {
     link.up.frames.length = 0
   })
 
-  it("cuts writes into frames, skips empty ones and leaves the caller's memory alone", async () => {
+  it("gathers and cuts writes into frames, skips empty ones and leaves the caller's memory alone", async () => {
     const chunks = [0, 1, FULL, 0, FULL + 1].map(length => patterned(length))
     await send(a, ...chunks)
     const sent = concat(link.up.frames)
     const { data, error } = await receive(b)
 
     expect(error).to.be.undefined()
-    expect(link.up.frames.map(frame => frame.length - 18)).to.deep.equal([1, FULL, FULL, 1, 0])
+    expect(link.up.frames.map(frame => frame.length - 18)).to.deep.equal([FULL, FULL, 2, 0])
     expect(same(data, concat(chunks))).to.be.true()
     expect(same(chunks[4], patterned(FULL + 1))).to.be.true()
     expect(same(concat(link.up.frames), sent)).to.be.true()
@@ -34,7 +34,7 @@ describe('open channel', () => {
 
   // A byte stream detaches a chunk's whole buffer, and postMessage copies it.
   it('delivers chunks that share their memory with nothing', async () => {
-    await send(a, patterned(5), patterned(FULL))
+    await writeApart(a, patterned(5), patterned(FULL))
     const reader = b.readable.getReader()
 
     for (const length of [5, FULL]) {
@@ -84,7 +84,8 @@ describe('open channel', () => {
   ] as Array<[string, (frames: Uint8Array[]) => any[], string, string, string]>) {
     it(`fails at ${fault}, after the data before it`, async () => {
       link.up.tamper = () => []
-      await send(a, bytes('one'), bytes('two'))
+      await writeApart(a, bytes('one'), bytes('two'))
+      await send(a)
       link.up.deliver(...replace(link.up.frames))
       await tick()
 
@@ -153,6 +154,46 @@ describe('open channel', () => {
       expect(spy.unwiped()).to.be.empty()
     })
   }
+
+  it('sends writes that were each awaited in one frame, with no close to push them', async () => {
+    const writer = a.writable.getWriter()
+
+    for (let i = 0; i < 8; i++) {
+      await writer.write(patterned(200, 200 * i))
+    }
+
+    expect((await b.readable.getReader().read()).value).to.equalBytes(patterned(1600))
+    expect(link.up.frames).to.have.lengthOf(1)
+  })
+
+  it('holds back short writes once a frame\'s worth is unsent', async () => {
+    const writer = a.writable.getWriter()
+    let written = 0
+    link.up.capacity = 0
+
+    const writing = failureOf(async () => {
+      for (; ; written += 1000) {
+        await writer.write(patterned(1000))
+      }
+    })
+
+    await tick()
+    await tick()
+
+    // As above, one frame is read ahead and one waits in the lane. A third may be gathered.
+    expect(written).to.be.within(FULL, 3 * FULL)
+    a.abort()
+    expect((await writing).name).to.equal('AbortError')
+  })
+
+  it('sends what it has gathered before an abort', async () => {
+    await a.writable.getWriter().write(bytes('last words'))
+    a.abort()
+
+    const { data, error } = await receive(b)
+
+    expect([text(data), error.name]).to.deep.equal(['last words', 'UnexpectedEndError'])
+  })
 
   it('fails at a chunk that is not bytes', async () => {
     expect((await failureOf(send(a, 'text' as any))).name).to.equal('InvalidUsageError')

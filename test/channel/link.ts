@@ -1,13 +1,13 @@
 import { accept, connect } from '../../src/channel/index.ts'
 import { peerOf, senderOf } from '../../src/noise/patterns/pattern.ts'
 import { suiteFromName } from '../../src/noise.ts'
-import { failureOf } from '../fixtures/async.ts'
+import { endOfTurn, failureOf } from '../fixtures/async.ts'
 import { concat } from '../fixtures/bytes.ts'
 import { keysFor, protocolName } from '../fixtures/parties.ts'
 import type { Channel, ChannelInit, ChannelProtocol, WebDuplex } from '../../src/channel/index.ts'
 import type { Suite } from '../../src/noise.ts'
 
-/** One direction of a connection, under a test's control. A channel writes one frame at a time. */
+/** One direction of a connection, under a test's control. Each chunk that a channel writes is one frame. */
 export class Lane {
   /** Every frame that was written, before `tamper`. */
   readonly frames: Uint8Array[] = []
@@ -118,6 +118,18 @@ export async function send (channel: Channel, ...chunks: Uint8Array[]): Promise<
   const writer = channel.writable.getWriter()
 
   await Promise.all([...chunks.map(async chunk => writer.write(chunk)), writer.close()])
+}
+
+/** Writes each chunk in a turn of its own, and so in a frame of its own. */
+export async function writeApart (channel: Channel, ...chunks: Uint8Array[]): Promise<void> {
+  const writer = channel.writable.getWriter()
+
+  for (const chunk of chunks) {
+    await writer.write(chunk)
+    await endOfTurn()
+  }
+
+  writer.releaseLock()
 }
 
 export async function receive (channel: Channel): Promise<{ data: Uint8Array, error?: any }> {

@@ -3,7 +3,7 @@ import * as fc from 'fast-check'
 import { NoiseError } from '../../src/channel/index.ts'
 import { concat, patterned } from '../fixtures/bytes.ts'
 import { spyOn } from '../fixtures/spy-suite.ts'
-import { Link, open, protocolsFor, receive, same, send, start, suiteOf } from './link.ts'
+import { Link, open, protocolsFor, receive, same, send, start, suiteOf, writeApart } from './link.ts'
 import type { WebDuplex } from '../../src/channel/index.ts'
 
 const pick = <T>(...kinds: T[]): fc.Arbitrary<T> => fc.constantFrom(...kinds)
@@ -78,7 +78,7 @@ export function describeProperties (title: string, wrap: (end: WebDuplex) => unk
         const [connecting, accepting] = start(link.ends.map(wrap), protocols)
         const [received] = await Promise.all([
           accepting.then(receive, error => ({ data: new Uint8Array(0), error })),
-          connecting.then(async channel => send(channel, ...data)).catch(() => {})
+          connecting.then(async channel => writeApart(channel, ...data).then(async () => send(channel))).catch(() => {})
         ])
 
         expect(same(received.data, patterned(20 * [187, 225].filter(frameEnd => cut >= frameEnd).length)), `data at ${cut}`).to.be.true()

@@ -3,9 +3,9 @@ import { setTimeout } from 'node:timers/promises'
 import { expect } from 'aegir/chai'
 import { WebSocket as WsSocket, WebSocketServer } from 'ws'
 import { MalformedMessageError, UnexpectedEndError, accept, connect } from '../../src/channel/index.ts'
-import { failureOf, until } from '../fixtures/async.ts'
+import { endOfTurn, failureOf, until } from '../fixtures/async.ts'
 import { patterned } from '../fixtures/bytes.ts'
-import { failuresOf, open, protocolsFor, receive, send, start } from './link.ts'
+import { failuresOf, open, protocolsFor, receive, send, start, writeApart } from './link.ts'
 import type { Channel } from '../../src/channel/index.ts'
 import type { AddressInfo } from 'node:net'
 
@@ -15,13 +15,14 @@ const CLOSED = 3
 const PIECE = patterned(60_000)
 
 /** Writes `count` pieces one at a time and closes, and tells how far it has got. */
-function pour (channel: Channel, count: number, piece = PIECE): { written: number, done: Promise<void> } {
+function pour (channel: Channel, count: number, piece = PIECE, pause?: () => Promise<void>): { written: number, done: Promise<void> } {
   const writer = channel.writable.getWriter()
   const progress = { written: 0, done: Promise.resolve() }
 
   progress.done = (async () => {
     for (; progress.written < count; progress.written++) {
       await writer.write(piece)
+      await pause?.()
     }
 
     await writer.close()
@@ -135,7 +136,7 @@ for (const [name, Client] of [['Node\'s WebSocket', WebSocket], ['a ws client', 
         const ends = await sockets()
         const channels = await open(ends)
 
-        await channels[1 - side].writable.getWriter().write(PIECE)
+        await writeApart(channels[1 - side], PIECE)
         ends[1 - side].send('hello')
         const { data, error } = await receive(channels[side])
 
@@ -167,7 +168,7 @@ for (const [name, Client] of [['Node\'s WebSocket', WebSocket], ['a ws client', 
         const ends = await sockets()
         const channels = await open(ends)
 
-        await channels[1].writable.getWriter().write(PIECE.subarray(0, 100))
+        await writeApart(channels[1], PIECE.subarray(0, 100))
         code == null ? ends[1].terminate() : ends[1].close(code)
         await until(() => ends[0].readyState === CLOSED)
         const { data, error } = await receive(channels[0])
@@ -261,13 +262,11 @@ for (const [name, Client] of [['Node\'s WebSocket', WebSocket], ['a ws client', 
       it('waits for no further frame when the backlog is only empty messages', async () => {
         const ends = await sockets()
         const channels = await open(ends)
-        const writer = channels[1].writable.getWriter()
         const reader = channels[0].readable.getReader()
         let messages = 0
 
         ends[0].addEventListener('message', () => { messages++ })
-        await writer.write(Uint8Array.of(1))
-        await writer.write(Uint8Array.of(2))
+        await writeApart(channels[1], Uint8Array.of(1), Uint8Array.of(2))
         Array.from({ length: 5000 }, () => ends[1].send(new Uint8Array(0)))
         await until(() => messages === 5002)
         await reader.read()
@@ -280,7 +279,7 @@ for (const [name, Client] of [['Node\'s WebSocket', WebSocket], ['a ws client', 
         const channels = await open(ends)
         const data = patterned(2 * MIB)
 
-        await channels[1].writable.getWriter().write(data)
+        await writeApart(channels[1], data)
         ends[1].send(new Uint8Array(3 * MIB).fill(1))
         ends[1].close()
         await once(ends[0], 'close')
@@ -294,7 +293,7 @@ for (const [name, Client] of [['Node\'s WebSocket', WebSocket], ['a ws client', 
           const ends = await sockets()
           const channels = await open(ends)
 
-          pour(channels[1], count, PIECE.subarray(0, length))
+          pour(channels[1], count, PIECE.subarray(0, length), endOfTurn)
           await once(ends[0], 'close')
           const { data, error } = await receive(channels[0])
 

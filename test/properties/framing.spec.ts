@@ -3,8 +3,9 @@ import * as fc from 'fast-check'
 import { Uint8ArrayList } from 'uint8arraylist'
 import { equals } from 'uint8arrays/equals'
 import { FrameReader } from '../../src/framing/frame-reader.ts'
-import { sealFrames } from '../../src/framing/seal-frames.ts'
+import { FrameWriter } from '../../src/framing/frame-writer.ts'
 import { suiteFromName } from '../../src/noise.ts'
+import { endOfTurn } from '../fixtures/async.ts'
 import { concat, framed, patterned } from '../fixtures/bytes.ts'
 import { parties, shakeHands } from '../fixtures/parties.ts'
 import { check } from './check.ts'
@@ -62,28 +63,49 @@ describe('FrameReader', () => {
   })
 })
 
-describe('sealFrames', () => {
+describe('FrameWriter', () => {
   const nearFull = fc.integer({ min: MAX_PLAINTEXT - 2, max: MAX_PLAINTEXT + 2 })
-  const chunkLengths = fc.array(fc.oneof(fc.nat(3), fc.nat(70_000), nearFull, fc.constant(2 * MAX_PLAINTEXT)), { minLength: 1, maxLength: 5 })
+  const chunkLengths = fc.array(fc.oneof(fc.nat(3), fc.nat(300), fc.nat(70_000), nearFull, fc.constant(2 * MAX_PLAINTEXT)), { minLength: 1, maxLength: 5 })
+  const turns = fc.array(fc.tuple(chunkLengths, fc.constantFrom('one write', 'one list', 'a write for each', 'a microtask for each')), { minLength: 1, maxLength: 3 })
 
-  it('makes the fewest frames, each one buffer, whatever the chunks of a write', async () => {
+  it('makes the fewest frames of a turn, each one buffer, and needs no chunk after its write', async () => {
     const suite = await suiteFromName('Noise_NN_25519_ChaChaPoly_SHA256')
     const sides = await parties(suite)
     await shakeHands(sides)
     const [sender, receiver] = sides.map(side => side.split())
 
-    await check(100, fc.tuple(chunkLengths, fc.boolean()), ([lengths, asList]) => {
-      const total = lengths.reduce((sum, length) => sum + length)
-      fc.pre(total > 0)
+    await check(100, turns, async turns => {
+      const frames: Uint8Array[] = []
+      const errors: Error[] = []
+      const writer = new FrameWriter(sender, { sendFrames: chunks => frames.push(...chunks), onFlushError: err => errors.push(err) })
 
-      const data = SOURCE.slice(0, total)
-      const sealed = sealFrames(sender, asList ? new Uint8ArrayList(...cut(data, lengths)) : data)
-      const frames = sealed instanceof Uint8Array ? [sealed] : [...sealed]
+      for (const [lengths, how] of turns) {
+        const total = lengths.reduce((sum, length) => sum + length)
+        const data = SOURCE.slice(0, total)
+        const chunks = how === 'one write' ? [data] : cut(data, lengths)
 
-      expect(frames).to.have.lengthOf(Math.ceil(total / MAX_PLAINTEXT))
-      expect(frames.map(frame => frame[0] * 256 + frame[1])).to.deep.equal(frames.map(frame => frame.length - 2))
-      expect(equals(concat(frames.map(frame => receiver.decrypt(frame.subarray(2)))), data)).to.be.true()
-      expect(equals(data, SOURCE.subarray(0, total)), 'the input is unchanged').to.be.true()
+        for (const write of how === 'one list' ? [new Uint8ArrayList(...chunks)] : chunks) {
+          writer.write(write)
+          expect(writer.gatheredBytes).to.be.below(MAX_PLAINTEXT)
+
+          for (const chunk of write instanceof Uint8Array ? [write] : write) {
+            expect(equals(chunk, SOURCE.subarray(chunk.byteOffset, chunk.byteOffset + chunk.length)), 'the input is unchanged').to.be.true()
+            chunk.fill(0)
+          }
+
+          if (how === 'a microtask for each') {
+            await Promise.resolve()
+          }
+        }
+
+        await endOfTurn()
+        const sent = frames.splice(0)
+
+        expect([errors, writer.gatheredBytes]).to.deep.equal([[], 0])
+        expect(sent).to.have.lengthOf(Math.ceil(total / MAX_PLAINTEXT))
+        expect(sent.map(frame => frame[0] * 256 + frame[1])).to.deep.equal(sent.map(frame => frame.length - 2))
+        expect(equals(concat(sent.map(frame => receiver.decrypt(frame.subarray(2)))), SOURCE.subarray(0, total))).to.be.true()
+      }
     })
   })
 })

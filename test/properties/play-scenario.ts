@@ -29,6 +29,8 @@ export class Play {
   accepted = 0
   /** Whether the raw stream closed with bytes still in its queue. */
   stranded = false
+  /** Whether the transport ever asked for a drain. */
+  wasFull = false
   /** Whether this end closed both directions before the peer had ended, and so gave up what was still on its way. */
   closedFirst = false
   /** The calls that have yet to settle. */
@@ -135,6 +137,7 @@ export class Play {
     for (const step of steps) {
       if (step[0] === 'tick') {
         await tick()
+        this.#breach(this.#gathered() > 0, 'a write outlived its turn')
       } else if (step[0] === 'microtasks') {
         for (let i = 0; i < step[1]; i++) {
           await Promise.resolve()
@@ -171,10 +174,11 @@ export class Play {
     } else if (name === 'corrupt') {
       wire.corrupt(count)
     } else if (name === 'full') {
-      raw.full = true
+      raw.full = this.wasFull = true
     } else if (name === 'drain' || name === 'drainAndFill') {
       raw.drain()
       raw.full = name === 'drainAndFill'
+      this.wasFull ||= raw.full
     }
   }
 
@@ -269,12 +273,17 @@ export class Play {
     try {
       const canSendMore = this.stream.send(data)
       this.accepted += length
+      this.#breach(this.#gathered() >= 65_519, 'a whole frame was held back')
       this.#breach(length > 0 && canSendMore && this.raw.writableNeedsDrain, 'send hid that the transport is full')
     } catch (err) {
       if (!mayRefuse || (err as Error).name !== 'StreamStateError') {
         throw err
       }
     }
+  }
+
+  #gathered (): number {
+    return this.stream == null ? 0 : this.stream.writeBufferLength - this.raw.writeBufferLength
   }
 
   #flushPeerBacklog (): void {

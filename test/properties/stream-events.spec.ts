@@ -69,6 +69,11 @@ function judgeConnection (play: Play, iterates: boolean): string {
   expect(received.length, 'bytes read').to.be.at.most(wire.intactPlaintext)
   expect(sent.length, 'bytes sent').to.be.at.most(play.accepted)
 
+  // However it ends, what was accepted has been offered to the transport.
+  if (!play.wasFull) {
+    expect(sent.length, 'bytes sent').to.equal(play.accepted)
+  }
+
   // Even a failure takes nothing from the reader that came before it, unless this end gave up.
   if (!any(play, 'abort', 'abortRaw', 'closeRead')) {
     expect(received.length, 'bytes read').to.equal(wire.intactPlaintext)

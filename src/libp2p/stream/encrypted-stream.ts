@@ -1,24 +1,24 @@
 import { StreamBufferError, StreamCloseEvent, StreamResetError, StreamStateError } from '@libp2p/interface'
 import { raceSignal } from 'race-signal'
-import { isUint8ArrayList } from 'uint8arraylist'
+import { Uint8ArrayList, isUint8ArrayList } from 'uint8arraylist'
 import { InvalidUsageError, UnexpectedEndError, inContext } from '../../errors.ts'
-import { sealFrames } from '../../framing/seal-frames.ts'
+import { FrameWriter } from '../../framing/frame-writer.ts'
 import { isBytes } from '../../noise/bytes.ts'
 import { PlaintextReadable } from './plaintext-readable.ts'
 import type { FrameConsumer, RawFrameSource } from './raw-frame-source.ts'
+import type { FrameSink } from '../../framing/frame-writer.ts'
 import type { SplitKeys } from '../../noise/transport-state.ts'
 import type { Counters } from '../metrics.ts'
 import type {
   AbortOptions, Logger, MessageStream, MessageStreamDirection, MessageStreamStatus, MessageStreamTimeline,
   MessageStreamWriteStatus
 } from '@libp2p/interface'
-import type { Uint8ArrayList } from 'uint8arraylist'
 
 /**
- * The decrypted connection. libp2p closes the raw stream without telling us, so plaintext
- * is never queued here: it is encrypted at once, and the raw stream queues the ciphertext.
+ * The decrypted connection. Plaintext waits here only until the end of the turn, even if the
+ * raw stream is full. That queues the ciphertext, so its `close` has all that it must wait for.
  */
-export class EncryptedStream extends PlaintextReadable implements MessageStream, FrameConsumer {
+export class EncryptedStream extends PlaintextReadable implements MessageStream, FrameConsumer, FrameSink {
   status: MessageStreamStatus = 'open'
   writeStatus: MessageStreamWriteStatus = 'writable'
   remoteWriteStatus: MessageStreamWriteStatus = 'writable'
@@ -32,6 +32,7 @@ export class EncryptedStream extends PlaintextReadable implements MessageStream,
 
   readonly #source: RawFrameSource
   readonly #transport: SplitKeys
+  readonly #writer: FrameWriter
   readonly #protocol: string
   readonly #counters: Counters | undefined
   /** Whether the caller has shown that it has this stream. */
@@ -54,6 +55,7 @@ export class EncryptedStream extends PlaintextReadable implements MessageStream,
     this.writableNeedsDrain = raw.writableNeedsDrain
     this.#source = source
     this.#transport = transport
+    this.#writer = new FrameWriter(transport, this, raw.socket)
     this.#protocol = protocol
     this.#counters = counters
     source.consumer = this
@@ -67,11 +69,11 @@ export class EncryptedStream extends PlaintextReadable implements MessageStream,
   }
 
   get writeBufferLength (): number {
-    return this.#source.raw.writeBufferLength
+    return this.#writer.gatheredBytes + this.#source.raw.writeBufferLength
   }
 
   send (data: Uint8Array | Uint8ArrayList): boolean {
-    if (this.writeStatus !== 'writable' || this.#source.closure != null) {
+    if (this.writeStatus !== 'writable' || !this.#source.writable) {
       throw new StreamStateError('Cannot write to a stream that is closing or closed')
     }
 
@@ -81,21 +83,18 @@ export class EncryptedStream extends PlaintextReadable implements MessageStream,
 
     this.#started = true
 
-    if (data.byteLength > 0) {
-      let frames
-
-      try {
-        frames = sealFrames(this.#transport, data, this.#counters?.encryptedPackets)
-      } catch (err) {
-        throw this.#fail(err as Error)
-      }
-
-      // If this throws, the raw stream takes no more, so the spent nonces leave no gap.
-      const canSendMore = this.#source.raw.send(frames)
-      this.writableNeedsDrain ||= !canSendMore
+    try {
+      this.#writer.write(data)
+    } catch (err) {
+      throw this.#fail(err as Error)
     }
 
-    if (this.maxWriteBufferLength != null && this.writeBufferLength > this.maxWriteBufferLength) {
+    // The limit is for what the transport can't take, so it is offered everything first.
+    if (this.#isOverLimit()) {
+      this.#writer.flush()
+    }
+
+    if (this.#isOverLimit()) {
       this.abort(new StreamBufferError(`Write buffer length of ${this.writeBufferLength} exceeded limit of ${this.maxWriteBufferLength}`))
     }
 
@@ -123,6 +122,8 @@ export class EncryptedStream extends PlaintextReadable implements MessageStream,
   }
 
   abort (err: Error): void {
+    this.#writer.flush()
+
     const unread = this.readBufferLength > 0
     this.discard()
 
@@ -139,6 +140,18 @@ export class EncryptedStream extends PlaintextReadable implements MessageStream,
     if (args[0] === 'idle') {
       this.#source.watchIdle()
     }
+  }
+
+  sendFrames (chunks: Uint8Array[], count: number): void {
+    this.#counters?.encryptedPackets.increment(count)
+
+    if (!this.#source.raw.send(chunks.length === 1 ? chunks[0] : Uint8ArrayList.fromUint8Arrays(chunks))) {
+      this.writableNeedsDrain = true
+    }
+  }
+
+  onFlushError (err: Error): void {
+    this.#fail(err)
   }
 
   onInput (): void {
@@ -175,7 +188,9 @@ export class EncryptedStream extends PlaintextReadable implements MessageStream,
     const { raw } = this.#source
 
     if (type === 'idle') {
-      this.safeDispatchEvent(type)
+      if (this.writeBufferLength === 0) {
+        this.safeDispatchEvent(type)
+      }
     } else if (raw.writeBufferLength > 0) {
       // The raw stream sends its backlog in a microtask. If that fills it again, more writes would pile up without bound.
       queueMicrotask(() => {
@@ -193,6 +208,10 @@ export class EncryptedStream extends PlaintextReadable implements MessageStream,
     this.#startTimer = undefined
     this.#started = true
     this.onInput()
+  }
+
+  #isOverLimit (): boolean {
+    return this.writeBufferLength > (this.maxWriteBufferLength ?? Infinity)
   }
 
   #drain (): void {
@@ -257,8 +276,13 @@ export class EncryptedStream extends PlaintextReadable implements MessageStream,
   #fail (cause: Error): Error {
     const err = inContext(cause, `${this.#protocol} connection failed`)
 
-    this.log.error('%e', err)
-    this.#finish('aborted', err)
+    this.#writer.flush()
+
+    // A flush that fails has ended the stream already.
+    if (this.status === 'open') {
+      this.log.error('%e', err)
+      this.#finish('aborted', err)
+    }
 
     return err
   }

@@ -1,4 +1,5 @@
 import { StreamMessageEvent, TypedEventEmitter } from '@libp2p/interface'
+import { afterMicrotasks } from '../../framing/end-of-turn.ts'
 import { concatAll, inThisRealm, isBytes } from '../../noise/bytes.ts'
 import type { MessageStreamEvents, MessageStreamReadStatus } from '@libp2p/interface'
 import type { Uint8ArrayList } from 'uint8arraylist'
@@ -207,9 +208,12 @@ export abstract class PlaintextReadable extends TypedEventEmitter<MessageStreamE
     }
   }
 
-  /** Not at once, since a listener is often added by a constructor that has not finished. */
+  /**
+   * Not at once, since a listener is often added by a constructor that has not finished. libp2p listens
+   * to a muxer some microtasks after it has made it, and the muxer gives up at the eleventh stream before that.
+   */
   #flushSoon (): void {
-    queueMicrotask(() => { this.#flush() })
+    void afterMicrotasks(() => { this.#flush() })
   }
 }
 

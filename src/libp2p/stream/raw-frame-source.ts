@@ -1,6 +1,7 @@
 import { FrameReader } from '../../framing/frame-reader.ts'
 import { isBytes } from '../../noise/bytes.ts'
 import { abortStream } from './abort-stream.ts'
+import { flushBeforeEnd } from './layers.ts'
 import type { MessageStream, StreamCloseEvent, StreamMessageEvent } from '@libp2p/interface'
 
 /** Whoever is using the raw stream: the handshake, and then the encrypted stream. */
@@ -19,6 +20,7 @@ export interface Closure {
 /** What libp2p's classes have beyond the interface. */
 type RawStream = MessageStream & {
   readStatus?: string
+  writeStatus?: string
   remoteWriteStatus?: string
   sendResume?(): void
   /** The connection beneath pnet's stream. */
@@ -41,6 +43,8 @@ export class RawFrameSource {
   /** The stream that libp2p's Connection closes and listens to. */
   readonly #transport: RawStream
   #closeCalled = false
+  /** Whether any layer has been told to close, if only our half. */
+  #writesClosed = false
   #remoteClosedWrite: boolean
   #paused: boolean
   #wantsPause = false
@@ -48,20 +52,14 @@ export class RawFrameSource {
   #failure: Error | undefined
 
   constructor (raw: RawStream) {
-    const transport = this.#transport = raw.maConn ?? raw
-    const close = transport.close.bind(transport)
-
     this.raw = raw
+    this.#transport = raw.maConn ?? raw
 
-    // No event tells which end closed. A stream that closes only our half keeps the status `open`.
-    transport.close = async options => {
-      const { ending } = this
-      const closed = close(options)
-
-      this.#closeCalled ||= !ending && transport.status !== 'open'
-
-      return closed
-    }
+    flushBeforeEnd(raw, (layer): undefined => {
+      this.#writesClosed = true
+      // No event tells which end closed. A stream that has `closeRead` closes only our half.
+      this.#closeCalled ||= !this.ending && !('closeRead' in layer)
+    })
 
     // Those events may have passed already.
     this.#remoteClosedWrite = raw.readableEnded || raw.remoteWriteStatus === 'closed'
@@ -81,6 +79,11 @@ export class RawFrameSource {
   /** Whether this end closed the raw stream. A TCP listener that stops destroys its sockets, which then see no FIN. */
   get closedHere (): boolean {
     return this.#closeCalled || this.#transport.socket?.readableEnded === false
+  }
+
+  /** Whether a write would reach the transport. */
+  get writable (): boolean {
+    return !this.#writesClosed && this.closure == null && this.raw.writeStatus !== 'closing' && this.raw.writeStatus !== 'closed'
   }
 
   /** The peer will send no more, though the raw stream may still hold some of what it sent. */

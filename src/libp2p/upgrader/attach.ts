@@ -4,18 +4,22 @@
 //   dial-order.ts   The order of the entries of getConnectionEncrypters().
 //   guard.ts        Those entries, upgradeInbound and upgradeOutbound.
 //   tls/watch.ts    A stream's send and dispatchEvent, during a TLS handshake.
-//   tls/flush.ts    The close of the transport beneath TLS. It writes to the private socket of TLS's stream.
+//   tls/flush.ts    Writes to the private socket of TLS's stream, before the transport closes.
 //   outbound.ts     The private _encryptOutbound, and the private list that it reads.
 //   pipelining.ts   A stream's send while it negotiates.
 //   redials.ts      The transport manager's dial.
+//   This file       The transport manager's stop.
 //   count-bytes.ts  The registrar's getMiddleware, and each application stream's send and onData.
 //
 // These have to stay beside what they serve, or work without a node:
 //
-//   stream/raw-frame-source.ts  Wraps the raw stream's close, adds an error to its close event, and calls its sendResume.
+//   stream/layers.ts            Wraps the methods that end the raw stream, and the streams beneath it.
+//   stream/raw-frame-source.ts  Adds an error to the raw stream's close event, and calls its sendResume.
+//   stream/encrypted-stream.ts  Reads how much the private socket of a TCP connection has written.
 //   stream/abort-stream.ts      Closes the WebSocket beneath a raw stream.
 //   attempt.ts                  Reads the private maConn of a Connection.
 //   probe/dial.ts               Wraps send on the connections that the probe opens.
+import { endTurnBefore } from '../stream/layers.ts'
 import { countBytes } from './count-bytes.ts'
 import { dialStrongestFirst } from './dial-order.ts'
 import { guardEncrypters, guardUpgrades } from './guard.ts'
@@ -48,5 +52,9 @@ export function attach (node: NodeSecurity, { upgrader, registrar, transportMana
     steerDials(node, upgrader)
   })
   patch(registrar, part => { countBytes(node, part) })
-  patch(transportManager, part => { node.redials.attach(part) })
+  patch(transportManager, part => {
+    node.redials.attach(part)
+    // A listener that stops destroys its sockets before their connections hear of it.
+    endTurnBefore(part, 'stop')
+  })
 }

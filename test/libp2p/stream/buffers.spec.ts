@@ -1,6 +1,7 @@
 import { expect } from 'aegir/chai'
 import { Uint8ArrayList } from 'uint8arraylist'
 import { loadCipher } from '../../../src/crypto/index.ts'
+import { endTurn } from '../../../src/framing/end-of-turn.ts'
 import { noiseHFS } from '../../../src/index.ts'
 import { readAll, tick } from '../../fixtures/async.ts'
 import { concat, patterned } from '../../fixtures/bytes.ts'
@@ -17,7 +18,7 @@ async function expectIntact (cipher?: Cipher): Promise<void> {
     const messages = LENGTHS.map((length, j) => patterned(length, 10 * i + j))
 
     raw[0].held = true
-    messages.forEach(message => outbound.connection.send(message))
+    messages.forEach(message => [outbound.connection.send(message), endTurn()])
 
     const wire = raw[0].take()
     const sent = concat(messages)
@@ -70,7 +71,7 @@ describe('what an encrypter hands out', () => {
     const { raw, outbound, inbound } = await connect(await createPeer(noiseHFS()), await createPeer(noiseHFS()))
 
     raw[0].held = true
-    patterned(5000).forEach(byte => outbound.connection.send(Uint8Array.of(byte)))
+    patterned(5000).forEach(byte => [outbound.connection.send(Uint8Array.of(byte)), endTurn()])
     raw[1].onData(raw[0].take())
     raw[1].onTransportClosed()
     await tick()
@@ -86,6 +87,7 @@ describe('what an encrypter hands out', () => {
     for (const length of [1, 32, 1000, 3500, 70_000]) {
       outbound.connection.send(patterned(length))
       outbound.connection.send(new Uint8ArrayList(patterned(12), patterned(length)))
+      endTurn()
     }
 
     for (const frame of [...raw[0].written, ...raw[1].written]) {

@@ -2,6 +2,7 @@
 import { byteStream, streamPair } from '@libp2p/utils'
 import { expect } from 'aegir/chai'
 import { Uint8ArrayList } from 'uint8arraylist'
+import { endTurn } from '../../../src/framing/end-of-turn.ts'
 import { suiteFromName } from '../../../src/noise.ts'
 import { failureOf, readAll, tick, until } from '../../fixtures/async.ts'
 import { bytes, concat, flipBit, framed, patterned, text } from '../../fixtures/bytes.ts'
@@ -37,6 +38,14 @@ for (const [name, factory] of ENCRYPTERS) {
 
       beforeEach(async () => open(...peers))
 
+      /** Sends in a turn of its own, and tells whether there is room for more. */
+      function sendAlone (data: Uint8Array): boolean {
+        writer.send(data)
+        endTurn()
+
+        return !writer.writableNeedsDrain
+      }
+
       function framesOf (...words: string[]): Uint8Array[] {
         writerRaw.held = true
 
@@ -56,6 +65,68 @@ for (const [name, factory] of ENCRYPTERS) {
         }
 
         expect(list.subarray()).to.equalBytes(patterned(data.length))
+      })
+
+      it('gathers the writes of a turn into one frame, and counts them as unsent until then', async () => {
+        const idle: number[] = []
+        writer.addEventListener('idle', () => idle.push(writer.writeBufferLength))
+
+        for (let i = 0; i < 32; i++) {
+          expect(writer.send(patterned(200, 200 * i))).to.equal(true)
+          expect(writer.writeBufferLength).to.equal(200 * (i + 1))
+          await Promise.resolve()
+        }
+
+        expect((await readAll(reader, 6400)).data).to.equalBytes(patterned(6400))
+        expect([writerRaw.written.map(frame => frame.length), idle]).to.deep.equal([[6418], [0]])
+      })
+
+      it('is not idle while the end of a long write is gathered', async () => {
+        const idle: number[] = []
+        writer.addEventListener('idle', () => idle.push(writerRaw.written.length))
+        writer.send(patterned(65_520))
+        await tick()
+
+        expect(idle).to.deep.equal([2])
+      })
+
+      it('asks a writer that never yields to wait within one frame of a full transport', () => {
+        let accepted = 0
+        writerRaw.full = true
+
+        do {
+          accepted += 100
+        } while (writer.send(patterned(100)))
+
+        expect(accepted).to.equal(65_600)
+      })
+
+      it('does not count a turn\'s writes against maxWriteBufferLength while the transport takes them', async () => {
+        writer.maxWriteBufferLength = 100
+
+        for (let i = 0; i < 32; i++) {
+          writer.send(patterned(60, 60 * i))
+        }
+
+        expect(await readAll(reader, 1920)).to.deep.equal({ data: patterned(1920) })
+      })
+
+      for (const aborted of ['encrypted', 'raw']) {
+        it(`sends what it has gathered before the ${aborted} stream is aborted`, async () => {
+          writer.send(bytes('last words'))
+          ;(aborted === 'raw' ? writerRaw : writer).abort(new Error('gone'))
+
+          const { data, error } = await readAll(reader)
+
+          expect([text(data), error.name]).to.deep.equal(['last words', 'StreamResetError'])
+        })
+      }
+
+      it('reports a transport that throws at the end of the turn', async () => {
+        writerRaw.tamper = () => { throw new Error('broken pipe') }
+        writer.send(bytes('x'))
+
+        expect((await readAll(writer)).error.message).to.contain('broken pipe')
       })
 
       it('changes no buffer of the transport\'s, and needs the caller\'s only during send', async () => {
@@ -89,10 +160,11 @@ for (const [name, factory] of ENCRYPTERS) {
           const reading = readAll(reader)
           writerRaw.full = true
 
-          expect([writer.send(patterned(1000)), writer.send(patterned(1000, 1000))]).to.deep.equal([false, false])
-          expect(writer.writeBufferLength).to.equal(1018)
+          expect([sendAlone(patterned(1000)), writer.send(patterned(1000, 1000))]).to.deep.equal([false, false])
+          expect(writer.writeBufferLength).to.equal(1000)
 
           const closing = (closed === 'raw' ? writerRaw : writer).close()
+          expect(writer.writeBufferLength).to.equal(1018)
           expect(() => writer.send(bytes('late'))).to.throw().with.property('name', 'StreamStateError')
           await tick()
           writerRaw.drain()
@@ -106,7 +178,7 @@ for (const [name, factory] of ENCRYPTERS) {
       it('reports failure if the peer closes while data is still queued, and keeps what it had received', async () => {
         reader.send(bytes('bye'))
         writerRaw.full = true
-        writer.send(bytes('one'))
+        sendAlone(bytes('one'))
         writer.send(bytes('two'))
         await reader.close()
         await tick()
@@ -168,7 +240,7 @@ for (const [name, factory] of ENCRYPTERS) {
       it('waits for each drain', async () => {
         for (let round = 0; round < 3; round++) {
           writerRaw.full = true
-          expect(writer.send(bytes('x'))).to.equal(false)
+          expect(sendAlone(bytes('x'))).to.equal(false)
 
           let drained = false
           const draining = writer.onDrain().then(() => { drained = true })
@@ -181,7 +253,7 @@ for (const [name, factory] of ENCRYPTERS) {
         }
 
         writerRaw.full = true
-        writer.send(bytes('x'))
+        sendAlone(bytes('x'))
         expect(await failureOf(writer.onDrain({ signal: AbortSignal.timeout(1) }))).to.have.property('name', 'TimeoutError')
 
         const waiting = failureOf(writer.onDrain())
@@ -242,7 +314,7 @@ for (const [name, factory] of ENCRYPTERS) {
       for (const [size, count, held] of [[65_519, 100, 33 * 65_519], [1, 6000, 4096]]) {
         it(`pauses the transport when ${count} frames of ${size} bytes have no reader`, async () => {
           for (let i = 0; i < count; i++) {
-            writer.send(patterned(size, i * size))
+            sendAlone(patterned(size, i * size))
           }
 
           await tick()

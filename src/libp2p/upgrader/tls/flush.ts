@@ -1,6 +1,7 @@
 // libp2p closes the transport and not the encrypted stream, so @libp2p/tls loses the writes that its socket still holds.
 // Our dial order moves connections from Noise to TLS, and they must lose nothing by that.
 import { raceSignal } from 'race-signal'
+import { flushBeforeEnd } from '../../stream/layers.ts'
 import type { MessageStream } from '@libp2p/interface'
 
 /** What we use of Node's `TLSSocket`. */
@@ -11,18 +12,16 @@ interface Socket {
 }
 
 /** Makes the transport's `close` wait until TLS has handed it all that `secured` accepted. */
-export function flushBeforeClose (raw: MessageStream & { maConn?: MessageStream }, secured: MessageStream & { socket?: Socket }): void {
+export function flushBeforeClose (raw: MessageStream, secured: MessageStream & { socket?: Socket }): void {
   const { socket } = secured
-  // Behind pnet, libp2p closes the connection beneath.
-  const transport = raw.maConn ?? raw
-  const close = transport.close.bind(transport)
+  const isHolding = (): boolean => socket?.writable === true && socket.writableLength + secured.writeBufferLength > 0
 
-  transport.close = async options => {
+  async function flush (signal: AbortSignal | undefined): Promise<void> {
     // An empty write is called back after those before it, or when the socket is destroyed.
-    while (socket?.writable === true && socket.writableLength + secured.writeBufferLength > 0) {
-      await raceSignal(new Promise<void>(resolve => { socket.write(new Uint8Array(), resolve) }), options?.signal)
+    while (isHolding()) {
+      await raceSignal(new Promise<void>(resolve => { socket?.write(new Uint8Array(), resolve) }), signal)
     }
-
-    return close(options)
   }
+
+  flushBeforeEnd(raw, (_layer, options) => isHolding() ? flush(options?.signal) : undefined)
 }

@@ -1,0 +1,96 @@
+import { InvalidUsageError } from '../errors.ts'
+import { FrameWriter } from '../framing/frame-writer.ts'
+import { describeBytes, isBytes } from '../noise/bytes.ts'
+import { MAX_PLAINTEXT_LENGTH } from '../noise/cipher-state.ts'
+import type { StreamWire } from './stream-wire.ts'
+import type { FrameSink } from '../framing/frame-writer.ts'
+import type { SplitKeys } from '../noise/transport-state.ts'
+
+/** A long write is a third faster in such pieces than a frame at a time, and no faster in longer ones. */
+const FRAMES_IN_A_SOCKET_WRITE = 4
+
+/** A channel's sending direction. Short writes don't wait for the stream until a frame's worth has piled up. */
+export class Sender implements FrameSink {
+  readonly onFlushError: (err: Error) => void
+  readonly #wire: StreamWire
+  readonly #writer: FrameWriter
+  /** The bytes that the stream has been given, and has not taken. */
+  #unsent = 0
+  #wakeWriter: (() => void) | undefined
+
+  /** `onError` has to fail the wire. */
+  constructor (wire: StreamWire, transport: SplitKeys, onError: (err: Error) => void) {
+    this.onFlushError = onError
+    this.#wire = wire
+    this.#writer = new FrameWriter(transport, this, wire.stream.socket)
+  }
+
+  /** Returns a promise only if the caller has to wait. It has done with `chunk` when that resolves. */
+  write (chunk: Uint8Array): Promise<void> | undefined {
+    if (!isBytes(chunk)) {
+      throw new InvalidUsageError(`a channel carries bytes, and was given a chunk that is ${describeBytes(chunk)}`)
+    }
+
+    if (this.#unsent + this.#writer.gatheredBytes + chunk.length >= MAX_PLAINTEXT_LENGTH) {
+      return this.#writeInPieces(chunk)
+    }
+
+    this.#wire.throwIfFailed()
+    this.#writer.write(chunk)
+  }
+
+  flush (): void {
+    this.#writer.flush()
+  }
+
+  /** Sends the end frame, and waits until the stream has taken everything. */
+  async end (): Promise<void> {
+    this.#writer.flush()
+    this.#wire.throwIfFailed()
+    this.#writer.sendFrame()
+    await this.#allSent()
+  }
+
+  sendFrames (chunks: Uint8Array[]): void {
+    for (const chunk of chunks) {
+      // The stream may take the memory away.
+      const { length } = chunk
+
+      this.#unsent += length
+      this.#wire.stream.write(chunk).then(() => { this.#onSent(length) }, this.#onWriteError)
+    }
+  }
+
+  readonly #onWriteError = (cause: unknown): void => {
+    this.onFlushError(this.#wire.writeError(cause))
+  }
+
+  #onSent (length: number): void {
+    this.#unsent -= length
+
+    if (this.#unsent === 0) {
+      this.#wakeWriter?.()
+    }
+  }
+
+  async #allSent (): Promise<void> {
+    await this.#wire.whileOpen(async () => new Promise<void>(resolve => { this.#wakeWriter = resolve }))
+  }
+
+  async #writeInPieces (chunk: Uint8Array): Promise<void> {
+    const most = MAX_PLAINTEXT_LENGTH * (this.#writer.joinsFrames ? FRAMES_IN_A_SOCKET_WRITE : 1)
+
+    for (let offset = 0; offset < chunk.length;) {
+      if (this.#unsent > 0) {
+        await this.#allSent()
+      }
+
+      // A piece ends where a frame does, so that nothing is gathered behind a frame that the stream may not take.
+      const piece = chunk.subarray(offset, offset + most - this.#writer.gatheredBytes)
+
+      this.#wire.throwIfFailed()
+      this.#writer.write(piece)
+      offset += piece.length
+    }
+  }
+}

@@ -1,0 +1,6 @@
+import type { SocketMemory } from './socket-memory.ts'
+
+/** A browser has no sockets. */
+export function socketMemory (): SocketMemory | undefined {
+  return undefined
+}

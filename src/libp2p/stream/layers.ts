@@ -1,0 +1,77 @@
+// libp2p ends a connection by the streams beneath the encrypted one, and tells the encrypter only afterwards.
+import { raceSignal } from 'race-signal'
+import { endTurn } from '../../framing/end-of-turn.ts'
+import type { AbortOptions, MessageStream } from '@libp2p/interface'
+
+/** A stream beneath an encrypter, with what libp2p's classes have beyond the interface. */
+export type Layer = MessageStream & {
+  writeStatus?: string
+  /** The connection beneath pnet's stream. */
+  maConn?: Layer
+  /** The muxer's stream beneath a relayed connection. */
+  stream?: Layer
+}
+
+/** Is told that `layer` is about to close, which waits if this returns a promise. */
+export type BeforeClose = (layer: Layer, options?: AbortOptions) => Promise<void> | undefined
+
+/** The methods after which a stream takes no more, apart from `close`. */
+const SUDDEN_ENDS = ['abort', 'onRemoteReset', 'onTransportClosed']
+
+/** Lets whatever has been accepted reach `raw`, and each layer beneath it, before that ends. */
+export function flushBeforeEnd (raw: Layer, beforeClose: BeforeClose): void {
+  let above: Layer[] = []
+
+  for (let layer: Layer | undefined = raw; typeof layer?.send === 'function'; layer = layer.maConn ?? layer.stream) {
+    delayClose(layer, above, beforeClose)
+    above = [...above, layer]
+
+    for (const method of SUDDEN_ENDS) {
+      endTurnBefore(layer, method)
+    }
+  }
+}
+
+/** Has every connection send what it has gathered before the method runs, since one may be relayed over another. */
+export function endTurnBefore (target: object, name: string): void {
+  const method = Reflect.get(target, name)
+
+  if (method != null) {
+    Reflect.set(target, name, (...args: unknown[]) => {
+      endTurn()
+
+      return method.apply(target, args)
+    })
+  }
+}
+
+function delayClose (layer: Layer, above: Layer[], beforeClose: BeforeClose): void {
+  const { close } = layer
+
+  layer.close = async options => {
+    endTurn()
+
+    const flushing = beforeClose(layer, options)
+
+    // With nothing to wait for, the layer starts to close in this very call, as it does without us.
+    if (flushing != null) {
+      await flushing
+    }
+
+    // A stream waits for its own queue alone.
+    for (const upper of above) {
+      while (upper.writeBufferLength > 0 && upper.writeStatus !== 'closed') {
+        await raceSignal(idleOrClosed(upper), options?.signal)
+      }
+    }
+
+    return close.call(layer, options)
+  }
+}
+
+async function idleOrClosed (stream: MessageStream): Promise<unknown> {
+  return new Promise(resolve => {
+    stream.addEventListener('idle', resolve, { once: true })
+    stream.addEventListener('close', resolve, { once: true })
+  })
+}

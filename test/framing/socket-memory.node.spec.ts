@@ -1,0 +1,70 @@
+import { once } from 'node:events'
+import { connect } from 'node:net'
+import { PassThrough } from 'node:stream'
+import { expect } from 'aegir/chai'
+import { socketMemory } from '../../src/framing/socket-memory.ts'
+import { noiseHFS } from '../../src/index.ts'
+import { until } from '../fixtures/async.ts'
+import { expectEcho, serve, startNode, stopAll } from '../fixtures/nodes.ts'
+import type { Socket } from 'node:net'
+
+describe('the memory of a socket\'s chunks', () => {
+  let socket: Socket
+  let take: (length: number) => Uint8Array
+
+  beforeEach(async () => {
+    socket = connect(await serve(peer => peer.pause()), '127.0.0.1').on('error', () => {})
+    await once(socket, 'connect')
+    socket.write('before')
+    take = socketMemory(socket) as typeof take
+  })
+
+  afterEach(async () => {
+    socket.destroy()
+    await stopAll()
+  })
+
+  it('is used again once the socket has written it', () => {
+    const first = take(1000)
+    socket.write(first)
+
+    expect(take(10).buffer).to.equal(first.buffer)
+  })
+
+  it('is not used again while the socket holds it, or anything above the socket', async () => {
+    const corked = take(1000)
+    socket.cork()
+    socket.write(corked)
+
+    const withheld = take(1000)
+    socket.uncork()
+    await until(() => socket.writableLength === 0)
+
+    expect(new Set([corked, withheld, take(1000)].map(({ buffer }) => buffer)).size).to.equal(3)
+  })
+
+  it('is not used again while the kernel has taken only a part', () => {
+    const long = take(64 * 2 ** 20)
+    socket.write(long)
+
+    expect(take(10).buffer).to.not.equal(long.buffer)
+  })
+
+  it('is not given for a stream that hands its chunks on', () => {
+    expect(socketMemory(Object.assign(new PassThrough(), { bytesWritten: 0 }))).to.equal(undefined)
+  })
+
+  it('loses nothing under a transport that writes its chunks late', async () => {
+    const listener = await startNode([noiseHFS()])
+    const connection: any = await (await startNode([noiseHFS()])).dial(listener.getMultiaddrs())
+    const { maConn } = connection
+
+    maConn.sendData = (data: any) => {
+      setTimeout(() => [...data].forEach(chunk => maConn.socket.write(chunk)), 2)
+
+      return { sentBytes: data.byteLength, canSendMore: true }
+    }
+
+    await Promise.all([100, 70_000, 1_000_000].map(async length => expectEcho(connection, length)))
+  })
+})
