@@ -1,5 +1,6 @@
 import { TLS_PROTOCOL } from '../protocols.ts'
 import { STRENGTH, strengthOf, strongestFirst } from '../upgrader/dial-order.ts'
+import { CLASSICAL_TLS_CURE } from '../upgrader/tls/runtime.ts'
 import type { NodeEncrypter, NodePolicy } from '../node-security.ts'
 
 /** Says how a node that has a post-quantum encrypter can still end up classical. `encrypters` are in dial order. */
@@ -39,7 +40,7 @@ function findSilentFallback (encrypters: NodeEncrypter[]): string | undefined {
 
 function cureFor ({ protocol, own, atBest }: NodeEncrypter): string {
   if (protocol === TLS_PROTOCOL) {
-    return 'let TLS offer X25519MLKEM768, as Node does with OpenSSL 3.5 unless tls.DEFAULT_ECDH_CURVE leaves it out'
+    return CLASSICAL_TLS_CURE
   }
 
   if (own != null) {

@@ -1,5 +1,5 @@
 import { StreamMessageEvent, TypedEventEmitter } from '@libp2p/interface'
-import { afterMicrotasks } from '../../framing/end-of-turn.ts'
+import { afterMicrotasks } from '../../framing/event-loop.ts'
 import { concatAll, inThisRealm, isBytes } from '../../noise/bytes.ts'
 import type { MessageStreamEvents, MessageStreamReadStatus } from '@libp2p/interface'
 import type { Uint8ArrayList } from 'uint8arraylist'

@@ -20,7 +20,6 @@ export interface Closure {
 /** What libp2p's classes have beyond the interface. */
 type RawStream = MessageStream & {
   readStatus?: string
-  writeStatus?: string
   remoteWriteStatus?: string
   sendResume?(): void
   /** The connection beneath pnet's stream. */
@@ -83,7 +82,7 @@ export class RawFrameSource {
 
   /** Whether a write would reach the transport. */
   get writable (): boolean {
-    return !this.#writesClosed && this.closure == null && this.raw.writeStatus !== 'closing' && this.raw.writeStatus !== 'closed'
+    return !this.#writesClosed && this.closure == null
   }
 
   /** The peer will send no more, though the raw stream may still hold some of what it sent. */

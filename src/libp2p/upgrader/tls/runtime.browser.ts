@@ -2,3 +2,5 @@
 export function tlsOffersPostQuantum (): boolean {
   return false
 }
+
+export const CLASSICAL_TLS_CURE = 'remove tls()'

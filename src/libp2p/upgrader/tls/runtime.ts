@@ -18,3 +18,6 @@ export function tlsOffersPostQuantum (): boolean {
     return false
   }
 }
+
+/** What to tell a user whose TLS is classical. */
+export const CLASSICAL_TLS_CURE = 'let TLS offer X25519MLKEM768, as Node does with OpenSSL 3.5 unless tls.DEFAULT_ECDH_CURVE leaves it out'

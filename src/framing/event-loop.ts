@@ -1,0 +1,27 @@
+import { afterMicrotasks as withoutTicks } from './event-loop.browser.ts'
+
+// A bundler's stand-in for `process` has no `getBuiltinModule`, and its ticks are timers.
+const node = globalThis.process?.getBuiltinModule == null ? undefined : globalThis.process
+
+// It is taken once, so that a test's fake clock can't hold back every connection.
+const nextTick = node?.nextTick
+const exitTasks = new Set<() => void>()
+
+/** Runs `task` after the microtasks, and before the event loop moves on. */
+export async function afterMicrotasks (task: () => void): Promise<void> {
+  if (nextTick == null) {
+    return withoutTicks(task)
+  }
+
+  // Node runs a tick that a microtask has queued only when no microtask is left.
+  await Promise.resolve()
+  nextTick(task)
+}
+
+/** Runs `task` once if the process exits, however often it is given. `process.exit()` skips the ticks. */
+export function atExit (task: () => void): void {
+  if (!exitTasks.has(task)) {
+    exitTasks.add(task)
+    node?.on('exit', task)
+  }
+}
