@@ -25,7 +25,7 @@ export function concat (...parts: Uint8Array[]): Uint8Array {
 
 /** For more parts than a call can take as arguments. */
 export function concatAll (parts: Uint8Array[]): Uint8Array {
-  const joined = new Uint8Array(sum(parts.map(part => part.length)))
+  const joined = new Uint8Array(parts.reduce((total, part) => total + part.length, 0))
   let offset = 0
 
   for (const part of parts) {
@@ -66,7 +66,14 @@ export function unshared (bytes: Uint8Array): Uint8Array {
 
 /** Reads every byte, so that the time says nothing about a secret. */
 export function isAllZero (bytes: Uint8Array): boolean {
-  return bytes.reduce((bits, byte) => bits | byte, 0) === 0
+  let bits = 0
+
+  // SPEED: a typed array's `reduce` would make a call for each byte.
+  for (let i = 0; i < bytes.length; i++) {
+    bits |= bytes[i]
+  }
+
+  return bits === 0
 }
 
 export function utf8 (text: string): Uint8Array {

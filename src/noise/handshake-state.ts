@@ -26,7 +26,7 @@ class HandOver {
   readonly e: KeyPair | undefined
   readonly re: Uint8Array | undefined
 
-  constructor ({ e, re }: Pick<Keys, 'e' | 're'>) {
+  constructor ({ e, re }: Partial<HandOver>) {
     this.e = e
     this.re = re
   }
@@ -84,7 +84,7 @@ export class HandshakeState {
 
     if (isFallback) {
       this.#keys.e = handOver.e
-      this.#keys.re = handOver.re
+      this.#keys.remote.e = handOver.re
     }
 
     this.#symmetric.mixHash(this.#prologue)
@@ -103,7 +103,7 @@ export class HandshakeState {
 
   /** The peer's static public key, once it is known. Whether to trust it is the caller's decision. */
   get remoteStaticKey (): Uint8Array | undefined {
-    return this.#busy || this.next === 'failed' ? undefined : copy(this.#keys.rs)
+    return this.#busy || this.next === 'failed' ? undefined : copy(this.#keys.remote.s)
   }
 
   /** Once the handshake is done, a value that is the same at both ends and unique to it (11.2). */

@@ -1,4 +1,4 @@
-import { AuthenticationError, InvalidUsageError, MalformedMessageError, checkResult, providerError } from '../errors.ts'
+import { AuthenticationError, InvalidUsageError, MalformedMessageError, callProvider, checkResult, providerError } from '../errors.ts'
 import { describeBytes, inThisRealm, isAllZero, isBytes } from './bytes.ts'
 import type { Awaitable, DhKeyPair, Encapsulation, Kem, KemKeyPair, KeyAlgorithm, KeyPair } from './primitives.ts'
 import type { Suite } from './suite.ts'
@@ -33,9 +33,8 @@ export class Keys {
   s?: KeyPair
   e?: KeyPair
   e1?: KeyPair
-  rs?: Uint8Array
-  re?: Uint8Array
-  re1?: Uint8Array
+  /** The peer's public keys, which the specification calls `rs`, `re` and `re1`. */
+  readonly remote: Partial<Record<KeyName, Uint8Array>> = {}
   readonly #suite: Suite
   readonly #psks: Uint8Array[]
   readonly #choosePsk: HandshakeKeysInit['choosePsk']
@@ -48,15 +47,18 @@ export class Keys {
     this.#psks = (init.psks ?? []).map(psk => new Uint8Array(psk))
     this.#choosePsk = init.choosePsk?.bind(init)
     this.s = init.staticKeyPair
-    this.rs = init.remoteStaticKey == null ? undefined : new Uint8Array(init.remoteStaticKey)
+    this.remote.s = init.remoteStaticKey == null ? undefined : new Uint8Array(init.remoteStaticKey)
   }
 
   /** Returns the public key to send, making the pair first if it is ephemeral. */
-  async publicKey (name: KeyName): Promise<Uint8Array> {
+  publicKey (name: KeyName): Awaitable<Uint8Array> {
     const algorithm = this.#algorithmOf(name)
-    const pair = this[name] ??= await call(algorithm, () => algorithm.generateKeyPair())
 
-    return checked(algorithm, 'public key', pair?.publicKey, algorithm.publicKeyLength)
+    return call(algorithm, () => this[name] ?? algorithm.generateKeyPair(), pair => {
+      this[name] = pair
+
+      return checked(algorithm, 'public key', pair?.publicKey, algorithm.publicKeyLength)
+    })
   }
 
   receive (name: KeyName, publicKey: Uint8Array): void {
@@ -66,36 +68,38 @@ export class Keys {
       throw new MalformedMessageError(`the peer's "${name}" is not a valid ${algorithm.name} public key`)
     }
 
-    this[`r${name}`] = publicKey
+    this.remote[name] = publicKey
   }
 
-  async dh (local: KeyName, remote: KeyName): Promise<Uint8Array> {
+  dh (local: KeyName, remote: KeyName): Awaitable<Uint8Array> {
     const dh = this.#suite.dh as KeyAlgorithm
-    const secret = this.#secret(dh, await call(dh, () => (this[local] as DhKeyPair).dh(this[`r${remote}`] as Uint8Array)))
 
-    if (isAllZero(secret)) {
-      throw new MalformedMessageError(`the peer's "${remote}" gives an all-zero ${dh.name} secret`)
-    }
+    return call(dh, () => (this[local] as DhKeyPair).dh(this.remote[remote] as Uint8Array), result => {
+      const secret = this.#secret(dh, result)
 
-    return secret
+      if (isAllZero(secret)) {
+        throw new MalformedMessageError(`the peer's "${remote}" gives an all-zero ${dh.name} secret`)
+      }
+
+      return secret
+    })
   }
 
-  async encapsulate (remote: KeyName): Promise<Encapsulation> {
+  encapsulate (remote: KeyName): Awaitable<Encapsulation> {
     const kem = this.#suite.kem as Kem
     // In a hybrid key, the KEM's part comes last.
-    const publicKey = (this[`r${remote}`] as Uint8Array).subarray(-kem.publicKeyLength)
-    const result = await call(kem, () => kem.encapsulate(publicKey))
+    const publicKey = (this.remote[remote] as Uint8Array).subarray(-kem.publicKeyLength)
 
-    return {
+    return call(kem, () => kem.encapsulate(publicKey), result => ({
       sharedSecret: this.#secret(kem, result?.sharedSecret),
       ciphertext: checked(kem, 'ciphertext', result.ciphertext, kem.ciphertextLength)
-    }
+    }))
   }
 
-  async decapsulate (local: KeyName, ciphertext: Uint8Array): Promise<Uint8Array> {
+  decapsulate (local: KeyName, ciphertext: Uint8Array): Awaitable<Uint8Array> {
     const kem = this.#suite.kem as Kem
 
-    return this.#secret(kem, await call(kem, () => (this[local] as KemKeyPair).decapsulate(ciphertext)))
+    return call(kem, () => (this[local] as KemKeyPair).decapsulate(ciphertext), result => this.#secret(kem, result))
   }
 
   async nextPsk (): Promise<Uint8Array> {
@@ -103,7 +107,7 @@ export class Keys {
 
     if (index === this.#psks.length) {
       // Bytes are copied before any await, since the next call may fill the same array with another peer's psk.
-      const chosen = this.#choosePsk?.(new Uint8Array(this.rs as Uint8Array), index)
+      const chosen = this.#choosePsk?.(new Uint8Array(this.remote.s as Uint8Array), index)
       const psk = isBytes(chosen) ? chosen : await chosen
 
       if (psk == null) {
@@ -156,12 +160,13 @@ export function isValidKey (algorithm: KeyAlgorithm, publicKey: Uint8Array): boo
   }
 }
 
-async function call <T> (algorithm: KeyAlgorithm, operation: () => Awaitable<T>): Promise<T> {
-  try {
-    return await operation()
-  } catch (err) {
-    throw providerError(algorithm.name, err)
-  }
+/** Runs `operation`, and gives its result to `check`. SPEED: a provider that answers at once costs no promise. */
+function call <T, Checked> (algorithm: KeyAlgorithm, operation: () => Awaitable<T>, check: (result: T) => Checked): Awaitable<Checked> {
+  const result = callProvider(algorithm, operation)
+
+  return (result as Promise<T> | undefined)?.then == null
+    ? check(result as T)
+    : Promise.resolve(result).then(check, err => { throw providerError(algorithm.name, err) })
 }
 
 /** A secret has no fixed `length`, but Noise asks for 32 bytes or more (4.1). */

@@ -19,7 +19,7 @@ export interface Side {
 /** Initialize: hashes the public keys of `owner` that both sides know in advance. */
 export function mixPreMessage ({ role, keys, symmetric }: Side, owner: Role, steps: Step[]): void {
   for (const step of steps.filter(step => step.type === 'key')) {
-    const publicKey = owner === role ? keys[step.key]?.publicKey : keys[`r${step.key}`]
+    const publicKey = owner === role ? keys[step.key]?.publicKey : keys.remote[step.key]
 
     for (const part of cut(publicKey as Uint8Array, step.parts)) {
       symmetric.mixHash(part)

@@ -154,6 +154,24 @@ describe('the engine\'s secrets', () => {
     }
   })
 
+  it('waits for a provider whose promises are not this realm\'s, and hides what they reject with', async () => {
+    const suite = await suiteFromName(protocolName('NNhfs'))
+    const kem = suite.kem as Kem
+
+    async function shakeHandsWith (encapsulate: Kem['encapsulate']): Promise<void> {
+      const foreign = (key: Uint8Array): any => ({ then: (...handlers: any[]) => { void Promise.resolve(encapsulate(key)).then(...handlers) } })
+
+      await shakeHands(await parties(createSuite({ ...suite, kem: { ...kem, encapsulate: foreign } })))
+    }
+
+    await shakeHandsWith(key => kem.encapsulate(key))
+
+    const err = await failureOf(shakeHandsWith(async () => { throw new Error('a secret') }))
+
+    expect(err.name).to.equal('ProviderError')
+    expect(err.message).not.to.include('a secret')
+  })
+
   it('keeps the ephemeral key for a fallback only as long as one is possible', async () => {
     const fallback = await suiteFromName(protocolName('XXfallback'))
     const endings: Record<string, (alice: any, bob: any) => Promise<unknown>> = {
