@@ -1,15 +1,18 @@
 import { loadVerifier, standardSuite } from '../../crypto/standard-suite.ts'
 import { InvalidConfigError, providerError } from '../../errors.ts'
+import { keyExchangeOf } from '../key-exchange.ts'
 import { LocalIdentity } from './identity.ts'
 import type { Verifier } from '../../crypto/parameters.ts'
 import type { KeyPair } from '../../noise/primitives.ts'
 import type { Suite } from '../../noise/suite.ts'
+import type { KeyExchange } from '../key-exchange.ts'
 import type { Config } from '../options/config.ts'
 import type { PrivateKey } from '@libp2p/interface'
 
 /** What an encrypter sets up once, for all of its handshakes. */
 export interface Credentials {
   suite: Suite
+  keyExchange: KeyExchange
   verifier: Verifier
   staticKeyPair: KeyPair
   identity: LocalIdentity
@@ -22,7 +25,7 @@ export async function loadCredentials (config: Config, privateKey: PrivateKey): 
   const staticKeyPair = await makeStaticKey(suite, config.staticNoiseKey)
   const identity = await LocalIdentity.create(privateKey, staticKeyPair.publicKey)
 
-  return { suite, verifier, staticKeyPair, identity, prologue: config.prologue }
+  return { suite, keyExchange: keyExchangeOf(suite), verifier, staticKeyPair, identity, prologue: config.prologue }
 }
 
 async function makeStaticKey ({ keyAlgorithm }: Suite, secretKey: Uint8Array | undefined): Promise<KeyPair> {

@@ -4,7 +4,6 @@ import { runHandshake } from '../../framing/run-handshake.ts'
 import { HandshakeState } from '../../noise/handshake-state.ts'
 import { senderOf } from '../../noise/patterns/pattern.ts'
 import { UnexpectedPeerError } from '../errors.ts'
-import { keyExchangeOf } from '../key-exchange.ts'
 import { RemoteIdentity, staticKeyClaim } from './identity.ts'
 import { decodePayload, encodePayload } from './payload.ts'
 import type { Credentials } from './credentials.ts'
@@ -47,14 +46,14 @@ export async function shakeHands (wire: Wire, init: Libp2pHandshakeInit, opening
   const state = opening?.state ?? createState(credentials, role)
 
   return runHandshake(wire, state, {
-    payload: async hash => writePayload(init, hash),
+    payload: hash => writePayload(init, hash),
     async verifyPeer (payload) {
       await checkPayload(init, payload, state.remoteStaticKey as Uint8Array, state.payloadHash as Uint8Array)
 
       // The policy would report a dial that was aborted meanwhile as a refusal.
       wire.throwIfFailed()
       attempt.stage = 'authenticated'
-      attempt.keyExchange = keyExchangeOf(credentials.suite)
+      attempt.keyExchange = credentials.keyExchange
 
       // The initiator has yet to reveal itself.
       if (role === 'initiator') {

@@ -108,7 +108,13 @@ export class TranscriptBinding implements PayloadExtension {
     const ids = listIn(fields)
 
     if (ids.length === 0 || !this.#inIdentitySig) {
-      await verifyList(ids, valuesOf(fields, TRANSCRIPT_SIG).pop(), hash, remote)
+      const signature = valuesOf(fields, TRANSCRIPT_SIG).pop()
+
+      if (signature != null) {
+        await remote.verify(concat(TRANSCRIPT_PREFIX, hash, canonical(ids)), signature, 'security protocols')
+      } else if (ids.length > 0) {
+        throw new AuthenticationError('the peer\'s security protocols have no signature')
+      }
     }
 
     if (ids.length > 0) {
@@ -182,14 +188,6 @@ function listIn (fields: Field[]): Uint8Array[] {
   }
 
   return ids
-}
-
-async function verifyList (ids: Uint8Array[], signature: Uint8Array | undefined, hash: Uint8Array, remote: RemoteIdentity): Promise<void> {
-  if (signature != null) {
-    await remote.verify(concat(TRANSCRIPT_PREFIX, hash, canonical(ids)), signature, 'security protocols')
-  } else if (ids.length > 0) {
-    throw new AuthenticationError('the peer\'s security protocols have no signature')
-  }
 }
 
 /** The lists are compared as text, so each id must encode back to the very bytes that were signed. */
