@@ -1,4 +1,4 @@
-import { ED25519_TORSION_SUBGROUP, ed25519 } from '@noble/curves/ed25519.js'
+import { ed25519 } from '@noble/curves/ed25519.js'
 import { hexToBytes } from '@noble/hashes/utils.js'
 import { providerError } from '../errors.ts'
 import { inThisRealm, isBytes } from '../noise/bytes.ts'
@@ -12,8 +12,9 @@ import type { ProviderOptions } from './select.ts'
 const PRIME = encode(P)
 const ORDER = encode(ed25519.Point.Fn.ORDER)
 
-// Each y comes with both signs of x, or with x = 0, so the encodings without the sign bit are all the y's.
-const SMALL_ORDER = ED25519_TORSION_SUBGROUP.map(hex => hexToBytes(hex)).filter(y => y[31] < 128)
+// The y-coordinates of the eight points of small order. Each y comes with both signs of x, or with x = 0.
+const ORDER_8_Y = 0x05fc536d880238b13933c6d305acdfd5f098eff289f4c345b027b2c28f95e826n
+const SMALL_ORDER = [0n, 1n, P - 1n, ORDER_8_Y, P - ORDER_8_Y].map(encode)
 
 export const loadEd25519Verifier = firstWorking('Ed25519', provider => provider.verifier?.(), selfTest)
 
