@@ -27,9 +27,6 @@ const LENGTH_DELIMITED = 2
 const START_GROUP = 3
 const END_GROUP = 4
 
-// React Native's decoder has no `fatal` option.
-const decoder = /* @__PURE__ */ new TextDecoder('utf-8', { ignoreBOM: true })
-
 /** Fields go in the order of their numbers, as other implementations write them. */
 export function encodePayload ({ identityKey, identitySig, extensions }: HandshakePayload): Uint8Array {
   const fields: Field[] = [[IDENTITY_KEY, identityKey], [IDENTITY_SIG, identitySig]]
@@ -68,9 +65,9 @@ export function valuesOf (fields: Field[], number: number): Uint8Array[] {
   return fields.filter(field => field[0] === number).map(field => field[1])
 }
 
-/** What isn't UTF-8 is replaced, and a byte-order mark is kept. */
+/** What isn't UTF-8 is replaced, and a byte-order mark is kept. React Native's decoder has no `fatal` option. */
 export function decodeStrings (values: Uint8Array[]): string[] {
-  return values.map(value => decoder.decode(value))
+  return values.map(value => new TextDecoder('utf-8', { ignoreBOM: true }).decode(value))
 }
 
 /** A peer's strings as they may go into a message or a log: few, short and printable. */
