@@ -36,6 +36,9 @@ export class FrameWriter {
   #gathered: Uint8Array = EMPTY
   /** Where the last frame was gathered. It is weak, so that the collector takes it from an idle connection. */
   #spare: WeakRef<Uint8Array> | undefined
+  #writesInTurn = 0
+  /** Whether the last turn that wrote had only one write. The next is then likely to be alone too, and doesn't wait. */
+  #wasAlone = false
 
   /** `stream` is what the sink writes its chunks to, unchanged. */
   constructor (sender: SplitKeys, sink: FrameSink, stream?: unknown) {
@@ -49,23 +52,33 @@ export class FrameWriter {
     return this.#socketMemory != null
   }
 
-  /** Sends the frames that `data` fills, and keeps the rest until the end of the turn. */
+  /** Sends the frames that `data` fills, and may keep the rest until the end of the turn. */
   write (data: Uint8Array | Uint8ArrayList): void {
     const count = Math.floor((this.gatheredBytes + data.byteLength) / MAX_PLAINTEXT_LENGTH)
+    const chunks = ArrayBuffer.isView(data) ? [data] : data
+    const isFirst = this.#writesInTurn++ === 0
+
+    if (isFirst) {
+      atEndOfTurn(this.#onEndOfTurn)
+    }
 
     if (count > 0) {
-      this.#writeFrames(ArrayBuffer.isView(data) ? [data] : data, count)
-    } else if (ArrayBuffer.isView(data)) {
-      this.#gather(data)
-    } else {
-      for (const chunk of data) {
-        this.#gather(chunk)
-      }
+      this.#writeFrames(chunks, count)
+
+      return
+    }
+
+    for (const chunk of chunks) {
+      this.#gather(chunk)
+    }
+
+    if (isFirst && this.#wasAlone && this.gatheredBytes > 0) {
+      this.sendFrame()
     }
   }
 
   /** Sends what has been gathered. It never throws. */
-  readonly flush = (): void => {
+  flush (): void {
     try {
       if (this.gatheredBytes > 0) {
         this.sendFrame()
@@ -78,6 +91,12 @@ export class FrameWriter {
   /** Sends what has been gathered as a frame, even if that is nothing. */
   sendFrame (): void {
     this.#sink.sendFrames([this.#seal(EMPTY, this.#socketMemory?.(OVERHEAD + this.gatheredBytes))], 1)
+  }
+
+  readonly #onEndOfTurn = (): void => {
+    this.#wasAlone = this.#writesInTurn === 1
+    this.#writesInTurn = 0
+    this.flush()
   }
 
   #writeFrames (chunks: Iterable<Uint8Array>, count: number): void {
@@ -102,10 +121,6 @@ export class FrameWriter {
 
   #gather (piece: Uint8Array): void {
     const length = this.gatheredBytes + piece.length
-
-    if (this.gatheredBytes === 0) {
-      atEndOfTurn(this.flush)
-    }
 
     if (length > this.#gathered.length) {
       let larger = this.#spare?.deref()

@@ -67,7 +67,8 @@ describe('a Node stream that takes over a channel', () => {
     const [a, b] = await open(link.ends)
     const duplex = new Duplex(duplexOptions(a))
 
-    await new Promise(resolve => duplex.write(bytes('first'), resolve))
+    duplex.write(bytes('fir'))
+    duplex.write(bytes('st'))
     await tick()
     link.up.frames.length = 0
 

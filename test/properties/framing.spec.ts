@@ -68,7 +68,7 @@ describe('FrameWriter', () => {
   const chunkLengths = fc.array(fc.oneof(fc.nat(3), fc.nat(300), fc.nat(70_000), nearFull, fc.constant(2 * MAX_PLAINTEXT)), { minLength: 1, maxLength: 5 })
   const turns = fc.array(fc.tuple(chunkLengths, fc.constantFrom('one write', 'one list', 'a write for each', 'a microtask for each')), { minLength: 1, maxLength: 3 })
 
-  it('makes the fewest frames of a turn, each one buffer, and needs no chunk after its write', async () => {
+  it('makes the fewest frames of a turn, with one more after a lone write, and needs no chunk after its write', async () => {
     const suite = await suiteFromName('Noise_NN_25519_ChaChaPoly_SHA256')
     const sides = await parties(suite)
     await shakeHands(sides)
@@ -78,14 +78,20 @@ describe('FrameWriter', () => {
       const frames: Uint8Array[] = []
       const errors: Error[] = []
       const writer = new FrameWriter(sender, { sendFrames: chunks => frames.push(...chunks), onFlushError: err => errors.push(err) })
+      let wasAlone = false
 
       for (const [lengths, how] of turns) {
         const total = lengths.reduce((sum, length) => sum + length)
         const data = SOURCE.slice(0, total)
         const chunks = how === 'one write' ? [data] : cut(data, lengths)
+        const writes = how === 'one list' ? [new Uint8ArrayList(...chunks)] : chunks
+        const atOnce: number = wasAlone && writes[0]?.byteLength < MAX_PLAINTEXT ? writes[0].byteLength : 0
 
-        for (const write of how === 'one list' ? [new Uint8ArrayList(...chunks)] : chunks) {
+        wasAlone = writes.length === 0 ? wasAlone : writes.length === 1
+
+        for (const write of writes) {
           writer.write(write)
+          expect(frames.length).to.be.at.least(Math.sign(atOnce))
           expect(writer.gatheredBytes).to.be.below(MAX_PLAINTEXT)
 
           for (const chunk of write instanceof Uint8Array ? [write] : write) {
@@ -102,7 +108,7 @@ describe('FrameWriter', () => {
         const sent = frames.splice(0)
 
         expect([errors, writer.gatheredBytes]).to.deep.equal([[], 0])
-        expect(sent).to.have.lengthOf(Math.ceil(total / MAX_PLAINTEXT))
+        expect(sent).to.have.lengthOf(Math.sign(atOnce) + Math.ceil((total - atOnce) / MAX_PLAINTEXT))
         expect(sent.map(frame => frame[0] * 256 + frame[1])).to.deep.equal(sent.map(frame => frame.length - 2))
         expect(equals(concat(sent.map(frame => receiver.decrypt(frame.subarray(2)))), SOURCE.subarray(0, total))).to.be.true()
       }

@@ -81,6 +81,17 @@ for (const [name, factory] of ENCRYPTERS) {
         expect([writerRaw.written.map(frame => frame.length), idle]).to.deep.equal([[6418], [0]])
       })
 
+      it('sends at once while each turn has one write, and gathers again when one has more', () => {
+        const sentAtOnce = [1, 1, 1, 3, 3, 1, 1].map(writes => {
+          writerRaw.written.length = 0
+          Array.from({ length: writes }, () => writer.send(patterned(10)))
+
+          return [writerRaw.written.length, endTurn(), writerRaw.written.length].join('')
+        })
+
+        expect(sentAtOnce).to.deep.equal(['01', '11', '11', '12', '01', '01', '11'])
+      })
+
       it('is not idle while the end of a long write is gathered', async () => {
         const idle: number[] = []
         writer.addEventListener('idle', () => idle.push(writerRaw.written.length))
@@ -160,7 +171,8 @@ for (const [name, factory] of ENCRYPTERS) {
           const reading = readAll(reader)
           writerRaw.full = true
 
-          expect([sendAlone(patterned(1000)), writer.send(patterned(1000, 1000))]).to.deep.equal([false, false])
+          writer.send(patterned(500))
+          expect([sendAlone(patterned(500, 500)), writer.send(patterned(1000, 1000))]).to.deep.equal([false, false])
           expect(writer.writeBufferLength).to.equal(1000)
 
           const closing = (closed === 'raw' ? writerRaw : writer).close()
