@@ -1,4 +1,5 @@
 import { InvalidUsageError } from '../errors.ts'
+import { nextTurn } from '../framing/event-loop.ts'
 import { FrameWriter } from '../framing/frame-writer.ts'
 import { describeBytes, isBytes } from '../noise/bytes.ts'
 import { MAX_PLAINTEXT_LENGTH } from '../noise/cipher-state.ts'
@@ -9,6 +10,9 @@ import type { SplitKeys } from '../noise/transport-state.ts'
 /** A long write is a third faster in such pieces than a frame at a time, and no faster in longer ones. */
 const FRAMES_IN_A_SOCKET_WRITE = 4
 
+/** A socket takes megabytes without a pause, in which nothing else would run and the bytes would leave the processor's cache. */
+const BYTES_BETWEEN_TURNS = 2 ** 20
+
 /** A channel's sending direction. Short writes don't wait for the stream until a frame's worth has piled up. */
 export class Sender implements FrameSink {
   readonly onFlushError: (err: Error) => void
@@ -16,6 +20,7 @@ export class Sender implements FrameSink {
   readonly #writer: FrameWriter
   /** The bytes that the stream has been given, and has not taken. */
   #unsent = 0
+  #bytesSinceTurn = 0
   #wakeWriter: (() => void) | undefined
 
   /** `onError` has to fail the wire. */
@@ -78,9 +83,15 @@ export class Sender implements FrameSink {
   }
 
   async #writeInPieces (chunk: Uint8Array): Promise<void> {
-    const most = MAX_PLAINTEXT_LENGTH * (this.#writer.joinsFrames ? FRAMES_IN_A_SOCKET_WRITE : 1)
+    const { joinsFrames } = this.#writer
+    const most = MAX_PLAINTEXT_LENGTH * (joinsFrames ? FRAMES_IN_A_SOCKET_WRITE : 1)
 
     for (let offset = 0; offset < chunk.length;) {
+      if (joinsFrames && this.#bytesSinceTurn >= BYTES_BETWEEN_TURNS) {
+        this.#bytesSinceTurn = 0
+        await nextTurn()
+      }
+
       if (this.#unsent > 0) {
         await this.#allSent()
       }
@@ -91,6 +102,7 @@ export class Sender implements FrameSink {
       this.#wire.throwIfFailed()
       this.#writer.write(piece)
       offset += piece.length
+      this.#bytesSinceTurn += piece.length
     }
   }
 }

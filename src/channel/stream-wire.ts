@@ -1,7 +1,8 @@
 import { InvalidUsageError, MalformedMessageError, UnexpectedEndError, reasonOf } from '../errors.ts'
 import { FrameReader } from '../framing/frame-reader.ts'
+import { isSocket } from '../framing/socket-memory.ts'
 import { Wire } from '../framing/wire.ts'
-import { describeBytes, isBytes } from '../noise/bytes.ts'
+import { describeBytes, freeNow, isBytes } from '../noise/bytes.ts'
 import { RefusedInputError } from './byte-stream.ts'
 import type { ByteStream } from './byte-stream.ts'
 
@@ -9,6 +10,9 @@ import type { ByteStream } from './byte-stream.ts'
 export class StreamWire extends Wire {
   readonly stream: ByteStream
   #destroyed: Promise<void> | undefined
+  /** Whether the chunk that was just read is this wire's alone. */
+  #ownsChunk = (): boolean => false
+  #ownChunk: Uint8Array | undefined
 
   constructor (stream: ByteStream) {
     super(new FrameReader())
@@ -17,7 +21,13 @@ export class StreamWire extends Wire {
 
   /** From now on, the caller has done with each message before it reads the next. */
   reuseMemory (): void {
+    const { socket } = this.stream
+
     this.frames.reusesMemory = true
+
+    if (isSocket(socket)) {
+      this.#ownsChunk = () => socket.listenerCount('data') === 0
+    }
   }
 
   /** Waits for the stream to end, with no byte before that. */
@@ -65,6 +75,12 @@ export class StreamWire extends Wire {
 
     this.throwIfFailed()
 
+    // `frames` has no more use for the last chunk, or it would not want another.
+    if (this.#ownChunk != null) {
+      freeNow(this.#ownChunk)
+      this.#ownChunk = undefined
+    }
+
     try {
       chunk = await this.stream.read()
     } catch (cause) {
@@ -82,6 +98,7 @@ export class StreamWire extends Wire {
     }
 
     this.frames.push(chunk)
+    this.#ownChunk = this.#ownsChunk() ? chunk : undefined
 
     return true
   }

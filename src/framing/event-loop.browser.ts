@@ -12,3 +12,6 @@ export async function afterMicrotasks (task: () => void): Promise<void> {
 
 /** A page runs its microtasks even as it closes. */
 export function atExit (_task: () => void): void {}
+
+/** A browser has no sockets. */
+export async function nextTurn (): Promise<void> {}

@@ -3,8 +3,10 @@ import { afterMicrotasks as withoutTicks } from './event-loop.browser.ts'
 // A bundler's stand-in for `process` has no `getBuiltinModule`, and its ticks are timers.
 const node = globalThis.process?.getBuiltinModule == null ? undefined : globalThis.process
 
-// It is taken once, so that a test's fake clock can't hold back every connection.
+// These are taken once, so that a test's fake clock can't hold back a connection.
 const nextTick = node?.nextTick
+const { setImmediate } = globalThis
+
 const exitTasks = new Set<() => void>()
 
 /** Runs `task` after the microtasks, and before the event loop moves on. */
@@ -16,6 +18,11 @@ export async function afterMicrotasks (task: () => void): Promise<void> {
   // Node runs a tick that a microtask has queued only when no microtask is left.
   await Promise.resolve()
   nextTick(task)
+}
+
+/** Lets the event loop go round once. Only a writer to a `net.Socket` needs that, since it calls back without one. */
+export async function nextTurn (): Promise<void> {
+  await new Promise(resolve => setImmediate(resolve))
 }
 
 /** Runs `task` once if the process exits, however often it is given. `process.exit()` skips the ticks. */

@@ -37,7 +37,7 @@ export class FrameWriter {
   /** Where the last frame was gathered. It is weak, so that the collector takes it from an idle connection. */
   #spare: WeakRef<Uint8Array> | undefined
   #writesInTurn = 0
-  /** Whether the last turn that wrote had only one write. The next is then likely to be alone too, and doesn't wait. */
+  /** Whether the last turn that wrote had only one short write. The next is then likely to be alone too, and doesn't wait. */
   #wasAlone = false
 
   /** `stream` is what the sink writes its chunks to, unchanged. */
@@ -63,6 +63,8 @@ export class FrameWriter {
     }
 
     if (count > 0) {
+      // What fills a frame is part of a stream, and no lone message.
+      this.#writesInTurn++
       this.#writeFrames(chunks, count)
 
       return

@@ -4,3 +4,7 @@ import type { SocketMemory } from './socket-memory.ts'
 export function socketMemory (): SocketMemory | undefined {
   return undefined
 }
+
+export function isSocket (): boolean {
+  return false
+}

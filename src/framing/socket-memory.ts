@@ -2,6 +2,7 @@
 interface Socket {
   readonly bytesWritten: number
   readonly writableLength: number
+  listenerCount(event: string): number
 }
 
 /** Gives the memory for the next chunk that is written to one socket. All of it has to be overwritten, and written. */
@@ -12,9 +13,14 @@ export type SocketMemory = (length: number) => Uint8Array
  * Fresh memory would bring on a full collection for every few dozen megabytes. It is `undefined` for any other stream.
  */
 export function socketMemory (stream: unknown): SocketMemory | undefined {
+  return isSocket(stream) ? reuseWhenWritten(stream) : undefined
+}
+
+/** Whether this is a `net.Socket`, whose chunks come from the kernel and go to it. Another stream may hand them on. */
+export function isSocket (stream: unknown): stream is Socket {
   const net = globalThis.process?.getBuiltinModule?.('node:net')
 
-  return net != null && stream instanceof net.Socket ? reuseWhenWritten(stream) : undefined
+  return net != null && stream instanceof net.Socket
 }
 
 function reuseWhenWritten (socket: Socket): SocketMemory {

@@ -64,6 +64,25 @@ export function unshared (bytes: Uint8Array): Uint8Array {
   return bytes.length > 64 && bytes.length === bytes.buffer.byteLength ? inThisRealm(bytes) : new Uint8Array(bytes)
 }
 
+/**
+ * Frees the memory of a long array that nobody else holds, and tells whether it did.
+ * SPEED: left to the collector, such arrays pile up and bring on full collections.
+ */
+export function freeNow (bytes: Uint8Array): boolean {
+  if (bytes.length < 1024 || bytes.length !== bytes.buffer.byteLength) {
+    return false
+  }
+
+  try {
+    (bytes.buffer as ArrayBuffer).transfer(0)
+
+    return true
+  } catch {
+    // This runtime leaves it to the collector.
+    return false
+  }
+}
+
 /** Reads every byte, so that the time says nothing about a secret. */
 export function isAllZero (bytes: Uint8Array): boolean {
   let bits = 0

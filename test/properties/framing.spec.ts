@@ -87,7 +87,7 @@ describe('FrameWriter', () => {
         const writes = how === 'one list' ? [new Uint8ArrayList(...chunks)] : chunks
         const atOnce: number = wasAlone && writes[0]?.byteLength < MAX_PLAINTEXT ? writes[0].byteLength : 0
 
-        wasAlone = writes.length === 0 ? wasAlone : writes.length === 1
+        wasAlone = writes.length === 0 ? wasAlone : writes.length === 1 && total < MAX_PLAINTEXT
 
         for (const write of writes) {
           writer.write(write)

@@ -1,5 +1,5 @@
 import { hexToBytes } from '@noble/hashes/utils.js'
-import { concat, isBytes, outsideHeap } from '../../noise/bytes.ts'
+import { concat, freeNow, isBytes, outsideHeap } from '../../noise/bytes.ts'
 import { hkdfFrom } from '../hkdf.ts'
 import { DhHandle, KemHandle, copySecretKey } from '../key-handle.ts'
 import { encodeNonce, shapeOf, toPkcs8 } from '../parameters.ts'
@@ -142,7 +142,12 @@ function nodeCipher ({ name, standardName, littleEndian }: CipherParameters): Ci
 
       const ciphertext = cipher.update(plaintext)
       out.set(ciphertext)
-      free(ciphertext)
+
+      // A short one may be a rekeyed key (4.2).
+      if (!freeNow(ciphertext)) {
+        ciphertext.fill(0)
+      }
+
       cipher.final()
       out.set(cipher.getAuthTag(), plaintext.length)
 
@@ -252,22 +257,6 @@ function untraced <T> (call: () => T): T {
     return call()
   } finally {
     Reflect.set(Error, 'stackTraceLimit', stackTraceLimit)
-  }
-}
-
-/** Disposes of Node's own copy of a ciphertext. A short one may be a rekeyed key (4.2), so it is wiped. */
-function free (buffer: Uint8Array<ArrayBuffer>): void {
-  if (buffer.length < 8192 || buffer.length !== buffer.buffer.byteLength) {
-    buffer.fill(0)
-
-    return
-  }
-
-  // SPEED: long ones would pile up and bring on full collections. Releasing them at once gains about a fifth.
-  try {
-    buffer.buffer.transfer(0)
-  } catch {
-    // This runtime leaves it to the collector.
   }
 }
 
