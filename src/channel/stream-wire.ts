@@ -1,18 +1,18 @@
 import { InvalidUsageError, MalformedMessageError, UnexpectedEndError, reasonOf } from '../errors.ts'
 import { FrameReader } from '../framing/frame-reader.ts'
-import { isSocket } from '../framing/socket-memory.ts'
+import { chunkDisposer } from '../framing/socket-memory.ts'
 import { Wire } from '../framing/wire.ts'
-import { describeBytes, freeNow, isBytes } from '../noise/bytes.ts'
+import { describeBytes, isBytes } from '../noise/bytes.ts'
 import { RefusedInputError } from './byte-stream.ts'
 import type { ByteStream } from './byte-stream.ts'
+import type { ChunkDisposer } from '../framing/socket-memory.ts'
 
 /** The wire on a `ByteStream`. It reads only while a frame is wanted, so it holds at most one unfinished frame and one chunk. */
 export class StreamWire extends Wire {
   readonly stream: ByteStream
   #destroyed: Promise<void> | undefined
-  /** Whether the chunk that was just read is this wire's alone. */
-  #ownsChunk = (): boolean => false
-  #ownChunk: Uint8Array | undefined
+  #dispose: ChunkDisposer | undefined
+  #lastChunk: Uint8Array | undefined
 
   constructor (stream: ByteStream) {
     super(new FrameReader())
@@ -21,13 +21,8 @@ export class StreamWire extends Wire {
 
   /** From now on, the caller has done with each message before it reads the next. */
   reuseMemory (): void {
-    const { socket } = this.stream
-
     this.frames.reusesMemory = true
-
-    if (isSocket(socket)) {
-      this.#ownsChunk = () => socket.listenerCount('data') === 0
-    }
+    this.#dispose = chunkDisposer(this.stream.socket, 0)
   }
 
   /** Waits for the stream to end, with no byte before that. */
@@ -76,9 +71,9 @@ export class StreamWire extends Wire {
     this.throwIfFailed()
 
     // `frames` has no more use for the last chunk, or it would not want another.
-    if (this.#ownChunk != null) {
-      freeNow(this.#ownChunk)
-      this.#ownChunk = undefined
+    if (this.#lastChunk != null) {
+      this.#dispose?.([this.#lastChunk])
+      this.#lastChunk = undefined
     }
 
     try {
@@ -98,7 +93,7 @@ export class StreamWire extends Wire {
     }
 
     this.frames.push(chunk)
-    this.#ownChunk = this.#ownsChunk() ? chunk : undefined
+    this.#lastChunk = this.#dispose && chunk
 
     return true
   }

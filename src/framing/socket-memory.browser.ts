@@ -1,10 +1,4 @@
-import type { SocketMemory } from './socket-memory.ts'
+// Stands in for socket-memory.ts, since browsers have no sockets.
+export function socketMemory (): undefined {}
 
-/** A browser has no sockets. */
-export function socketMemory (): SocketMemory | undefined {
-  return undefined
-}
-
-export function isSocket (): boolean {
-  return false
-}
+export function chunkDisposer (): undefined {}

@@ -63,6 +63,19 @@ describe('channel over Node streams', () => {
 
   afterEach(() => { sockets.splice(0).forEach(socket => socket.destroy()) })
 
+  it('lets the event loop turn during a long write that the socket takes whole', async () => {
+    const ends = await tcpPair()
+    const [a] = await open(ends)
+    let turned = false
+
+    // It never makes a writer wait.
+    ends[0].write = (_chunk: any, callback: any) => [process.nextTick(callback)].length > 0
+    setImmediate(() => { turned = true })
+    await a.writable.getWriter().write(new Uint8Array(3 * 2 ** 20))
+
+    expect(turned).to.equal(true)
+  })
+
   for (const [name, pair] of [['TCP', tcpPair], ['duplexPair', duplexPair], ['Duplex.from', joinedPair]] as Array<[string, () => any]>) {
     it(`echoes through pipeline() over ${name}, and leaves the streams closed`, async () => {
       const ends: Duplex[] = await pair()

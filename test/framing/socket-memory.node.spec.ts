@@ -4,7 +4,9 @@ import { PassThrough } from 'node:stream'
 import { expect } from 'aegir/chai'
 import { socketMemory } from '../../src/framing/socket-memory.ts'
 import { noiseHFS } from '../../src/index.ts'
+import { open, receive, send } from '../channel/link.ts'
 import { until } from '../fixtures/async.ts'
+import { patterned } from '../fixtures/bytes.ts'
 import { expectEcho, serve, startNode, stopAll } from '../fixtures/nodes.ts'
 import type { Socket } from 'node:net'
 
@@ -67,4 +69,63 @@ describe('the memory of a socket\'s chunks', () => {
 
     await Promise.all([100, 70_000, 1_000_000].map(async length => expectEcho(connection, length)))
   })
+})
+
+describe('the chunks that are read from a socket', () => {
+  afterEach(stopAll)
+
+  /** Records the long chunks without being a listener. */
+  function spyOnReads (socket: Socket): Uint8Array[] {
+    const chunks: Uint8Array[] = []
+    const { push } = socket
+
+    socket.push = chunk => {
+      chunks.push(...chunk?.length > 4096 ? [chunk] : [])
+
+      return push.call(socket, chunk)
+    }
+
+    return chunks
+  }
+
+  function freed (chunks: Uint8Array[]): number {
+    expect(chunks).to.not.be.empty()
+
+    return chunks.filter(chunk => chunk.length === 0).length
+  }
+
+  for (const [who, listen] of Object.entries<(maConn: any) => void>({
+    nobody: () => {},
+    'the socket\'s listener': maConn => maConn.socket.on('data', () => {}),
+    'the connection\'s listener': maConn => maConn.addEventListener('message', () => {})
+  })) {
+    it(`are ${who === 'nobody' ? 'freed' : `left to ${who}`} on a node`, async () => {
+      const listener = await startNode([noiseHFS()])
+      const connection: any = await (await startNode([noiseHFS()])).dial(listener.getMultiaddrs())
+      const chunks = spyOnReads(connection.maConn.socket)
+
+      listen(connection.maConn)
+      await expectEcho(connection, 1_000_000)
+
+      expect(freed(chunks) > 0).to.equal(who === 'nobody')
+    })
+  }
+
+  for (const isWatched of [false, true]) {
+    it(`are ${isWatched ? 'left to the socket\'s listener' : 'freed'} under a channel`, async () => {
+      const accepted = Promise.withResolvers<Socket>()
+      const socket = connect(await serve(accepted.resolve), '127.0.0.1')
+      const [near, far] = await open([socket, await accepted.promise])
+      const chunks = spyOnReads(socket)
+
+      if (isWatched) {
+        socket.on('data', () => {})
+      }
+
+      const [{ data }] = await Promise.all([receive(near), send(far, patterned(1_000_000))])
+
+      expect([Buffer.compare(data, patterned(1_000_000)), freed(chunks) > 0]).to.deep.equal([0, !isWatched])
+      near.abort()
+    })
+  }
 })

@@ -59,7 +59,7 @@ export class EncryptedStream extends PlaintextReadable implements MessageStream,
     this.#protocol = protocol
     this.#counters = counters
     source.consumer = this
-    source.frames.reusesMemory = true
+    source.reuseMemory()
 
     if (source.ending || source.frames.queuedBytes > 0) {
       this.onInput()
@@ -73,7 +73,7 @@ export class EncryptedStream extends PlaintextReadable implements MessageStream,
   }
 
   send (data: Uint8Array | Uint8ArrayList): boolean {
-    if (this.writeStatus !== 'writable' || !this.#source.writable) {
+    if (this.status !== 'open' || !this.#source.writable) {
       throw new StreamStateError('Cannot write to a stream that is closing or closed')
     }
 
@@ -115,6 +115,13 @@ export class EncryptedStream extends PlaintextReadable implements MessageStream,
   async close (options?: AbortOptions): Promise<void> {
     if (this.writeStatus === 'writable') {
       this.writeStatus = 'closing'
+    }
+
+    this.#source.willClose(this.#source.raw)
+
+    // A closing connection may stop reading. libp2p's compliance tests expect an echo of the last writes, so it gets a turn.
+    if (this.writeBufferLength > 0) {
+      await new Promise(resolve => setTimeout(resolve, 0))
     }
 
     await this.#source.raw.close(options)
@@ -254,15 +261,15 @@ export class EncryptedStream extends PlaintextReadable implements MessageStream,
   }
 
   #onEnd (): void {
-    const { closure, aborted, closedHere, frames, raw } = this.#source
+    const { closure, aborted, closedHere, frames } = this.#source
 
     if (closure?.error != null) {
       this.#finish(aborted ? 'aborted' : 'reset', aborted ? closure.error : new StreamResetError())
     } else if (frames.partialBytes > 0 && !closedHere) {
       this.#counters?.truncatedPackets.increment()
       this.#fail(new UnexpectedEndError(`the connection ended inside a frame, after ${frames.partialBytes} of its bytes`))
-    } else if (closure != null && raw.writeBufferLength > 0) {
-      this.#fail(new UnexpectedEndError(`the connection closed with ${raw.writeBufferLength} bytes unsent`))
+    } else if (closure != null && this.writeBufferLength > 0) {
+      this.#fail(new UnexpectedEndError(`the connection closed with ${this.writeBufferLength} bytes unsent`))
     } else if (closure != null) {
       this.#finish('closed')
     } else if (this.remoteWriteStatus !== 'closed') {

@@ -1,7 +1,9 @@
 import { FrameReader } from '../../framing/frame-reader.ts'
+import { chunkDisposer } from '../../framing/socket-memory.ts'
 import { isBytes } from '../../noise/bytes.ts'
 import { abortStream } from './abort-stream.ts'
 import { flushBeforeEnd } from './layers.ts'
+import type { ChunkDisposer } from '../../framing/socket-memory.ts'
 import type { MessageStream, StreamCloseEvent, StreamMessageEvent } from '@libp2p/interface'
 
 /** Whoever is using the raw stream: the handshake, and then the encrypted stream. */
@@ -22,6 +24,7 @@ type RawStream = MessageStream & {
   readStatus?: string
   remoteWriteStatus?: string
   sendResume?(): void
+  listenerCount?(type: string): number
   /** The connection beneath pnet's stream. */
   maConn?: RawStream
   /** A TCP connection's socket. */
@@ -49,16 +52,13 @@ export class RawFrameSource {
   #wantsPause = false
   #switching = false
   #failure: Error | undefined
+  #dispose: ChunkDisposer | undefined
 
   constructor (raw: RawStream) {
     this.raw = raw
     this.#transport = raw.maConn ?? raw
 
-    flushBeforeEnd(raw, (layer): undefined => {
-      this.#writesClosed = true
-      // No event tells which end closed. A stream that has `closeRead` closes only our half.
-      this.#closeCalled ||= !this.ending && !('closeRead' in layer)
-    })
+    flushBeforeEnd(raw, layer => this.willClose(layer))
 
     // Those events may have passed already.
     this.#remoteClosedWrite = raw.readableEnded || raw.remoteWriteStatus === 'closed'
@@ -100,40 +100,25 @@ export class RawFrameSource {
     return this.ending && !(this.raw.readBufferLength > 0)
   }
 
+  /** No event tells which end closed. A stream that has `closeRead` closes only our half. */
+  willClose (layer: MessageStream): undefined {
+    this.#writesClosed = true
+    this.#closeCalled ||= !this.ending && !('closeRead' in layer)
+  }
+
+  /** From now on, the consumer has done with each frame before it takes the next, or returns. */
+  reuseMemory (): void {
+    this.frames.reusesMemory = true
+    this.#dispose = chunkDisposer(this.raw.socket, 1)
+  }
+
   handleEvent (event: Event): void {
     if (event.type === 'message') {
-      const { data } = event as StreamMessageEvent
-
-      if (isBytes(data)) {
-        this.frames.push(data)
-      } else {
-        for (const chunk of data) {
-          this.frames.push(chunk)
-        }
-      }
+      this.#onMessage(event as StreamMessageEvent)
     } else if (event.type === 'drain' || event.type === 'idle') {
       this.consumer?.onRawEvent?.(event.type)
-
-      return
     } else {
-      this.#drainPausedLayers()
-
-      if (event.type === 'close') {
-        this.closure ??= { error: (event as StreamCloseEvent).error, local: (event as StreamCloseEvent).local }
-      } else {
-        this.#remoteClosedWrite = true
-      }
-
-      // A paused stream keeps its last bytes, even past its close.
-      if (this.raw.readBufferLength > 0) {
-        this.setPaused(false)
-      }
-    }
-
-    this.consumer?.onInput()
-
-    if (event.type === 'close') {
-      this.#report(event as StreamCloseEvent)
+      this.#onEnding(event as StreamCloseEvent)
     }
   }
 
@@ -178,6 +163,41 @@ export class RawFrameSource {
 
     if (err != null) {
       abortStream(this.raw, err)
+    }
+  }
+
+  #onMessage ({ data }: StreamMessageEvent): void {
+    const chunks = isBytes(data) ? [data] : data
+
+    for (const chunk of chunks) {
+      this.frames.push(chunk)
+    }
+
+    this.consumer?.onInput()
+
+    if (this.frames.queuedBytes === 0 && this.raw.listenerCount?.('message') === 1) {
+      this.#dispose?.(chunks)
+    }
+  }
+
+  #onEnding (event: StreamCloseEvent): void {
+    this.#drainPausedLayers()
+
+    if (event.type === 'close') {
+      this.closure ??= { error: event.error, local: event.local }
+    } else {
+      this.#remoteClosedWrite = true
+    }
+
+    // A paused stream keeps its last bytes, even past its close.
+    if (this.raw.readBufferLength > 0) {
+      this.setPaused(false)
+    }
+
+    this.consumer?.onInput()
+
+    if (event.type === 'close') {
+      this.#report(event)
     }
   }
 

@@ -15,7 +15,7 @@
 //
 //   stream/layers.ts            Wraps the methods that end the raw stream, and the streams beneath it.
 //   stream/raw-frame-source.ts  Adds an error to the raw stream's close event, and calls its sendResume.
-//   stream/encrypted-stream.ts  Reads how much the private socket of a TCP connection has written.
+//   stream/encrypted-stream.ts  With that file, gives the private socket of a TCP connection to framing/socket-memory.ts.
 //   stream/abort-stream.ts      Closes the WebSocket beneath a raw stream.
 //   attempt.ts                  Reads the private maConn of a Connection.
 //   probe/dial.ts               Wraps send on the connections that the probe opens.

@@ -176,7 +176,7 @@ for (const [name, factory] of ENCRYPTERS) {
           expect(writer.writeBufferLength).to.equal(1000)
 
           const closing = (closed === 'raw' ? writerRaw : writer).close()
-          expect(writer.writeBufferLength).to.equal(1018)
+          expect(writer.writeBufferLength).to.equal(closed === 'raw' ? 1018 : 1000)
           expect(() => writer.send(bytes('late'))).to.throw().with.property('name', 'StreamStateError')
           await tick()
           writerRaw.drain()
