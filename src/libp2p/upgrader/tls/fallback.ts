@@ -1,0 +1,30 @@
+// Dialing again without TLS, when it can't use a peer's certificate.
+import { foresee } from '../../node-security.ts'
+import { TLS_PROTOCOL } from '../../protocols.ts'
+import type { Dial } from '../last-acceptable.ts'
+import type { Upgrader } from '@libp2p/interface'
+
+/**
+ * `@libp2p/tls` can't use py-libp2p's certificate, or one from a clock that is wrong, and such a peer was reached on
+ * /noise before TLS came first. Whoever fakes that could as well strip the proposal of TLS, and meets the same defences.
+ */
+export async function canDoWithoutTls ({ node, encrypters, attempt, signal }: Dial): Promise<boolean> {
+  const fallback = encrypters.at(encrypters.findIndex(({ protocol }) => protocol === TLS_PROTOCOL) + 1)
+
+  if (attempt.unusableCertificate !== true || fallback == null) {
+    return false
+  }
+
+  const refusals = await Promise.all(node.policies.map(async policy => policy.wouldRefuse(foresee(attempt, fallback), signal)))
+
+  return !refusals.includes(true)
+}
+
+/** The node's own list keeps TLS, and the binding signs that. So a peer that binds, and has TLS, sees a downgrade. */
+export function withoutTls (upgrader: Upgrader): Upgrader {
+  const connectionEncrypters = new Map(upgrader.getConnectionEncrypters())
+
+  connectionEncrypters.delete(TLS_PROTOCOL)
+
+  return Object.create(upgrader, { connectionEncrypters: { value: connectionEncrypters } })
+}
