@@ -1,6 +1,5 @@
-//! The harness commands and the benchmark. interop/README.md describes both.
+//! The harness commands, which interop/README.md describes.
 
-mod bench;
 mod harness;
 
 use std::process::ExitCode;
@@ -10,7 +9,7 @@ use peer::handshake::Role;
 
 use crate::harness::Fault;
 
-const USAGE: &str = "usage: peer listen|dial --port N [--fault NAME], or peer bench";
+const USAGE: &str = "usage: peer listen|dial --port N [--fault NAME]";
 
 fn main() -> ExitCode {
     let args: Vec<String> = std::env::args().skip(1).collect();
@@ -26,7 +25,6 @@ fn main() -> ExitCode {
 
 fn run(args: &[&str]) -> Result<()> {
     let (role, port, rest) = match args {
-        ["bench"] => return bench::run(),
         ["listen", "--port", port, rest @ ..] => (Role::Responder, port, rest),
         ["dial", "--port", port, rest @ ..] => (Role::Initiator, port, rest),
         _ => bail!(USAGE),
