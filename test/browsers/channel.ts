@@ -52,7 +52,8 @@ async function answer (socket: WebSocket, path?: string): Promise<void> {
       await writer.write(PIECE)
     }
 
-    socket.send('text')
+    // The channel's last frame leaves at the end of this turn.
+    setImmediate(() => { socket.send('text') })
   }
 
   await channel.closed

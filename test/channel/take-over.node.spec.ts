@@ -58,6 +58,7 @@ describe('a Node stream that takes over a channel', () => {
     const duplex = new Duplex(duplexOptions(a))
     duplex.write(parts[2])
     duplex.end(parts[3])
+    await tick()
 
     expect(await receive(b)).to.deep.equal({ data: concat(parts) })
   })

@@ -111,6 +111,19 @@ describe('the chunks that are read from a socket', () => {
     })
   }
 
+  it('are kept while a paused reader has yet to take their frames', async () => {
+    const listener = await startNode([noiseHFS()])
+    const connection: any = await (await startNode([noiseHFS()])).dial(listener.getMultiaddrs())
+    const encrypted = connection.muxer.maConn
+
+    encrypted.addEventListener('message', () => {
+      encrypted.pause()
+      setImmediate(() => encrypted.resume())
+    })
+
+    await expectEcho(connection, 1_000_000)
+  })
+
   for (const isWatched of [false, true]) {
     it(`are ${isWatched ? 'left to the socket\'s listener' : 'freed'} under a channel`, async () => {
       const accepted = Promise.withResolvers<Socket>()
