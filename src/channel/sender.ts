@@ -13,7 +13,7 @@ const FRAMES_IN_A_SOCKET_WRITE = 4
 /** A socket takes megabytes without a pause, in which nothing else would run and the bytes would leave the processor's cache. */
 const BYTES_BETWEEN_TURNS = 2 ** 20
 
-/** A channel's sending direction. Short writes don't wait for the stream until a frame's worth has piled up. */
+/** A channel's sending direction. A write waits until the stream has taken every frame before it, and those that it fills. */
 export class Sender implements FrameSink {
   readonly onFlushError: (err: Error) => void
   readonly #wire: StreamWire
@@ -36,7 +36,7 @@ export class Sender implements FrameSink {
       throw new InvalidUsageError(`a channel carries bytes, and was given a chunk that is ${describeBytes(chunk)}`)
     }
 
-    if (this.#unsent + this.#writer.gatheredBytes + chunk.length >= MAX_PLAINTEXT_LENGTH) {
+    if (this.#unsent > 0 || this.#writer.gatheredBytes + chunk.length >= MAX_PLAINTEXT_LENGTH) {
       return this.#writeInPieces(chunk)
     }
 
@@ -103,6 +103,10 @@ export class Sender implements FrameSink {
       this.#writer.write(piece)
       offset += piece.length
       this.#bytesSinceTurn += piece.length
+    }
+
+    if (this.#unsent > 0) {
+      await this.#allSent()
     }
   }
 }

@@ -1,12 +1,16 @@
-import { afterMicrotasks, atExit } from './event-loop.ts'
+import { afterMicrotasks } from './event-loop.ts'
 
 const due = new Set<() => void>()
+let isScheduled = false
 
 /** Runs `flush` once when this turn of the event loop ends, however often it is given. It must not throw. */
 export function atEndOfTurn (flush: () => void): void {
-  if (due.size === 0) {
-    atExit(endTurn)
-    void afterMicrotasks(endTurn)
+  if (!isScheduled) {
+    isScheduled = true
+    void afterMicrotasks(() => {
+      isScheduled = false
+      endTurn()
+    })
   }
 
   due.add(flush)

@@ -13,5 +13,7 @@ export async function afterMicrotasks (task: () => void): Promise<void> {
 /** A page runs its microtasks even as it closes. */
 export function atExit (_task: () => void): void {}
 
+export const isExiting = false
+
 /** A browser has no sockets. */
 export async function nextTurn (): Promise<void> {}

@@ -5,9 +5,12 @@ const node = globalThis.process?.getBuiltinModule == null ? undefined : globalTh
 
 // These are taken once, so that a test's fake clock can't hold back a connection.
 const nextTick = node?.nextTick
-const { setImmediate } = globalThis
+const setImmediate = node?.getBuiltinModule('node:timers')?.setImmediate
 
 const exitTasks = new Set<() => void>()
+
+/** Whether the process is running its last listeners, after which no turn ends. */
+export let isExiting = false
 
 /** Runs `task` after the microtasks, and before the event loop moves on. */
 export async function afterMicrotasks (task: () => void): Promise<void> {
@@ -22,13 +25,16 @@ export async function afterMicrotasks (task: () => void): Promise<void> {
 
 /** Lets the event loop go round once. Only a writer to a `net.Socket` needs that, since it calls back without one. */
 export async function nextTurn (): Promise<void> {
-  await new Promise(resolve => setImmediate(resolve))
+  await new Promise(resolve => setImmediate?.(resolve))
 }
 
 /** Runs `task` once if the process exits, however often it is given. `process.exit()` skips the ticks. */
 export function atExit (task: () => void): void {
   if (!exitTasks.has(task)) {
     exitTasks.add(task)
-    node?.on('exit', task)
+    node?.on('exit', () => {
+      isExiting = true
+      task()
+    })
   }
 }

@@ -1,7 +1,8 @@
 import { EMPTY } from '../noise/bytes.ts'
 import { MAX_PLAINTEXT_LENGTH } from '../noise/cipher-state.ts'
 import { TAG_LENGTH } from '../noise/primitives.ts'
-import { atEndOfTurn } from './end-of-turn.ts'
+import { atEndOfTurn, endTurn } from './end-of-turn.ts'
+import { atExit, isExiting } from './event-loop.ts'
 import { PREFIX_LENGTH, writePrefix } from './frame.ts'
 import { socketMemory } from './socket-memory.ts'
 import type { SocketMemory } from './socket-memory.ts'
@@ -45,6 +46,7 @@ export class FrameWriter {
     this.#sender = sender
     this.#sink = sink
     this.#socketMemory = socketMemory(stream)
+    atExit(endTurn)
   }
 
   /** Whether several frames go out as one chunk. */
@@ -56,9 +58,8 @@ export class FrameWriter {
   write (data: Uint8Array | Uint8ArrayList): void {
     const count = Math.floor((this.gatheredBytes + data.byteLength) / MAX_PLAINTEXT_LENGTH)
     const chunks = ArrayBuffer.isView(data) ? [data] : data
-    const isFirst = this.#writesInTurn++ === 0
 
-    if (isFirst) {
+    if (this.#writesInTurn++ === 0) {
       atEndOfTurn(this.#onEndOfTurn)
     }
 
@@ -66,15 +67,13 @@ export class FrameWriter {
       // What fills a frame is part of a stream, and no lone message.
       this.#writesInTurn++
       this.#writeFrames(chunks, count)
-
-      return
+    } else {
+      for (const chunk of chunks) {
+        this.#gather(chunk)
+      }
     }
 
-    for (const chunk of chunks) {
-      this.#gather(chunk)
-    }
-
-    if (isFirst && this.#wasAlone && this.gatheredBytes > 0) {
+    if (this.gatheredBytes > 0 && ((this.#wasAlone && this.#writesInTurn === 1) || isExiting)) {
       this.sendFrame()
     }
   }
@@ -130,7 +129,8 @@ export class FrameWriter {
       if (larger == null || length > larger.length) {
         larger = new Uint8Array(Math.min(2 * length, MAX_PLAINTEXT_LENGTH))
         larger.set(this.#gathered)
-        this.#spare = new WeakRef(larger)
+        // workerd has no WeakRef at compatibility dates before mid-2025.
+        this.#spare = globalThis.WeakRef && new WeakRef(larger)
       }
 
       this.#gathered = larger

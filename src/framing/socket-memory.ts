@@ -32,7 +32,7 @@ export function socketMemory (stream: unknown): SocketMemory | undefined {
 
     if (memory == null || memory.length < length) {
       memory = new Uint8Array(length)
-      last = new WeakRef(memory)
+      last = globalThis.WeakRef && new WeakRef(memory)
     }
 
     bytesGiven += length

@@ -29,6 +29,9 @@ export interface Attempt extends ConnectionAttempt {
   /** It is `undefined` until it has been seen, and stays so where the transport hides it. */
   keyExchange?: KeyExchange
 
+  /** What the transport gave the upgrader, and libp2p closes in the end. A protector gives the encrypter another stream. */
+  transport?: MessageStream
+
   /** Set while a pipelined message 1 waits for its encrypter. */
   opening?: Promise<Opening>
 

@@ -178,7 +178,7 @@ export class NoiseEncrypter implements ConnectionEncrypter<NoiseExtensions>, Sta
     const found = findAttempt(raw, options)
     // A guard has readied the attempt of an upgrade. A direct call gets one of its own, which no policy judges.
     const attempt = found?.stage === 'chosen' ? found : createAttempt(role === 'initiator' ? 'outbound' : 'inbound', raw, this.protocol)
-    const source = new RawFrameSource(raw)
+    const source = new RawFrameSource(raw, attempt.transport)
     const wire = new RawWire(source)
     const onAbort = (): void => { wire.fail(new AbortError(`it was aborted: ${reasonOf(signal?.reason)}`, { cause: signal?.reason })) }
     let message = 1

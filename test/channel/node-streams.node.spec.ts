@@ -77,6 +77,25 @@ describe('channel over Node streams', () => {
   })
 
   for (const [name, pair] of [['TCP', tcpPair], ['duplexPair', duplexPair], ['Duplex.from', joinedPair]] as Array<[string, () => any]>) {
+    it(`has handed on every write that has resolved when it is aborted, over ${name}`, async () => {
+      for (const lengths of [[1, 100, 100, 100], [1_000_000]]) {
+        const [a, b] = await open(await pair())
+        const writer = a.writable.getWriter()
+        const receiving = receive(b)
+
+        await writer.write(patterned(1))
+        await tick()
+
+        for (const length of lengths) {
+          await writer.write(patterned(length))
+        }
+
+        a.abort()
+
+        expect((await receiving).data).to.have.lengthOf(lengths.reduce((sum, length) => sum + length, 1))
+      }
+    })
+
     it(`echoes through pipeline() over ${name}, and leaves the streams closed`, async () => {
       const ends: Duplex[] = await pair()
       const [a, b] = await open(ends, 'XXhfs')

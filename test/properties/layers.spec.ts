@@ -1,43 +1,14 @@
-import { AbstractMultiaddrConnection } from '@libp2p/utils'
 import { expect } from 'aegir/chai'
 import * as fc from 'fast-check'
 import { equals } from 'uint8arrays/equals'
 import { noiseHFS } from '../../src/index.ts'
 import { endOfTurn, readAll } from '../fixtures/async.ts'
 import { patterned } from '../fixtures/bytes.ts'
+import { Layer } from '../fixtures/layer.ts'
 import { connect, createPeer } from '../fixtures/peers.ts'
 import { pipe } from '../fixtures/pipe.ts'
 import { check } from './check.ts'
 import { orHang } from './or-hang.ts'
-
-/** A connection over another, as pnet's and a relayed one are. It queues what comes while the one beneath is full. */
-class Layer extends AbstractMultiaddrConnection {
-  readonly #beneath: any
-
-  constructor (beneath: any, field: 'maConn' | 'stream') {
-    super({ direction: beneath.direction, log: beneath.log, remoteAddr: beneath.remoteAddr })
-    Object.assign(this, { [field]: beneath })
-    this.#beneath = beneath
-    beneath.addEventListener('message', ({ data }: any) => { this.onData(data) })
-    beneath.addEventListener('drain', () => { this.onMuxerDrain() })
-    beneath.addEventListener('close', ({ error }: any) => { this.onTransportClosed(error) })
-  }
-
-  sendData (data: any): any {
-    return { sentBytes: data.byteLength, canSendMore: this.#beneath.send(data) }
-  }
-
-  async sendClose (): Promise<void> {
-    await this.#beneath.close()
-  }
-
-  sendReset (err: Error): void {
-    this.#beneath.abort(err)
-  }
-
-  sendPause (): void {}
-  sendResume (): void {}
-}
 
 const fields = fc.array(fc.constantFrom('maConn', 'stream'), { maxLength: 2 })
 const step = fc.oneof(fc.nat(300), fc.constantFrom(30_000, 65_519, 140_000), fc.constantFrom('microtask', 'turn', 'turn', 'full', 'drain'))

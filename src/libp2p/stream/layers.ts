@@ -18,13 +18,17 @@ export type BeforeClose = (layer: Layer, options?: AbortOptions) => Promise<void
 /** The methods after which a stream takes no more, apart from `close`. */
 const SUDDEN_ENDS = ['abort', 'onRemoteReset', 'onTransportClosed']
 
-/** Lets whatever has been accepted reach `raw`, and each layer beneath it, before that ends. */
-export function flushBeforeEnd (raw: Layer, beforeClose: BeforeClose): void {
-  let above: Layer[] = []
+/** Lets whatever has been accepted reach `raw`, its `transport` and each layer beneath that, before one of them ends. */
+export function flushBeforeEnd (raw: Layer, transport: Layer, beforeClose: BeforeClose): void {
+  const layers = new Set([raw])
 
-  for (let layer: Layer | undefined = raw; typeof layer?.send === 'function'; layer = layer.maConn ?? layer.stream) {
+  // A set is iterated in order, with what is added meanwhile.
+  for (const layer of layers) {
+    const above = [...layers].slice(0, -1)
+    const beneath = layer.maConn ?? layer.stream
+
+    layers.add(beneath?.send == null ? transport : beneath)
     delayClose(layer, above, beforeClose)
-    above = [...above, layer]
 
     for (const method of SUDDEN_ENDS) {
       endTurnBefore(layer, method)
@@ -58,14 +62,17 @@ function delayClose (layer: Layer, above: Layer[], beforeClose: BeforeClose): vo
       await flushing
     }
 
-    // A stream waits for its own queue alone.
-    for (const upper of above) {
-      while (upper.writeBufferLength > 0 && upper.writeStatus !== 'closed') {
-        await raceSignal(idleOrClosed(upper), options?.signal)
+    try {
+      // A stream waits for its own queue alone.
+      for (const upper of above) {
+        while (upper.writeBufferLength > 0 && upper.writeStatus !== 'closed') {
+          await raceSignal(idleOrClosed(upper), options?.signal)
+        }
       }
+    } finally {
+      // Even if the signal has fired, since the encrypter takes no more writes.
+      await close.call(layer, options)
     }
-
-    return close.call(layer, options)
   }
 }
 

@@ -54,11 +54,11 @@ export class RawFrameSource {
   #failure: Error | undefined
   #dispose: ChunkDisposer | undefined
 
-  constructor (raw: RawStream) {
+  constructor (raw: RawStream, transport = raw.maConn ?? raw) {
     this.raw = raw
-    this.#transport = raw.maConn ?? raw
+    this.#transport = transport
 
-    flushBeforeEnd(raw, layer => this.willClose(layer))
+    flushBeforeEnd(raw, transport, layer => this.willClose(layer))
 
     // Those events may have passed already.
     this.#remoteClosedWrite = raw.readableEnded || raw.remoteWriteStatus === 'closed'

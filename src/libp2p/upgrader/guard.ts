@@ -81,6 +81,8 @@ export function guardUpgrades (node: NodeSecurity, upgrader: Upgrader): void {
       const direction = method === 'upgradeInbound' || options?.initiator === false ? 'inbound' : 'outbound'
       const attempt = createAttempt(direction, connection)
 
+      attempt.transport = connection
+
       // WebRTC, WebTransport and QUIC never reach an encrypter.
       if (options?.skipEncryption === true) {
         // libp2p starts the clock of an inbound upgrade only after this wrapper has run.

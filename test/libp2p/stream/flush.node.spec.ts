@@ -9,8 +9,9 @@ import { tcp } from '@libp2p/tcp'
 import { webSockets } from '@libp2p/websockets'
 import { expect } from 'aegir/chai'
 import { noiseHFS } from '../../../src/index.ts'
-import { readAll, tick, until } from '../../fixtures/async.ts'
+import { failureOf, readAll, tick, until } from '../../fixtures/async.ts'
 import { patterned } from '../../fixtures/bytes.ts'
+import { Layer } from '../../fixtures/layer.ts'
 import { expectEcho, startNode, stopAll } from '../../fixtures/nodes.ts'
 import type { TestNode } from '../../fixtures/nodes.ts'
 
@@ -45,6 +46,7 @@ const ROUTES: Record<string, Route> = {
   WebSocket: direct(() => ({ addresses: { listen: ['/ip4/127.0.0.1/tcp/0/ws'] }, transports: [webSockets()] })),
   memory: direct(() => ({ addresses: { listen: [`/memory/flush-${memoryAddresses++}`] }, transports: [memory()] })),
   pnet: direct(() => PNET),
+  'another protector': direct(() => ({ connectionProtector: () => ({ protect: async (beneath: any) => new Layer(beneath) }) })),
   'a relay': relayed(),
   'a relay behind pnet': relayed(PNET)
 }
@@ -142,6 +144,18 @@ describe('what a node sends in its last turn', () => {
     expect(connection.status).to.equal('closed')
   })
 
+  it('is given up when the time to close runs out behind pnet, and the connection still ends', async () => {
+    const { connection, stream } = await openSink(await ROUTES.pnet(), 0)
+
+    connection.maConn.socket.cork()
+    stream.send(patterned(65_506))
+    await tick()
+    stream.abort(new Error('gone'))
+
+    expect(await failureOf(connection.close({ signal: AbortSignal.timeout(50) }))).to.have.property('name', 'TimeoutError')
+    expect(connection.status).to.not.equal('open')
+  })
+
   it('tells a WebSocket\'s peer of an abort, which only the muxer\'s last write does', async () => {
     const nodes = await ROUTES.WebSocket()
     const { connection, stream, received } = await openSink(nodes, 0)
@@ -152,7 +166,7 @@ describe('what a node sends in its last turn', () => {
     expectWhole(await received, 100)
   })
 
-  it('arrives when the process exits in that turn', async () => {
+  it('arrives when the process exits in that turn, as does what its last listeners send', async () => {
     const listener = await startNode([noiseHFS()])
     const received = Promise.withResolvers<any>()
     const script = `
@@ -161,14 +175,15 @@ describe('what a node sends in its last turn', () => {
       import { multiaddr } from '@multiformats/multiaddr'
       const stream = await (await startNode([noiseHFS()])).dialProtocol(multiaddr('${listener.getMultiaddrs()[0]}'), '/sink')
       await new Promise(resolve => setTimeout(resolve, 100))
-      stream.send(Uint8Array.of(1, 2, 3))
-      await stream.close()
+      stream.send(Uint8Array.of(1))
+      stream.send(Uint8Array.of(2, 3))
+      process.on('exit', () => [4, 5].forEach(byte => stream.send(Uint8Array.of(byte))))
       process.exit()`
 
     await listener.handle('/sink', stream => { received.resolve(readAll(stream)) })
     await promisify(execFile)(process.execPath, ['--input-type=module', '--eval', script], { timeout: 50_000 })
 
-    expect([...(await received.promise).data]).to.deep.equal([1, 2, 3])
+    expect([...(await received.promise).data]).to.deep.equal([1, 2, 3, 4, 5])
   })
 })
 

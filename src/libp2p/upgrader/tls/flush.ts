@@ -12,7 +12,7 @@ interface Socket {
 }
 
 /** Makes the transport's `close` wait until TLS has handed it all that `secured` accepted. */
-export function flushBeforeClose (raw: MessageStream, secured: MessageStream & { socket?: Socket }): void {
+export function flushBeforeClose (raw: MessageStream, transport: MessageStream, secured: MessageStream & { socket?: Socket }): void {
   const { socket } = secured
   const isHolding = (): boolean => socket?.writable === true && socket.writableLength + secured.writeBufferLength > 0
 
@@ -23,5 +23,5 @@ export function flushBeforeClose (raw: MessageStream, secured: MessageStream & {
     }
   }
 
-  flushBeforeEnd(raw, (_layer, options) => isHolding() ? flush(options?.signal) : undefined)
+  flushBeforeEnd(raw, transport, (_layer, options) => isHolding() ? flush(options?.signal) : undefined)
 }

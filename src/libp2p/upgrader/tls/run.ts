@@ -9,7 +9,7 @@ export async function runTls (
 ): Promise<SecuredConnection> {
   const secured = await watchTls(stream, role, attempt, handshake)
 
-  flushBeforeClose(stream, secured.connection)
+  flushBeforeClose(stream, attempt.transport ?? stream, secured.connection)
 
   return secured
 }
