@@ -73,7 +73,7 @@ export class EncryptedStream extends PlaintextReadable implements MessageStream,
   }
 
   send (data: Uint8Array | Uint8ArrayList): boolean {
-    if (this.status !== 'open' || !this.#source.writable) {
+    if (this.status !== 'open' || !this.#source.writable || this.#source.closure != null) {
       throw new StreamStateError('Cannot write to a stream that is closing or closed')
     }
 

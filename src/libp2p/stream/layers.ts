@@ -15,9 +15,6 @@ export type Layer = MessageStream & {
 /** Is told that `layer` is about to close, which waits if this returns a promise. */
 export type BeforeClose = (layer: Layer, options?: AbortOptions) => Promise<void> | undefined
 
-/** The methods after which a stream takes no more, apart from `close`. */
-const SUDDEN_ENDS = ['abort', 'onRemoteReset', 'onTransportClosed']
-
 /** Lets whatever has been accepted reach `raw`, its `transport` and each layer beneath that, before one of them ends. */
 export function flushBeforeEnd (raw: Layer, transport: Layer, beforeClose: BeforeClose): void {
   const layers = new Set([raw])
@@ -29,23 +26,22 @@ export function flushBeforeEnd (raw: Layer, transport: Layer, beforeClose: Befor
 
     layers.add(beneath?.send == null ? transport : beneath)
     delayClose(layer, above, beforeClose)
-
-    for (const method of SUDDEN_ENDS) {
-      endTurnBefore(layer, method)
-    }
+    endTurnBefore(layer, 'abort', 'onRemoteReset', 'onTransportClosed')
   }
 }
 
-/** Has every connection send what it has gathered before the method runs, since one may be relayed over another. */
-export function endTurnBefore (target: object, name: string): void {
-  const method = Reflect.get(target, name)
+/** Has every connection send what it has gathered before each of these methods runs, since one may be relayed over another. */
+export function endTurnBefore (target: object, ...names: string[]): void {
+  const methods = target as Record<string, ((...args: unknown[]) => unknown) | undefined>
 
-  if (method != null) {
-    Reflect.set(target, name, (...args: unknown[]) => {
+  for (const name of names) {
+    const method = methods[name]
+
+    methods[name] &&= (...args) => {
       endTurn()
 
-      return method.apply(target, args)
-    })
+      return method?.apply(target, args)
+    }
   }
 }
 

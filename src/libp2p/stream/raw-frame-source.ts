@@ -42,11 +42,11 @@ export class RawFrameSource {
   readonly frames = new FrameReader()
   consumer: FrameConsumer | undefined
   closure: Closure | undefined
+  /** Whether every layer still takes writes. */
+  writable = true
   /** The stream that libp2p's Connection closes and listens to. */
   readonly #transport: RawStream
   #closeCalled = false
-  /** Whether any layer has been told to close, if only our half. */
-  #writesClosed = false
   #remoteClosedWrite: boolean
   #paused: boolean
   #wantsPause = false
@@ -80,11 +80,6 @@ export class RawFrameSource {
     return this.#closeCalled || this.#transport.socket?.readableEnded === false
   }
 
-  /** Whether a write would reach the transport. */
-  get writable (): boolean {
-    return !this.#writesClosed && this.closure == null
-  }
-
   /** The peer will send no more, though the raw stream may still hold some of what it sent. */
   get ending (): boolean {
     return this.#remoteClosedWrite || this.closure != null
@@ -102,7 +97,7 @@ export class RawFrameSource {
 
   /** No event tells which end closed. A stream that has `closeRead` closes only our half. */
   willClose (layer: MessageStream): undefined {
-    this.#writesClosed = true
+    this.writable = false
     this.#closeCalled ||= !this.ending && !('closeRead' in layer)
   }
 
