@@ -1,14 +1,13 @@
 import { InvalidUsageError } from '../errors.ts'
 import { nextTurn } from '../framing/event-loop.ts'
 import { FrameWriter } from '../framing/frame-writer.ts'
+import { FRAMES_IN_A_SOCKET_WRITE } from '../framing/frame.ts'
+import { isSocket } from '../framing/socket-memory.ts'
 import { describeBytes, isBytes } from '../noise/bytes.ts'
 import { MAX_PLAINTEXT_LENGTH } from '../noise/cipher-state.ts'
 import type { StreamWire } from './stream-wire.ts'
 import type { FrameSink } from '../framing/frame-writer.ts'
 import type { SplitKeys } from '../noise/transport-state.ts'
-
-/** A long write is a third faster in such pieces than a frame at a time, and no faster in longer ones. */
-const FRAMES_IN_A_SOCKET_WRITE = 4
 
 /** A socket takes megabytes without a pause, in which nothing else would run and the bytes would leave the processor's cache. */
 const BYTES_BETWEEN_TURNS = 2 ** 20
@@ -18,6 +17,7 @@ export class Sender implements FrameSink {
   readonly onFlushError: (err: Error) => void
   readonly #wire: StreamWire
   readonly #writer: FrameWriter
+  readonly #toSocket: boolean
   /** The bytes that the stream has been given, and has not taken. */
   #unsent = 0
   #bytesSinceTurn = 0
@@ -28,6 +28,7 @@ export class Sender implements FrameSink {
     this.onFlushError = onError
     this.#wire = wire
     this.#writer = new FrameWriter(transport, this, wire.stream.socket)
+    this.#toSocket = isSocket(wire.stream.socket)
   }
 
   /** Returns a promise only if the caller has to wait. It has done with `chunk` when that resolves. */
@@ -83,11 +84,10 @@ export class Sender implements FrameSink {
   }
 
   async #writeInPieces (chunk: Uint8Array): Promise<void> {
-    const { joinsFrames } = this.#writer
-    const most = MAX_PLAINTEXT_LENGTH * (joinsFrames ? FRAMES_IN_A_SOCKET_WRITE : 1)
+    const most = MAX_PLAINTEXT_LENGTH * (this.#toSocket ? FRAMES_IN_A_SOCKET_WRITE : 1)
 
     for (let offset = 0; offset < chunk.length;) {
-      if (joinsFrames && this.#bytesSinceTurn >= BYTES_BETWEEN_TURNS) {
+      if (this.#toSocket && this.#bytesSinceTurn >= BYTES_BETWEEN_TURNS) {
         this.#bytesSinceTurn = 0
         await nextTurn()
       }

@@ -3,20 +3,17 @@ import { MAX_PLAINTEXT_LENGTH } from '../noise/cipher-state.ts'
 import { TAG_LENGTH } from '../noise/primitives.ts'
 import { atEndOfTurn, endTurn } from './end-of-turn.ts'
 import { atExit, isExiting } from './event-loop.ts'
-import { PREFIX_LENGTH, writePrefix } from './frame.ts'
+import { MAX_FRAME_LENGTH, PREFIX_LENGTH, writePrefix } from './frame.ts'
 import { socketMemory } from './socket-memory.ts'
 import type { SocketMemory } from './socket-memory.ts'
 import type { SplitKeys } from '../noise/transport-state.ts'
 import type { Uint8ArrayList } from 'uint8arraylist'
 
-const OVERHEAD = PREFIX_LENGTH + TAG_LENGTH
-const MAX_FRAME_LENGTH = OVERHEAD + MAX_PLAINTEXT_LENGTH
-
 /** Where a writer's frames go. */
 export interface FrameSink {
   /**
    * Takes `count` frames. A transport makes a system call or a WebSocket message
-   * of every chunk, so a socket gets them in one, and any other one for each frame.
+   * of every chunk, so a socket gets several in each, and any other stream one in each.
    */
   sendFrames(chunks: Uint8Array[], count: number): void
 
@@ -47,11 +44,6 @@ export class FrameWriter {
     this.#sink = sink
     this.#socketMemory = socketMemory(stream)
     atExit(endTurn)
-  }
-
-  /** Whether several frames go out as one chunk. */
-  get joinsFrames (): boolean {
-    return this.#socketMemory != null
   }
 
   /** Sends the frames that `data` fills, and may keep the rest until the end of the turn. */
@@ -91,7 +83,9 @@ export class FrameWriter {
 
   /** Sends what has been gathered as a frame, even if that is nothing. */
   sendFrame (): void {
-    this.#sink.sendFrames([this.#seal(EMPTY, this.#socketMemory?.(OVERHEAD + this.gatheredBytes))], 1)
+    const memory = this.#socketMemory?.(PREFIX_LENGTH + this.gatheredBytes + TAG_LENGTH)
+
+    this.#sink.sendFrames([this.#seal(EMPTY, memory?.frames[0])], 1)
   }
 
   readonly #onEndOfTurn = (): void => {
@@ -101,15 +95,14 @@ export class FrameWriter {
   }
 
   #writeFrames (chunks: Iterable<Uint8Array>, count: number): void {
-    const joined = this.#socketMemory?.(count * MAX_FRAME_LENGTH)
+    const memory = this.#socketMemory?.(count * MAX_FRAME_LENGTH)
     const frames: Uint8Array[] = []
 
     for (let rest of chunks) {
       while (this.gatheredBytes + rest.length >= MAX_PLAINTEXT_LENGTH) {
         const piece = rest.subarray(0, MAX_PLAINTEXT_LENGTH - this.gatheredBytes)
-        const offset = frames.length * MAX_FRAME_LENGTH
 
-        frames.push(this.#seal(piece, joined?.subarray(offset, offset + MAX_FRAME_LENGTH)))
+        frames.push(this.#seal(piece, memory?.frames[frames.length]))
         rest = rest.subarray(piece.length)
       }
 
@@ -117,7 +110,7 @@ export class FrameWriter {
     }
 
     // This comes last, since the sink may cause another write.
-    this.#sink.sendFrames(joined == null ? frames : [joined], count)
+    this.#sink.sendFrames(memory?.chunks ?? frames, count)
   }
 
   #gather (piece: Uint8Array): void {

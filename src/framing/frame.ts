@@ -1,7 +1,16 @@
 import { concat } from '../noise/bytes.ts'
+import { MAX_MESSAGE_LENGTH } from '../noise/cipher-state.ts'
 
 /** The bytes of the big-endian length before each message (13). */
 export const PREFIX_LENGTH = 2
+
+export const MAX_FRAME_LENGTH = PREFIX_LENGTH + MAX_MESSAGE_LENGTH
+
+/**
+ * The most frames in one write to a socket. Longer writes are no faster, and what
+ * a socket holds doesn't show in the `writeBufferLength` of libp2p's connection.
+ */
+export const FRAMES_IN_A_SOCKET_WRITE = 4
 
 /** A copy of `message` behind its length. */
 export function toFrame (message: Uint8Array): Uint8Array {

@@ -2,3 +2,7 @@
 export function socketMemory (): undefined {}
 
 export function chunkDisposer (): undefined {}
+
+export function isSocket (): boolean {
+  return false
+}

@@ -1,6 +1,7 @@
 // A `net.Socket` copies its chunks to and from the kernel, where any other stream may hand them on. So only its chunks
 // can be reused or freed early. Left to the collector, they bring on a full collection for every few dozen megabytes.
 import { freeNow } from '../noise/bytes.ts'
+import { FRAMES_IN_A_SOCKET_WRITE, MAX_FRAME_LENGTH } from './frame.ts'
 
 /** What we use of a `net.Socket`. */
 interface Socket {
@@ -9,8 +10,11 @@ interface Socket {
   listenerCount(event: string): number
 }
 
-/** Gives the memory for the next chunk that is written to one socket. All of it has to be overwritten, and written. */
-export type SocketMemory = (length: number) => Uint8Array
+/**
+ * Gives the memory for the next `length` bytes to one socket, cut in two ways. Every one
+ * of the `frames` has to be filled, and then every one of the `chunks` has to be written.
+ */
+export type SocketMemory = (length: number) => { frames: Uint8Array[], chunks: Uint8Array[] }
 
 /** Is given chunks that were read from one socket, once the caller has done with them. */
 export type ChunkDisposer = (chunks: Iterable<Uint8Array>) => void
@@ -37,7 +41,7 @@ export function socketMemory (stream: unknown): SocketMemory | undefined {
 
     bytesGiven += length
 
-    return memory.subarray(0, length)
+    return { frames: views(memory, length, MAX_FRAME_LENGTH), chunks: views(memory, length, FRAMES_IN_A_SOCKET_WRITE * MAX_FRAME_LENGTH) }
   }
 }
 
@@ -56,7 +60,17 @@ export function chunkDisposer (stream: unknown, ownListeners: number): ChunkDisp
   }
 }
 
-function isSocket (stream: unknown): stream is Socket {
+function views (memory: Uint8Array, length: number, most: number): Uint8Array[] {
+  const pieces = []
+
+  for (let offset = 0; offset < length; offset += most) {
+    pieces.push(memory.subarray(offset, Math.min(offset + most, length)))
+  }
+
+  return pieces
+}
+
+export function isSocket (stream: unknown): stream is Socket {
   const net = stream == null ? undefined : globalThis.process?.getBuiltinModule?.('node:net')
 
   return net != null && stream instanceof net.Socket

@@ -18,7 +18,10 @@ describe('the memory of a socket\'s chunks', () => {
     socket = connect(await serve(peer => peer.pause()), '127.0.0.1').on('error', () => {})
     await once(socket, 'connect')
     socket.write('before')
-    take = socketMemory(socket) as typeof take
+
+    const memory: any = socketMemory(socket)
+
+    take = length => new Uint8Array(memory(length).chunks[0].buffer, 0, length)
   })
 
   afterEach(async () => {
@@ -54,6 +57,18 @@ describe('the memory of a socket\'s chunks', () => {
 
   it('is not given for a stream that hands its chunks on', () => {
     expect(socketMemory(Object.assign(new PassThrough(), { bytesWritten: 0 }))).to.equal(undefined)
+  })
+
+  it('leaves a long write that the socket can\'t take in writeBufferLength', async () => {
+    const listener = await startNode([noiseHFS()])
+    const connection: any = await (await startNode([noiseHFS()])).dial(listener.getMultiaddrs())
+    const encrypted = connection.muxer.maConn
+
+    connection.maConn.socket.cork()
+
+    expect(encrypted.send(new Uint8Array(64 * 65_519))).to.equal(false)
+    expect(encrypted.writeBufferLength).to.be.at.least(60 * 65_537)
+    connection.abort(new Error('done'))
   })
 
   it('loses nothing under a transport that writes its chunks late', async () => {

@@ -113,18 +113,20 @@ export class EncryptedStream extends PlaintextReadable implements MessageStream,
 
   /** Closes the raw stream once all is sent. On a relayed stream that closes only our half. */
   async close (options?: AbortOptions): Promise<void> {
+    const { raw } = this.#source
+
     if (this.writeStatus === 'writable') {
       this.writeStatus = 'closing'
     }
 
-    this.#source.willClose(this.#source.raw)
+    this.#source.willClose(raw)
 
     // A closing connection may stop reading. libp2p's compliance tests expect an echo of the last writes, so it gets a turn.
     if (this.writeBufferLength > 0) {
       await new Promise(resolve => setTimeout(resolve, 0))
     }
 
-    await this.#source.raw.close(options)
+    await raw.close(options)
     this.onDemand()
   }
 
