@@ -166,7 +166,7 @@ describe('open channel', () => {
     expect(link.up.frames).to.have.lengthOf(1)
   })
 
-  it('holds back short writes once a frame\'s worth is unsent', async () => {
+  it('holds back short writes while a frame is unsent', async () => {
     const writer = a.writable.getWriter()
     let written = 0
     link.up.capacity = 0
@@ -181,7 +181,8 @@ describe('open channel', () => {
     await tick()
 
     // As above, one frame is read ahead and one waits in the lane. A third may be gathered.
-    expect(written).to.be.within(FULL, 3 * FULL)
+    expect(link.up.frames).to.have.lengthOf(2)
+    expect(written).to.be.within(concat(link.up.frames).length - 2000, 3 * FULL)
     a.abort()
     expect((await writing).name).to.equal('AbortError')
   })
