@@ -18,7 +18,7 @@ export class Sender implements FrameSink {
   readonly #wire: StreamWire
   readonly #writer: FrameWriter
   readonly #toSocket: boolean
-  /** The bytes that the stream has been given, and has not taken. */
+  /** The chunks that the stream has been given, and has not taken. */
   #unsent = 0
   #bytesSinceTurn = 0
   #wakeWriter: (() => void) | undefined
@@ -59,11 +59,8 @@ export class Sender implements FrameSink {
 
   sendFrames (chunks: Uint8Array[]): void {
     for (const chunk of chunks) {
-      // The stream may take the memory away.
-      const { length } = chunk
-
-      this.#unsent += length
-      this.#wire.stream.write(chunk).then(() => { this.#onSent(length) }, this.#onWriteError)
+      this.#unsent++
+      this.#wire.stream.write(chunk).then(this.#onSent, this.#onWriteError)
     }
   }
 
@@ -71,8 +68,8 @@ export class Sender implements FrameSink {
     this.onFlushError(this.#wire.writeError(cause))
   }
 
-  #onSent (length: number): void {
-    this.#unsent -= length
+  readonly #onSent = (): void => {
+    this.#unsent--
 
     if (this.#unsent === 0) {
       this.#wakeWriter?.()

@@ -1,5 +1,4 @@
-import { PREFIX_LENGTH } from '../framing/frame.ts'
-import { MAX_MESSAGE_LENGTH } from '../noise/cipher-state.ts'
+import { MAX_FRAME_LENGTH } from '../framing/frame.ts'
 import { RefusedInputError } from './byte-stream.ts'
 import type { ByteStream } from './byte-stream.ts'
 
@@ -103,7 +102,7 @@ export class WebSocketBytes implements ByteStream {
   get isBehind (): boolean {
     const bytes = this.#unread - (this.#arrived.length + this.#next.length) * MESSAGE_OVERHEAD
 
-    return this.#unread > BEHIND_MARK && bytes >= PREFIX_LENGTH + MAX_MESSAGE_LENGTH && this.#socket.pause == null
+    return this.#unread > BEHIND_MARK && bytes >= MAX_FRAME_LENGTH && this.#socket.pause == null
   }
 
   async read (): Promise<Uint8Array | undefined> {

@@ -7,7 +7,7 @@ export const PREFIX_LENGTH = 2
 export const MAX_FRAME_LENGTH = PREFIX_LENGTH + MAX_MESSAGE_LENGTH
 
 /**
- * The most frames in one write to a socket. Longer writes are no faster, and what
+ * The most frames in one write to a socket. Longer writes gain little, and what
  * a socket holds doesn't show in the `writeBufferLength` of libp2p's connection.
  */
 export const FRAMES_IN_A_SOCKET_WRITE = 4
