@@ -29,8 +29,11 @@ export interface Attempt extends ConnectionAttempt {
   /** It is `undefined` until it has been seen, and stays so where the transport hides it. */
   keyExchange?: KeyExchange
 
-  /** What the transport gave the upgrader, and libp2p closes in the end. A protector gives the encrypter another stream. */
+  /** What is closed in the end: the transport's connection, or a tunnel's stream. A protector gives the encrypter another stream. */
   transport?: MessageStream
+
+  /** The ids that this node has for the connection, if they aren't those of all its encrypters. A tunnel runs only hybrids. */
+  protocols?: string[]
 
   /** Set while a pipelined message 1 waits for its encrypter. */
   opening?: Promise<Opening>

@@ -80,7 +80,7 @@ export class NoiseEncrypter implements ConnectionEncrypter<NoiseExtensions>, Sta
     this.#node.warnings.redirect(init?.onWarning)
 
     const listed = listedProtocols(components)
-    const { suite, postQuantum, binding, keepOrder, pipelining } = this.#config
+    const { suite, postQuantum, binding, keepOrder, pipelining, tunnel } = this.#config
     const standardKeyExchange = postQuantum ? X25519_MLKEM768 : X25519
 
     // One that a service makes for its own streams must not take the place of the node's.
@@ -91,6 +91,7 @@ export class NoiseEncrypter implements ConnectionEncrypter<NoiseExtensions>, Sta
         binds: binding?.mode !== 'off',
         keepOrder,
         pipelining,
+        tunnel,
         takesOpening: () => this.secureOutbound === NoiseEncrypter.prototype.secureOutbound,
         open: async () => openHandshake(await this.#load())
       })
@@ -229,9 +230,10 @@ export class NoiseEncrypter implements ConnectionEncrypter<NoiseExtensions>, Sta
   #extensions (attempt: Attempt, isUpgrade: boolean, { skipStreamMuxerNegotiation }: SecureConnectionOptions): PayloadExtension[] {
     const config = this.#config
     const muxers = skipStreamMuxerNegotiation === true ? undefined : this.#components.upgrader.getStreamMuxers()
+    const protocols = attempt.protocols ?? this.#nodeProtocols(isUpgrade)
 
     return [
-      new TranscriptBinding(config, this.#nodeProtocols(isUpgrade), (err, enforced) => { this.#onDowngrade(attempt, err, enforced) }),
+      new TranscriptBinding(config, protocols, (err, enforced) => { this.#onDowngrade(attempt, err, enforced) }),
       muxerChoice(muxers ?? new Map(), config.offerAllMuxers),
       certhashes(config.webtransportCerthashes)
     ]

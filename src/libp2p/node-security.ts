@@ -35,6 +35,9 @@ export interface OwnEncrypter {
   /** The option, which speaks for the whole node when it is `false`. */
   pipelining: boolean
 
+  /** The option, which speaks for the whole node when it is `false`. */
+  tunnel: boolean
+
   /** Whether its `secureOutbound` is sure to carry on from what `open` gives. */
   takesOpening(): boolean
   open(): Promise<Opening>
@@ -67,6 +70,9 @@ export interface NodePolicy extends ConnectionWatcher {
 
   /** Rejects to refuse. */
   admit(attempt: Attempt, signal: AbortSignal | undefined): Promise<void>
+
+  /** Whether `admit` would refuse now. It reports nothing. */
+  refuses(attempt: Attempt, signal: AbortSignal | undefined): Promise<boolean>
 
   /** Whether `admit` is sure to refuse. It doesn't wait for an answer that needs I/O, and reports nothing. */
   wouldRefuse(attempt: Attempt, signal: AbortSignal | undefined): Promise<boolean>
@@ -160,6 +166,10 @@ export class NodeSecurity {
     for (const policy of this.policies) {
       await policy.admit(attempt, signal)
     }
+  }
+
+  async refuses (attempt: Attempt, signal: AbortSignal | undefined): Promise<boolean> {
+    return (await Promise.all(this.policies.map(async policy => policy.refuses(attempt, signal)))).includes(true)
   }
 
   #foreignAtBest (protocol: string): KeyExchange | undefined {

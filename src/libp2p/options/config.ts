@@ -95,6 +95,14 @@ export interface NoiseInit {
   keepOrder?: boolean
 
   /**
+   * Runs the hybrid handshake inside WebRTC, and inside QUIC and WebTransport where a policy asks for it.
+   * `false` on any of a node's encrypters turns it off for the node.
+   *
+   * @default true
+   */
+  tunnel?: boolean
+
+  /**
    * Takes this package's warnings about the node, the other encrypter's and the policy's too.
    *
    * @default they go to stderr, or to the browser's console
@@ -109,6 +117,7 @@ export interface Config {
   pipelining: boolean
   offerAllMuxers: boolean
   keepOrder: boolean
+  tunnel: boolean
   suite: Suite | undefined
   crypto: CryptoInit
   staticNoiseKey: Uint8Array | undefined
@@ -150,6 +159,7 @@ export function parseInit (hybrid: boolean, init: NoiseInit, warn: (message: str
     pipelining: readFlag('pipelining', init.pipelining ?? true),
     offerAllMuxers: readFlag('offerAllMuxers', init.offerAllMuxers ?? postQuantum),
     keepOrder: readFlag('keepOrder', init.keepOrder ?? false),
+    tunnel: readFlag('tunnel', init.tunnel ?? true),
     suite,
     crypto,
     staticNoiseKey: staticNoiseKey == null ? undefined : new Uint8Array(staticNoiseKey),

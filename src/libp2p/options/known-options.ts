@@ -7,7 +7,7 @@ export const checkOptions = optionsCheck({
     place: 'in the options of noiseHFS() or noise()',
     keys: [
       'staticNoiseKey', 'prologueBytes', 'extensions', 'crypto', 'transcriptBinding', 'protocol', 'suite', 'pipelining',
-      'offerAllMuxers', 'keepOrder', 'onWarning'
+      'offerAllMuxers', 'keepOrder', 'tunnel', 'onWarning'
     ]
   },
   extensions: { place: 'in an encrypter\'s extensions', keys: ['webtransportCerthashes'], harmless: ['streamMuxers'] },

@@ -62,6 +62,10 @@ export class Enforcer implements NodePolicy {
     }
   }
 
+  async refuses (attempt: Attempt, signal: AbortSignal | undefined): Promise<boolean> {
+    return !this.#init.dryRun && await decide(attempt, this.#init.rule, signal) != null
+  }
+
   async wouldRefuse (attempt: Attempt, signal: AbortSignal | undefined): Promise<boolean> {
     if (this.#init.dryRun) {
       return false

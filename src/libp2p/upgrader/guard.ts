@@ -6,6 +6,7 @@ import { foresee } from '../node-security.ts'
 import { TLS_PROTOCOL } from '../protocols.ts'
 import { abortStream } from '../stream/abort-stream.ts'
 import { runTls } from './tls/run.ts'
+import type { Tunnels, UpgradeOptions } from './tunnel/tunnels.ts'
 import type { Attempt } from '../attempt.ts'
 import type { NodeSecurity } from '../node-security.ts'
 import type {
@@ -13,7 +14,6 @@ import type {
 } from '@libp2p/interface'
 
 type Secure = 'secureInbound' | 'secureOutbound'
-type UpgradeOptions = SecureConnectionOptions & { skipEncryption?: boolean, initiator?: boolean }
 type Upgrade = (connection: MultiaddrConnection, options?: UpgradeOptions) => Promise<unknown>
 
 /** Puts a guard in the place of each encrypter that has none, another package's too. */
@@ -71,7 +71,7 @@ function guardOf (node: NodeSecurity, protocol: string, encrypter: ConnectionEnc
 }
 
 /** Starts an attempt with each upgrade, since only there is the transport's address sure to be known. */
-export function guardUpgrades (node: NodeSecurity, upgrader: Upgrader): void {
+export function guardUpgrades (node: NodeSecurity, upgrader: Upgrader, tunnels: Tunnels): void {
   const methods = upgrader as unknown as Record<'upgradeInbound' | 'upgradeOutbound', Upgrade>
 
   for (const method of ['upgradeInbound', 'upgradeOutbound'] as const) {
@@ -82,14 +82,22 @@ export function guardUpgrades (node: NodeSecurity, upgrader: Upgrader): void {
       const attempt = createAttempt(direction, connection)
 
       attempt.transport = connection
+      tunnels.advertise()
 
-      // WebRTC, WebTransport and QUIC never reach an encrypter.
+      // WebRTC, WebTransport and QUIC reach an encrypter only through a tunnel.
       if (options?.skipEncryption === true) {
+        attempt.peerId = options.remotePeer
+
+        const throughTunnel = await tunnels.optionsFor(attempt, options)
+
+        if (throughTunnel != null) {
+          return upgrade(connection, passOn(attempt, connection, throughTunnel))
+        }
+
         // libp2p starts the clock of an inbound upgrade only after this wrapper has run.
         const timed = method === 'upgradeInbound' ? upgrader.createInboundAbortSignal(options.signal as AbortSignal) : undefined
 
         attempt.stage = 'secured'
-        attempt.peerId = options.remotePeer
         await admitOrAbort(node, attempt, connection, timed ?? options.signal).finally(() => { timed?.clear() })
       }
 

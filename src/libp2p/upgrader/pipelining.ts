@@ -6,21 +6,29 @@ import { abortStream } from '../stream/abort-stream.ts'
 import { lastAcceptable } from './last-acceptable.ts'
 import type { Dial } from './last-acceptable.ts'
 import type { Opening } from '../attempt.ts'
+import type { NodeEncrypter, OwnEncrypter } from '../node-security.ts'
+
+/** The encrypter that can write message 1 ahead for `encrypter`, unless the node has that turned off. */
+export function openerOf ({ guarded, own, listed }: NodeEncrypter, encrypters: NodeEncrypter[]): OwnEncrypter | undefined {
+  // A program's wrapper may hide the opening from our encrypter, which would then send message 1 again.
+  if (guarded && own?.encrypter === listed && own.takesOpening() && encrypters.every(({ own }) => own?.pipelining !== false)) {
+    return own
+  }
+}
 
 /** Lets libp2p negotiate, and appends message 1 to the last proposal that the dial needs. */
 export async function pipeline (dial: Dial, negotiate: () => Promise<unknown>): Promise<unknown> {
   const { node, encrypters, attempt, stream, signal } = dial
 
-  if (encrypters.some(({ own }) => own?.pipelining === false)) {
+  if (!encrypters.some(encrypter => openerOf(encrypter, encrypters))) {
     return negotiate()
   }
 
   const last = await lastAcceptable(dial)
-  const encrypter = encrypters.at(last)
-  const own = encrypter?.own
+  const encrypter = encrypters[last]
+  const own = openerOf(encrypter, encrypters)
 
-  // A program's wrapper may hide the opening from our encrypter, which would then send message 1 again.
-  if (encrypter?.guarded !== true || own?.encrypter !== encrypter.listed || !own.takesOpening()) {
+  if (own == null) {
     return negotiate()
   }
 

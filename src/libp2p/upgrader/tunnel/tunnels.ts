@@ -1,0 +1,135 @@
+// Which connections of a transport with its own encryption try the tunnel.
+import { NegotiationError } from '../../../errors.ts'
+import { findAttempt } from '../../attempt.ts'
+import { TUNNEL_PROTOCOL } from '../../protocols.ts'
+import { STRENGTH, strengthOf } from '../dial-order.ts'
+import { WEBRTC_MUXER, upgradeThroughTunnel } from './upgrade.ts'
+import type { Encrypted } from './upgrade.ts'
+import type { Attempt } from '../../attempt.ts'
+import type { NodeSecurity } from '../../node-security.ts'
+import type {
+  Connection, ConnectionEncrypter, Libp2pEvents, MessageStream, MultiaddrConnection, PeerId, SecureConnectionOptions, StreamHandler,
+  StreamMuxerFactory, TypedEventTarget, Upgrader
+} from '@libp2p/interface'
+
+/** The part of libp2p's registrar whose protocols identify tells to peers. */
+export interface ProtocolRegistry {
+  getProtocols(): string[]
+  handle(protocol: string, handler: StreamHandler, options: { force: boolean }): Promise<void>
+}
+
+/** What a transport gives the upgrader. */
+export interface UpgradeOptions extends SecureConnectionOptions {
+  skipEncryption?: boolean
+  initiator?: boolean
+  muxerFactory?: StreamMuxerFactory
+
+  /** The transport's own `muxerFactory` and `remotePeer`, while the upgrade is an ordinary one to libp2p. */
+  [NATIVE]?: { muxerFactory: StreamMuxerFactory, remotePeer: PeerId }
+}
+
+type Encrypt = (this: Upgrader, stream: MessageStream, options: UpgradeOptions) => Promise<Encrypted>
+
+const NATIVE = Symbol('native')
+const SIGNALING_PROTOCOL = '/webrtc-signaling/0.0.1'
+
+export class Tunnels {
+  readonly #node: NodeSecurity
+  readonly #upgrader: Upgrader
+  readonly #registrar: ProtocolRegistry | undefined
+  readonly #isAttached: boolean
+  /** Those on which identify has listed WebRTC and not the tunnel. */
+  readonly #lacking = new WeakSet<Connection>()
+  #isAdvertised = false
+
+  /** There are no tunnels where libp2p lacks the private methods, or doesn't let them be replaced. */
+  constructor (node: NodeSecurity, upgrader: Upgrader, registrar?: ProtocolRegistry, events?: TypedEventTarget<Libp2pEvents>) {
+    this.#node = node
+    this.#upgrader = upgrader
+    this.#registrar = registrar
+    this.#isAttached = this.#wrap('_encryptInbound') && this.#wrap('_encryptOutbound')
+
+    events?.addEventListener('peer:identify', ({ detail: { connection, protocols } }) => {
+      if (protocols.includes(SIGNALING_PROTOCOL) && !protocols.includes(TUNNEL_PROTOCOL)) {
+        this.#lacking.add(connection)
+      }
+    })
+  }
+
+  /** A node with WebRTC lists the tunnel before its first connection, since peers that don't find it there won't try it. */
+  advertise (): void {
+    if (this.#isAdvertised || this.#registrar?.getProtocols().includes(SIGNALING_PROTOCOL) !== true || this.#hybrids().size === 0) {
+      return
+    }
+
+    this.#isAdvertised = true
+    this.#registrar.handle(TUNNEL_PROTOCOL, onLateProposal, { force: true }).catch(() => { this.#isAdvertised = false })
+  }
+
+  /** Whether a connection with this peer at this address is sure not to be tunnelled. */
+  isRuledOut ({ peerId, remoteAddr }: Pick<Attempt, 'peerId' | 'remoteAddr'>): boolean {
+    // Having met on /noise proves nothing, since the relay may have stripped the hybrid's offer. What identify said there does.
+    const signaledOver = String(remoteAddr).includes('/webrtc/')
+      ? [...this.#node.connections.open].findLast(({ remotePeer }) => remotePeer.equals(peerId))
+      : undefined
+
+    return this.#hybrids().size === 0 || (signaledOver != null && this.#lacking.has(signaledOver))
+  }
+
+  /** The options that make libp2p's upgrade try the tunnel, or `undefined` if the connection stays native. */
+  async optionsFor (attempt: Attempt, options: UpgradeOptions): Promise<UpgradeOptions | undefined> {
+    const { muxerFactory, remotePeer, signal } = options
+
+    if (muxerFactory == null || remotePeer == null || this.isRuledOut(attempt)) {
+      return undefined
+    }
+
+    // QUIC's streams don't wait for each other, which is given up only for a connection that would be refused.
+    if (attempt.direction === 'inbound' || muxerFactory.protocol === WEBRTC_MUXER || await this.#node.refuses(attempt, signal)) {
+      return { ...options, skipEncryption: false, muxerFactory: undefined, [NATIVE]: { muxerFactory, remotePeer } }
+    }
+  }
+
+  /** The entries of libp2p's list that can run in a tunnel. */
+  #hybrids (): Map<string, ConnectionEncrypter> {
+    const encrypters = this.#node.encrypters(this.#upgrader)
+    const isOn = this.#isAttached && this.#upgrader.getStreamMuxers().size > 0 && encrypters.every(({ own }) => own?.tunnel !== false)
+    const entries = isOn ? [...this.#upgrader.getConnectionEncrypters()] : []
+
+    return new Map(entries.filter((_, i) => strengthOf(encrypters[i]) === STRENGTH.hybrid))
+  }
+
+  #wrap (method: string): boolean {
+    const upgrader = this.#upgrader
+    const original: Encrypt | undefined = Reflect.get(upgrader, method)
+
+    const encrypt: Encrypt = async (stream, { [NATIVE]: native, ...options } = {}) => {
+      if (native == null) {
+        return (original as Encrypt).call(upgrader, stream, options)
+      }
+
+      const hybrids = this.#hybrids()
+      const withHybridsAlone = Object.create(upgrader, { connectionEncrypters: { value: hybrids } })
+
+      return upgradeThroughTunnel({
+        node: this.#node,
+        attempt: findAttempt(stream, options) as Attempt,
+        outer: stream as MultiaddrConnection,
+        muxerFactory: native.muxerFactory,
+        encrypters: this.#node.encrypters(upgrader),
+        hybrids,
+        options: { ...options, remotePeer: native.remotePeer },
+        encryptInbound: (original as Encrypt).bind(withHybridsAlone)
+      })
+    }
+
+    return original != null && Reflect.set(upgrader, method, encrypt)
+  }
+}
+
+/** The peer has the tunnel after all. It must not hear a refusal, or both would stay native. */
+const onLateProposal: StreamHandler = (stream, connection) => {
+  const ending = connection.encryption === 'native' ? connection : stream
+
+  ending.abort(new NegotiationError('the peer proposed a tunnel on a connection that is open already'))
+}

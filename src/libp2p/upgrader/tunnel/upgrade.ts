@@ -1,0 +1,124 @@
+// Takes the place of libp2p's choice of an encrypter. So it runs inside the one upgrade of the
+// transport's connection, under its limits, its time-out and its gaters.
+import { raceSignal } from 'race-signal'
+import { AbortError, UnexpectedEndError, inContext, reasonOf } from '../../../errors.ts'
+import { passOn } from '../../attempt.ts'
+import { UnexpectedPeerError } from '../../errors.ts'
+import { openerOf } from '../pipelining.ts'
+import { endTogether, whenClosed } from './closing.ts'
+import { NativeStreams } from './native-streams.ts'
+import { proposals, propose } from './negotiation.ts'
+import type { Attempt } from '../../attempt.ts'
+import type { NodeEncrypter, NodeSecurity } from '../../node-security.ts'
+import type {
+  ConnectionEncrypter, MessageStream, MultiaddrConnection, PeerId, SecureConnectionOptions, SecuredConnection, Stream, StreamMuxerFactory
+} from '@libp2p/interface'
+
+/** What libp2p's private `_encryptInbound` and `_encryptOutbound` give. */
+export type Encrypted = SecuredConnection & { protocol: string }
+
+export interface TunnelUpgrade {
+  node: NodeSecurity
+  attempt: Attempt
+  outer: MultiaddrConnection
+  muxerFactory: StreamMuxerFactory
+
+  /** All of the node's encrypters. */
+  encrypters: NodeEncrypter[]
+
+  /** The guards of those that may run inside, by id and in dial order. */
+  hybrids: Map<string, ConnectionEncrypter>
+
+  /** `remotePeer` is the one that the transport has authenticated. */
+  options: SecureConnectionOptions & { remotePeer: PeerId }
+
+  /** libp2p's own negotiation and handshake as a listener, with the hybrids alone. */
+  encryptInbound(stream: MessageStream, options: SecureConnectionOptions): Promise<Encrypted>
+}
+
+type Tunnel = [Stream, Encrypted]
+
+export const WEBRTC_MUXER = '/webrtc'
+
+/** Gives the tunnel, or the native connection if the peer has declined and the policy allows it. Any failure aborts the connection. */
+export async function upgradeThroughTunnel (upgrade: TunnelUpgrade): Promise<Encrypted> {
+  const { node, attempt, outer, muxerFactory, options: { remotePeer, signal } } = upgrade
+  const native = new NativeStreams(muxerFactory, outer)
+
+  attempt.protocols = [...upgrade.hybrids.keys()]
+
+  try {
+    const opening = attempt.direction === 'inbound' ? accept(upgrade, native) : dial(upgrade, native)
+    const tunnel = await raceSignal(Promise.race([opening, failOnClose(outer)]), signal, { translateError })
+
+    if (tunnel == null) {
+      attempt.stage = 'secured'
+      await node.admit(attempt, signal)
+
+      return { connection: outer, remotePeer, protocol: attempt.protocol, streamMuxer: native.handOver() }
+    }
+
+    const [stream, encrypted] = tunnel
+
+    // Our encrypters have checked this, but a program's wrapper may not have passed `remotePeer` on.
+    if (!remotePeer.equals(encrypted.remotePeer)) {
+      throw new UnexpectedPeerError(`expected peer ${remotePeer}, but ${encrypted.remotePeer} answered in the tunnel`)
+    }
+
+    native.refuseAll()
+    endTogether({ outer, stream, inner: encrypted.connection, isAcknowledged: muxerFactory.protocol === WEBRTC_MUXER })
+
+    return encrypted
+  } catch (cause) {
+    const err = attempt.stage === 'secured' ? cause as Error : inContext(cause as Error, 'could not open a tunnel')
+
+    outer.abort(err)
+    throw err
+  }
+}
+
+async function dial ({ node, attempt, encrypters, hybrids, options }: TunnelUpgrade, native: NativeStreams): Promise<Tunnel | undefined> {
+  for (const [protocol, guard] of hybrids) {
+    const opening = attempt.opening = openerOf(node.describe(protocol, guard), encrypters)?.open()
+
+    try {
+      const stream = await propose(native, protocol, opening)
+
+      if (stream === 'no-tunnel') {
+        return undefined
+      }
+
+      if (stream !== 'other-hybrid') {
+        attempt.transport = stream
+
+        return [stream, { ...await guard.secureOutbound(stream, passOn(attempt, stream, options)), protocol }]
+      }
+    } finally {
+      attempt.opening = undefined
+      opening?.then(({ state }) => { state.destroy() }, () => {})
+    }
+  }
+}
+
+async function accept ({ attempt, options, encryptInbound }: TunnelUpgrade, native: NativeStreams): Promise<Tunnel | undefined> {
+  for await (const stream of proposals(native)) {
+    attempt.transport = stream
+
+    try {
+      return [stream, await encryptInbound(stream, passOn(attempt, stream, options))]
+    } catch (err) {
+      // If no hybrid was agreed, the dialer may propose another, or show that it stays native.
+      if (attempt.stage !== 'negotiating') {
+        throw err
+      }
+    }
+  }
+}
+
+async function failOnClose (outer: MultiaddrConnection): Promise<never> {
+  throw new UnexpectedEndError('the connection closed', { cause: await whenClosed(outer) })
+}
+
+function translateError ({ reason }: AbortSignal): Error {
+  return new AbortError(`it was aborted: ${reasonOf(reason)}`, { cause: reason })
+}
