@@ -10,7 +10,10 @@ export class NativeStreams {
   /** Sees each stream that the peer opens. */
   onStream: ((stream: NativeStream) => void) | undefined
   readonly #muxer: StreamMuxer
-  readonly #held: Stream[] = []
+  /** The peer's streams. */
+  readonly #held = new Set<Stream>()
+  /** The streams of the negotiation, which are of no use once it has ended. */
+  readonly #ours = new Set<Stream>()
   #room = MAX_HELD_STREAMS
 
   constructor (factory: StreamMuxerFactory, outer: MultiaddrConnection) {
@@ -19,27 +22,34 @@ export class NativeStreams {
   }
 
   async open (): Promise<NativeStream> {
-    return await this.#muxer.createStream() as NativeStream
+    const stream = await this.#muxer.createStream()
+
+    this.take(stream)
+
+    return stream as NativeStream
+  }
+
+  /** Keeps a stream from the application. */
+  take (stream: Stream): void {
+    this.#held.delete(stream)
+    this.#ours.add(stream)
   }
 
   handleEvent ({ detail: stream }: CustomEvent<Stream>): void {
     if (this.#room-- > 0) {
-      this.#held.push(stream)
+      this.#held.add(stream)
       this.onStream?.(stream as NativeStream)
     } else {
       discard(stream)
     }
   }
 
-  /** Takes a stream that is not the application's out of those that are held. */
-  take (stream: Stream): void {
-    this.#held.splice(this.#held.indexOf(stream), 1)
-  }
-
   /** For a tunnelled connection, which has no other stream from now on. */
-  refuseAll (): void {
+  keepOnly (tunnel: Stream): void {
     this.#room = 0
-    this.#held.splice(0).forEach(discard)
+    this.#ours.delete(tunnel)
+    empty(this.#ours, discard)
+    empty(this.#held, discard)
   }
 
   /** For a native connection. It gets the held streams once it listens, which is after the gaters have had their say. */
@@ -47,12 +57,14 @@ export class NativeStreams {
     const muxer = this.#muxer
     const { addEventListener } = muxer
 
+    empty(this.#ours, discard)
+
     muxer.addEventListener = (...args: ['stream', EventListener]) => {
       addEventListener.apply(muxer, args)
 
       if (args[0] === 'stream') {
         muxer.removeEventListener('stream', this)
-        queueMicrotask(() => { this.#held.splice(0).forEach(detail => muxer.safeDispatchEvent('stream', { detail })) })
+        queueMicrotask(() => { empty(this.#held, detail => muxer.safeDispatchEvent('stream', { detail })) })
       }
     }
 
@@ -62,4 +74,9 @@ export class NativeStreams {
 
 export function discard (stream: Stream): void {
   stream.abort(new NegotiationError('this stream carries no tunnel'))
+}
+
+function empty (streams: Set<Stream>, each: (stream: Stream) => void): void {
+  streams.forEach(each)
+  streams.clear()
 }

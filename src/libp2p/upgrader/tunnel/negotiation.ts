@@ -7,37 +7,40 @@ import { NOT_AVAILABLE, negotiations, peek } from './lines.ts'
 import { discard } from './native-streams.ts'
 import type { NativeStream } from './lines.ts'
 import type { NativeStreams } from './native-streams.ts'
-import type { Opening } from '../../attempt.ts'
 
-/** No peer handles this id, so one that answers streams at all declines it. */
+/** No peer handles this id. One whose connection is native declines it, and one that waits for a tunnel doesn't answer. */
 const QUESTION = `${TUNNEL_PROTOCOL}/none`
 
 /** Most dialers open a stream at once, for identify or for the tunnel, and need not be asked. */
 const ASK_AFTER_MS = 250
 
-/** Proposes the tunnel and a hybrid in one write, with message 1 if there is one. A stream that is declined is not used again. */
-export async function propose (native: NativeStreams, protocol: string, opening?: Promise<Opening>): Promise<NativeStream | 'no-tunnel' | 'other-hybrid'> {
+/** Resolves only if the peer answers that its connection is native. */
+export async function askIfNative (native: NativeStreams): Promise<'native'> {
+  const stream = await native.open()
+
+  stream.send(negotiations(QUESTION))
+  await readAnswer(stream, negotiations(NOT_AVAILABLE))
+
+  return 'native'
+}
+
+/** Proposes the tunnel and a hybrid in one write, with message 1 if there is one. It gives the stream if both are accepted. */
+export async function propose (native: NativeStreams, protocol: string, message1: Uint8Array = EMPTY): Promise<NativeStream | 'native' | 'other-hybrid'> {
   const accepted = negotiations(TUNNEL_PROTOCOL, protocol)
-  const noTunnel = negotiations(NOT_AVAILABLE)
-  const [stream, first] = await Promise.all([native.open(), opening])
+  const declined = negotiations(NOT_AVAILABLE)
+  const stream = await native.open()
 
-  stream.send(concat(accepted, first?.frame ?? EMPTY))
+  stream.send(concat(accepted, message1))
 
-  const answer = await peek(stream, accepted, noTunnel, negotiations(TUNNEL_PROTOCOL, NOT_AVAILABLE))
-
-  if (answer == null) {
-    throw new MalformedMessageError('the peer\'s answer is neither an echo nor a refusal')
-  }
+  const answer = await readAnswer(stream, accepted, declined, negotiations(TUNNEL_PROTOCOL, NOT_AVAILABLE))
 
   if (answer === accepted) {
-    stream.readBuffer.consume(accepted.length)
-
     return stream
   }
 
   discard(stream)
 
-  return answer === noTunnel ? 'no-tunnel' : 'other-hybrid'
+  return answer === declined ? 'native' : 'other-hybrid'
 }
 
 /** The streams on which the dialer has proposed the tunnel, each with that echoed. They end when it shows that it stays native. */
@@ -45,7 +48,6 @@ export async function * proposals (native: NativeStreams): AsyncGenerator<Native
   const proposal = negotiations(TUNNEL_PROTOCOL)
   const waiting: NativeStream[] = []
   let isNative = false
-  let question: NativeStream | undefined
   let wake: (() => void) | undefined
 
   function staysNative (): void {
@@ -53,27 +55,19 @@ export async function * proposals (native: NativeStreams): AsyncGenerator<Native
     wake?.()
   }
 
-  // A dialer that is waiting for its tunnel answers no stream.
-  async function ask (): Promise<void> {
-    question = await native.open()
-    question.send(negotiations(QUESTION))
-
-    if (await peek(question, negotiations(NOT_AVAILABLE)) != null) {
-      staysNative()
-    }
-  }
-
   async function sort (stream: NativeStream): Promise<void> {
-    if (await peek(stream, proposal) == null) {
-      staysNative()
-    } else {
+    const start = await peek(stream, proposal, negotiations(QUESTION))
+
+    if (start === proposal) {
       waiting.push(stream)
       wake?.()
+    } else if (start == null) {
+      staysNative()
     }
   }
 
   // A stream that ends too soon shows nothing.
-  const timer = setTimeout(() => { ask().catch(() => {}) }, ASK_AFTER_MS)
+  const timer = setTimeout(() => { askIfNative(native).then(staysNative, () => {}) }, ASK_AFTER_MS)
 
   native.onStream = stream => { sort(stream).catch(() => {}) }
 
@@ -94,9 +88,17 @@ export async function * proposals (native: NativeStreams): AsyncGenerator<Native
   } finally {
     clearTimeout(timer)
     native.onStream = undefined
-
-    if (question != null) {
-      discard(question)
-    }
   }
+}
+
+async function readAnswer (stream: NativeStream, ...answers: Uint8Array[]): Promise<Uint8Array> {
+  const answer = await peek(stream, ...answers)
+
+  if (answer == null) {
+    throw new MalformedMessageError('the peer\'s answer is neither an echo nor a refusal')
+  }
+
+  stream.readBuffer.consume(answer.length)
+
+  return answer
 }

@@ -1,8 +1,8 @@
 // Which connections of a transport with its own encryption try the tunnel.
-import { NegotiationError } from '../../../errors.ts'
 import { findAttempt } from '../../attempt.ts'
 import { TUNNEL_PROTOCOL } from '../../protocols.ts'
 import { STRENGTH, strengthOf } from '../dial-order.ts'
+import { discard } from './native-streams.ts'
 import { WEBRTC_MUXER, upgradeThroughTunnel } from './upgrade.ts'
 import type { Encrypted } from './upgrade.ts'
 import type { Attempt } from '../../attempt.ts'
@@ -63,7 +63,7 @@ export class Tunnels {
     }
 
     this.#isAdvertised = true
-    this.#registrar.handle(TUNNEL_PROTOCOL, onLateProposal, { force: true }).catch(() => { this.#isAdvertised = false })
+    this.#registrar.handle(TUNNEL_PROTOCOL, discard, { force: true }).catch(() => { this.#isAdvertised = false })
   }
 
   /** Whether a connection with this peer at this address is sure not to be tunnelled. */
@@ -125,11 +125,4 @@ export class Tunnels {
 
     return original != null && Reflect.set(upgrader, method, encrypt)
   }
-}
-
-/** The peer has the tunnel after all. It must not hear a refusal, or both would stay native. */
-const onLateProposal: StreamHandler = (stream, connection) => {
-  const ending = connection.encryption === 'native' ? connection : stream
-
-  ending.abort(new NegotiationError('the peer proposed a tunnel on a connection that is open already'))
 }

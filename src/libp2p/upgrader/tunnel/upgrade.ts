@@ -7,7 +7,7 @@ import { UnexpectedPeerError } from '../../errors.ts'
 import { openerOf } from '../pipelining.ts'
 import { endTogether, whenClosed } from './closing.ts'
 import { NativeStreams } from './native-streams.ts'
-import { proposals, propose } from './negotiation.ts'
+import { askIfNative, proposals, propose } from './negotiation.ts'
 import type { Attempt } from '../../attempt.ts'
 import type { NodeEncrypter, NodeSecurity } from '../../node-security.ts'
 import type {
@@ -65,7 +65,7 @@ export async function upgradeThroughTunnel (upgrade: TunnelUpgrade): Promise<Enc
       throw new UnexpectedPeerError(`expected peer ${remotePeer}, but ${encrypted.remotePeer} answered in the tunnel`)
     }
 
-    native.refuseAll()
+    native.keepOnly(stream)
     endTogether({ outer, stream, inner: encrypted.connection, isAcknowledged: muxerFactory.protocol === WEBRTC_MUXER })
 
     return encrypted
@@ -78,24 +78,32 @@ export async function upgradeThroughTunnel (upgrade: TunnelUpgrade): Promise<Enc
 }
 
 async function dial ({ node, attempt, encrypters, hybrids, options }: TunnelUpgrade, native: NativeStreams): Promise<Tunnel | undefined> {
+  let asked: Promise<'native'> | undefined
+
   for (const [protocol, guard] of hybrids) {
-    const opening = attempt.opening = openerOf(node.describe(protocol, guard), encrypters)?.open()
+    attempt.opening = openerOf(node.describe(protocol, guard), encrypters)?.open()
+
+    const opening = await attempt.opening
 
     try {
-      const stream = await propose(native, protocol, opening)
+      // A peer without the tunnel takes message 1 for a bad line and resets that stream. On Node
+      // and on QUIC the reset can overtake its refusal, so it is also asked on a stream of its own.
+      asked ??= askIfNative(native)
 
-      if (stream === 'no-tunnel') {
+      const answer = await Promise.any([propose(native, protocol, opening?.frame), asked]).catch(({ errors }) => { throw errors[0] })
+
+      if (answer === 'native') {
         return undefined
       }
 
-      if (stream !== 'other-hybrid') {
-        attempt.transport = stream
+      if (answer !== 'other-hybrid') {
+        attempt.transport = answer
 
-        return [stream, { ...await guard.secureOutbound(stream, passOn(attempt, stream, options)), protocol }]
+        return [answer, { ...await guard.secureOutbound(answer, passOn(attempt, answer, options)), protocol }]
       }
     } finally {
       attempt.opening = undefined
-      opening?.then(({ state }) => { state.destroy() }, () => {})
+      opening?.state.destroy()
     }
   }
 }
