@@ -32,8 +32,8 @@ export interface Attempt extends ConnectionAttempt {
   /** What is closed in the end: the transport's connection, or a tunnel's stream. A protector gives the encrypter another stream. */
   transport?: MessageStream
 
-  /** The ids that this node has for the connection, if they aren't those of all its encrypters. A tunnel runs only hybrids. */
-  protocols?: string[]
+  /** Set for a tunnel: the ids of the encrypters that this node runs in one. */
+  tunnelProtocols?: string[]
 
   /** Set while a pipelined message 1 waits for its encrypter. */
   opening?: Promise<Opening>

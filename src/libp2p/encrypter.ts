@@ -230,7 +230,7 @@ export class NoiseEncrypter implements ConnectionEncrypter<NoiseExtensions>, Sta
   #extensions (attempt: Attempt, isUpgrade: boolean, { skipStreamMuxerNegotiation }: SecureConnectionOptions): PayloadExtension[] {
     const config = this.#config
     const muxers = skipStreamMuxerNegotiation === true ? undefined : this.#components.upgrader.getStreamMuxers()
-    const protocols = attempt.protocols ?? this.#nodeProtocols(isUpgrade)
+    const protocols = attempt.tunnelProtocols ?? this.#nodeProtocols(isUpgrade)
 
     return [
       new TranscriptBinding(config, protocols, (err, enforced) => { this.#onDowngrade(attempt, err, enforced) }),

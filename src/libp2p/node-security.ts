@@ -172,6 +172,10 @@ export class NodeSecurity {
     return (await Promise.all(this.policies.map(async policy => policy.refuses(attempt, signal)))).includes(true)
   }
 
+  async wouldRefuse (attempt: Attempt, signal?: AbortSignal): Promise<boolean> {
+    return (await Promise.all(this.policies.map(async policy => policy.wouldRefuse(attempt, signal)))).includes(true)
+  }
+
   #foreignAtBest (protocol: string): KeyExchange | undefined {
     if (protocol !== TLS_PROTOCOL) {
       return STANDARD_KEY_EXCHANGES.get(protocol)

@@ -7,8 +7,9 @@
 //   tls/flush.ts    Writes to the private socket of TLS's stream, before the transport closes.
 //   outbound.ts     The private _encryptOutbound, and the private list that it reads.
 //   pipelining.ts   A stream's send while it negotiates.
-//   tunnel/         The private _encryptInbound and _encryptOutbound; and of a transport with its own muxer, its
-//                   connection's close and sendClose, its muxer's addEventListener, and its streams' onData and readBuffer.
+//   tunnel/         The private _encryptInbound and _encryptOutbound, and the transport manager's dial and stop. Of a
+//                   transport with its own muxer: its connection's close and sendClose, its muxer's addEventListener,
+//                   and its streams' onData and readBuffer.
 //   redials.ts      The transport manager's dial.
 //   This file       The transport manager's stop.
 //   count-bytes.ts  The registrar's getMiddleware, and each application stream's send and onData.
@@ -29,20 +30,18 @@ import { steerDials } from './outbound.ts'
 import { Tunnels } from './tunnel/tunnels.ts'
 import type { MiddlewareSource } from './count-bytes.ts'
 import type { Dialer } from './redials.ts'
-import type { ProtocolRegistry } from './tunnel/tunnels.ts'
 import type { NodeSecurity } from '../node-security.ts'
-import type { Libp2pEvents, TypedEventTarget, Upgrader } from '@libp2p/interface'
+import type { Upgrader } from '@libp2p/interface'
 
 /** A program that copies the components for an encrypter may leave out those that aren't in its type. */
 export interface Attachable {
   upgrader: Upgrader
-  registrar?: MiddlewareSource & ProtocolRegistry
+  registrar?: MiddlewareSource
   transportManager?: Dialer
-  events?: TypedEventTarget<Libp2pEvents>
 }
 
 /** Patches each part once, however often it is called. It throws if this libp2p doesn't let itself be patched. */
-export function attach (node: NodeSecurity, { upgrader, registrar, transportManager, events }: Attachable): void {
+export function attach (node: NodeSecurity, { upgrader, registrar, transportManager }: Attachable): void {
   function patch <Part extends object> (part: Part | undefined, apply: (part: Part) => void): void {
     if (part != null && !node.attached.has(part)) {
       apply(part)
@@ -54,7 +53,7 @@ export function attach (node: NodeSecurity, { upgrader, registrar, transportMana
     dialStrongestFirst(node, upgrader)
     guardEncrypters(node, upgrader)
     steerDials(node, upgrader)
-    guardUpgrades(node, upgrader, new Tunnels(node, upgrader, registrar, events))
+    guardUpgrades(node, upgrader, Tunnels.attach(node, upgrader))
   })
   patch(registrar, part => { countBytes(node, part) })
   patch(transportManager, part => {

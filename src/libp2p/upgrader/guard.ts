@@ -71,7 +71,7 @@ function guardOf (node: NodeSecurity, protocol: string, encrypter: ConnectionEnc
 }
 
 /** Starts an attempt with each upgrade, since only there is the transport's address sure to be known. */
-export function guardUpgrades (node: NodeSecurity, upgrader: Upgrader, tunnels: Tunnels): void {
+export function guardUpgrades (node: NodeSecurity, upgrader: Upgrader, tunnels: Tunnels | undefined): void {
   const methods = upgrader as unknown as Record<'upgradeInbound' | 'upgradeOutbound', Upgrade>
 
   for (const method of ['upgradeInbound', 'upgradeOutbound'] as const) {
@@ -82,13 +82,13 @@ export function guardUpgrades (node: NodeSecurity, upgrader: Upgrader, tunnels: 
       const attempt = createAttempt(direction, connection)
 
       attempt.transport = connection
-      tunnels.advertise()
+      tunnels?.advertise()
 
       // WebRTC, WebTransport and QUIC reach an encrypter only through a tunnel.
       if (options?.skipEncryption === true) {
         attempt.peerId = options.remotePeer
 
-        const throughTunnel = await tunnels.optionsFor(attempt, options)
+        const throughTunnel = await tunnels?.optionsFor(attempt, options)
 
         if (throughTunnel != null) {
           return upgrade(connection, passOn(attempt, connection, throughTunnel))

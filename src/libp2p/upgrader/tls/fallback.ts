@@ -11,13 +11,7 @@ import type { Upgrader } from '@libp2p/interface'
 export async function canDoWithoutTls ({ node, encrypters, attempt, signal }: Dial): Promise<boolean> {
   const fallback = encrypters.at(encrypters.findIndex(({ protocol }) => protocol === TLS_PROTOCOL) + 1)
 
-  if (attempt.unusableCertificate !== true || fallback == null) {
-    return false
-  }
-
-  const refusals = await Promise.all(node.policies.map(async policy => policy.wouldRefuse(foresee(attempt, fallback), signal)))
-
-  return !refusals.includes(true)
+  return attempt.unusableCertificate === true && fallback != null && !await node.wouldRefuse(foresee(attempt, fallback), signal)
 }
 
 /** The node's own list keeps TLS, and the binding signs that. So a peer that binds, and has TLS, sees a downgrade. */

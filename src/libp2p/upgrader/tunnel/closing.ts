@@ -1,10 +1,15 @@
 import { raceSignal } from 'race-signal'
+import { attemptOfConnection } from '../../attempt.ts'
 import { withDeadline } from '../../deadline.ts'
 import { endTurnBefore } from '../../stream/layers.ts'
-import type { AbortOptions, MessageStream, MultiaddrConnection, Stream } from '@libp2p/interface'
+import type { NodeSecurity } from '../../node-security.ts'
+import type { AbortOptions, MessageStream, MultiaddrConnection, Startable, Stream } from '@libp2p/interface'
 
 /** As long as a native WebRTC stream waits to hear that its last bytes have arrived. */
 const LINGER_MS = 10_000
+
+/** libp2p's default for closing a connection. */
+const STOP_MS = 1000
 
 /** libp2p's `close` marks a connection as closing, and then has the transport do it with this. */
 type Outer = MultiaddrConnection & { sendClose(options?: AbortOptions): Promise<void> }
@@ -69,8 +74,23 @@ export function endTogether ({ outer, stream, inner, isAcknowledged }: Layers): 
   }
 }
 
+/** A WebRTC Direct listener that stops drops what is in flight. libp2p closes the connections meanwhile, and the tunnels get its time for that. */
+export function closeBeforeStop ({ connections }: NodeSecurity, transportManager: Startable): void {
+  const { stop } = transportManager
+
+  transportManager.stop = async () => {
+    const tunnels = [...connections.open].filter(connection => attemptOfConnection(connection).tunnelProtocols != null)
+
+    if (tunnels.length > 0) {
+      await withDeadline(STOP_MS, async () => Promise.all(tunnels.map(whenClosed))).catch(() => {})
+    }
+
+    await stop.call(transportManager)
+  }
+}
+
 /** Resolves to the error, if there was one. */
-export async function whenClosed (stream: MessageStream): Promise<Error | undefined> {
+export async function whenClosed (stream: Pick<MessageStream, 'timeline' | 'addEventListener'>): Promise<Error | undefined> {
   if (stream.timeline.close == null) {
     return new Promise(resolve => { stream.addEventListener('close', ({ error }) => { resolve(error) }) })
   }

@@ -2,21 +2,18 @@
 import { findAttempt } from '../../attempt.ts'
 import { TUNNEL_PROTOCOL } from '../../protocols.ts'
 import { STRENGTH, strengthOf } from '../dial-order.ts'
+import { closeBeforeStop } from './closing.ts'
+import { explainFailedDials } from './failed-dials.ts'
 import { discard } from './native-streams.ts'
 import { WEBRTC_MUXER, upgradeThroughTunnel } from './upgrade.ts'
 import type { Encrypted } from './upgrade.ts'
 import type { Attempt } from '../../attempt.ts'
 import type { NodeSecurity } from '../../node-security.ts'
+import type { Dialer } from '../redials.ts'
 import type {
-  Connection, ConnectionEncrypter, Libp2pEvents, MessageStream, MultiaddrConnection, PeerId, SecureConnectionOptions, StreamHandler,
+  Connection, ConnectionEncrypter, Libp2pEvents, MessageStream, MultiaddrConnection, PeerId, SecureConnectionOptions, Startable, StreamHandler,
   StreamMuxerFactory, TypedEventTarget, Upgrader
 } from '@libp2p/interface'
-
-/** The part of libp2p's registrar whose protocols identify tells to peers. */
-export interface ProtocolRegistry {
-  getProtocols(): string[]
-  handle(protocol: string, handler: StreamHandler, options: { force: boolean }): Promise<void>
-}
 
 /** What a transport gives the upgrader. */
 export interface UpgradeOptions extends SecureConnectionOptions {
@@ -30,57 +27,73 @@ export interface UpgradeOptions extends SecureConnectionOptions {
 
 type Encrypt = (this: Upgrader, stream: MessageStream, options: UpgradeOptions) => Promise<Encrypted>
 
+/** The private parts of libp2p's upgrader. Its components are all there, even if a program gives an encrypter only some. */
+interface PrivateUpgrader extends Upgrader {
+  _encryptInbound: Encrypt
+  _encryptOutbound: Encrypt
+  components: {
+    events: TypedEventTarget<Libp2pEvents>
+    transportManager: Dialer & Startable
+    registrar: {
+      getProtocols(): string[]
+      handle(protocol: string, handler: StreamHandler, options: { force: boolean }): Promise<void>
+    }
+  }
+}
+
 const NATIVE = Symbol('native')
 const SIGNALING_PROTOCOL = '/webrtc-signaling/0.0.1'
 
 export class Tunnels {
   readonly #node: NodeSecurity
-  readonly #upgrader: Upgrader
-  readonly #registrar: ProtocolRegistry | undefined
-  readonly #isAttached: boolean
+  readonly #upgrader: PrivateUpgrader
   /** Those on which identify has listed WebRTC and not the tunnel. */
   readonly #lacking = new WeakSet<Connection>()
   #isAdvertised = false
 
-  /** There are no tunnels where libp2p lacks the private methods, or doesn't let them be replaced. */
-  constructor (node: NodeSecurity, upgrader: Upgrader, registrar?: ProtocolRegistry, events?: TypedEventTarget<Libp2pEvents>) {
-    this.#node = node
-    this.#upgrader = upgrader
-    this.#registrar = registrar
-    this.#isAttached = this.#wrap('_encryptInbound') && this.#wrap('_encryptOutbound')
+  /** There are no tunnels where libp2p lacks the private parts, or doesn't let them be replaced. */
+  static attach (node: NodeSecurity, upgrader: Upgrader & Partial<PrivateUpgrader>): Tunnels | undefined {
+    const tunnels = new Tunnels(node, upgrader as PrivateUpgrader)
 
-    events?.addEventListener('peer:identify', ({ detail: { connection, protocols } }) => {
+    if (upgrader.components == null || !tunnels.#wrap('_encryptInbound') || !tunnels.#wrap('_encryptOutbound')) {
+      return undefined
+    }
+
+    const { events, transportManager } = upgrader.components
+
+    events.addEventListener('peer:identify', ({ detail: { connection, protocols } }) => {
       if (protocols.includes(SIGNALING_PROTOCOL) && !protocols.includes(TUNNEL_PROTOCOL)) {
-        this.#lacking.add(connection)
+        tunnels.#lacking.add(connection)
       }
     })
+    explainFailedDials(node, transportManager, attempt => tunnels.#isRuledOut(attempt))
+    closeBeforeStop(node, transportManager)
+
+    return tunnels
+  }
+
+  private constructor (node: NodeSecurity, upgrader: PrivateUpgrader) {
+    this.#node = node
+    this.#upgrader = upgrader
   }
 
   /** A node with WebRTC lists the tunnel before its first connection, since peers that don't find it there won't try it. */
   advertise (): void {
-    if (this.#isAdvertised || this.#registrar?.getProtocols().includes(SIGNALING_PROTOCOL) !== true || this.#hybrids().size === 0) {
-      return
+    const { registrar } = this.#upgrader.components
+
+    if (!this.#isAdvertised && registrar.getProtocols().includes(SIGNALING_PROTOCOL) && this.#hybrids().size > 0) {
+      this.#isAdvertised = true
+
+      // A connection that runs handlers is open, and too late for a tunnel.
+      registrar.handle(TUNNEL_PROTOCOL, discard, { force: true }).catch(() => { this.#isAdvertised = false })
     }
-
-    this.#isAdvertised = true
-    this.#registrar.handle(TUNNEL_PROTOCOL, discard, { force: true }).catch(() => { this.#isAdvertised = false })
-  }
-
-  /** Whether a connection with this peer at this address is sure not to be tunnelled. */
-  isRuledOut ({ peerId, remoteAddr }: Pick<Attempt, 'peerId' | 'remoteAddr'>): boolean {
-    // Having met on /noise proves nothing, since the relay may have stripped the hybrid's offer. What identify said there does.
-    const signaledOver = String(remoteAddr).includes('/webrtc/')
-      ? [...this.#node.connections.open].findLast(({ remotePeer }) => remotePeer.equals(peerId))
-      : undefined
-
-    return this.#hybrids().size === 0 || (signaledOver != null && this.#lacking.has(signaledOver))
   }
 
   /** The options that make libp2p's upgrade try the tunnel, or `undefined` if the connection stays native. */
   async optionsFor (attempt: Attempt, options: UpgradeOptions): Promise<UpgradeOptions | undefined> {
     const { muxerFactory, remotePeer, signal } = options
 
-    if (muxerFactory == null || remotePeer == null || this.isRuledOut(attempt)) {
+    if (muxerFactory == null || remotePeer == null || this.#isRuledOut(attempt)) {
       return undefined
     }
 
@@ -90,26 +103,35 @@ export class Tunnels {
     }
   }
 
+  /** Whether this node has no tunnel, or the peer has said that it has none. */
+  #isRuledOut ({ peerId, remoteAddr }: Attempt): boolean {
+    // Having met on /noise proves nothing, since the relay may have stripped the hybrid's offer. What identify said there does.
+    const signaledOver = String(remoteAddr).includes('/webrtc/')
+      ? [...this.#node.connections.open].findLast(({ remotePeer }) => remotePeer.equals(peerId))
+      : undefined
+
+    return this.#hybrids().size === 0 || (signaledOver != null && this.#lacking.has(signaledOver))
+  }
+
   /** The entries of libp2p's list that can run in a tunnel. */
   #hybrids (): Map<string, ConnectionEncrypter> {
     const encrypters = this.#node.encrypters(this.#upgrader)
-    const isOn = this.#isAttached && this.#upgrader.getStreamMuxers().size > 0 && encrypters.every(({ own }) => own?.tunnel !== false)
+    const isOn = this.#upgrader.getStreamMuxers().size > 0 && encrypters.every(({ own }) => own?.tunnel !== false)
     const entries = isOn ? [...this.#upgrader.getConnectionEncrypters()] : []
 
     return new Map(entries.filter((_, i) => strengthOf(encrypters[i]) === STRENGTH.hybrid))
   }
 
-  #wrap (method: string): boolean {
+  #wrap (method: '_encryptInbound' | '_encryptOutbound'): boolean {
     const upgrader = this.#upgrader
-    const original: Encrypt | undefined = Reflect.get(upgrader, method)
+    const original = upgrader[method]
 
     const encrypt: Encrypt = async (stream, { [NATIVE]: native, ...options } = {}) => {
       if (native == null) {
-        return (original as Encrypt).call(upgrader, stream, options)
+        return original.call(upgrader, stream, options)
       }
 
       const hybrids = this.#hybrids()
-      const withHybridsAlone = Object.create(upgrader, { connectionEncrypters: { value: hybrids } })
 
       return upgradeThroughTunnel({
         node: this.#node,
@@ -119,7 +141,7 @@ export class Tunnels {
         encrypters: this.#node.encrypters(upgrader),
         hybrids,
         options: { ...options, remotePeer: native.remotePeer },
-        encryptInbound: (original as Encrypt).bind(withHybridsAlone)
+        encryptInbound: original.bind(Object.create(upgrader, { connectionEncrypters: { value: hybrids } }))
       })
     }
 

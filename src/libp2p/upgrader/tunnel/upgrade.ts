@@ -45,7 +45,7 @@ export async function upgradeThroughTunnel (upgrade: TunnelUpgrade): Promise<Enc
   const { node, attempt, outer, muxerFactory, options: { remotePeer, signal } } = upgrade
   const native = new NativeStreams(muxerFactory, outer)
 
-  attempt.protocols = [...upgrade.hybrids.keys()]
+  attempt.tunnelProtocols = [...upgrade.hybrids.keys()]
 
   try {
     const opening = attempt.direction === 'inbound' ? accept(upgrade, native) : dial(upgrade, native)
@@ -53,6 +53,7 @@ export async function upgradeThroughTunnel (upgrade: TunnelUpgrade): Promise<Enc
 
     if (tunnel == null) {
       attempt.stage = 'secured'
+      attempt.tunnelProtocols = undefined
       await node.admit(attempt, signal)
 
       return { connection: outer, remotePeer, protocol: attempt.protocol, streamMuxer: native.handOver() }
