@@ -109,6 +109,9 @@ export class NodeSecurity {
 
   /** The ids of the encrypters as the program gave them, before they were put in dial order. */
   orderAsListed: string[] | undefined
+
+  /** Set once libp2p is patched for them. */
+  tunnels: { isRuledOut(attempt: Attempt): boolean } | undefined
   readonly #own = new Map<string, OwnEncrypter>()
   #tlsAtBest: KeyExchange | undefined
 

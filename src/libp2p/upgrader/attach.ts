@@ -21,6 +21,7 @@
 //   stream/encrypted-stream.ts  With that file, gives the private socket of a TCP connection to framing/socket-memory.ts.
 //   stream/abort-stream.ts      Closes the WebSocket beneath a raw stream.
 //   attempt.ts                  Reads the private maConn of a Connection.
+//   policy/doomed-dials.ts      Wraps the transport manager's dial.
 //   probe/dial.ts               Wraps send on the connections that the probe opens.
 import { endTurnBefore } from '../stream/layers.ts'
 import { countBytes } from './count-bytes.ts'

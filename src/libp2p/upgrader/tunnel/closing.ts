@@ -1,68 +1,79 @@
 import { raceSignal } from 'race-signal'
-import { attemptOfConnection } from '../../attempt.ts'
 import { withDeadline } from '../../deadline.ts'
 import { endTurnBefore } from '../../stream/layers.ts'
-import type { NodeSecurity } from '../../node-security.ts'
-import type { AbortOptions, MessageStream, MultiaddrConnection, Startable, Stream } from '@libp2p/interface'
+import type { AbortOptions, MessageStream, MultiaddrConnection, Startable, Stream, StreamMuxer } from '@libp2p/interface'
+
+export const WEBRTC_MUXER = '/webrtc'
 
 /** As long as a native WebRTC stream waits to hear that its last bytes have arrived. */
 const LINGER_MS = 10_000
 
 /** libp2p's default for closing a connection. */
-const STOP_MS = 1000
+const CLOSE_MS = 1000
 
-/** libp2p's `close` marks a connection as closing, and then has the transport do it with this. */
-type Outer = MultiaddrConnection & { sendClose(options?: AbortOptions): Promise<void> }
+/** Short of the 10 seconds after which a container is killed, since a peer that is gone takes all of it. */
+const STOP_MS = 3000
+
+/** libp2p's `close` and `abort` change a connection's status, and have the transport do the rest with these. */
+interface Outer extends MultiaddrConnection {
+  sendClose(options?: AbortOptions): Promise<void>
+  sendReset(): void
+}
 
 export interface Layers {
   /** The transport's connection, which is the one that libp2p closes and watches. */
   outer: MultiaddrConnection
 
-  /** The stream of it that carries the tunnel. */
+  /** The transport's muxer, and the stream of it that carries the tunnel. */
+  muxer: StreamMuxer
   stream: Stream
 
   /** The decrypted tunnel, beneath the node's muxer. */
   inner: MessageStream
-
-  /** Whether the stream's `close` waits until the peer has all of it. WebRTC's does. */
-  isAcknowledged: boolean
 }
 
-/** Makes the end of either layer end the other. Closing the outer one drops what is in flight, so the stream is closed first. */
-export function endTogether ({ outer, stream, inner, isAcknowledged }: Layers): void {
-  const { close, sendClose } = outer as Outer
+/**
+ * Makes the end of either layer end the other, and resolves when both have ended.
+ *
+ * Closing the outer layer drops what is in flight, so the stream is closed first. libp2p aborts a connection that is slow
+ * to close. The delivery then goes on out of its sight, as it does in the kernel for a TCP socket.
+ */
+export async function endTogether ({ outer: connection, muxer, stream, inner }: Layers): Promise<void> {
+  const outer = connection as Outer
+  const { sendClose } = outer
   const outerClosed = whenClosed(outer)
   const streamClosed = whenClosed(stream)
+  let lingering: Promise<void> | undefined
 
   async function closeStream (signal: AbortSignal): Promise<void> {
-    // The end that answers a close can't tell when its last bytes have arrived, but the other end can.
-    const peerClosesOuter = !isAcknowledged && stream.remoteWriteStatus === 'closed'
+    // Only WebRTC acknowledges the end of a stream. Elsewhere, the end that closed first knows when both have everything.
+    const peerClosesOuter = muxer.protocol !== WEBRTC_MUXER && stream.remoteWriteStatus === 'closed'
 
-    // The muxer has closed, but still acknowledges what it reads. If that threw, it would abort us.
+    // The node's muxer has closed, but still acknowledges what it reads. If that threw, it would abort the stream.
     inner.send = () => true
+    outer.sendReset = () => {}
+    muxer.streams.length = 0
     stream.close({ signal }).catch(() => {})
 
     await (peerClosesOuter ? outerClosed : streamClosed)
   }
 
+  async function linger (): Promise<void> {
+    await withDeadline(LINGER_MS, closeStream).catch(err => { stream.abort(err) })
+    await sendClose.call(outer)
+  }
+
   function onStreamEnd (error?: Error): void {
     if (error == null) {
-      void outer.close()
+      outer.close().catch(() => {})
     } else {
       outer.abort(error)
     }
   }
 
-  (outer as Outer).sendClose = async () => {
-    await withDeadline(LINGER_MS, closeStream)
-    await sendClose.call(outer)
-  }
-
-  // When the caller's time is up the delivery goes on, as it does on a TCP socket. A rejection would make libp2p abort it.
-  outer.close = async options => {
-    const closing = close.call(outer).catch(err => { outer.abort(err) })
-
-    await raceSignal(closing, options?.signal).catch(() => {})
+  outer.sendClose = async options => {
+    lingering = linger().catch(() => {})
+    await raceSignal(lingering, options?.signal ?? AbortSignal.timeout(CLOSE_MS)).catch(() => {})
   }
 
   endTurnBefore(outer, 'abort')
@@ -72,17 +83,21 @@ export function endTogether ({ outer, stream, inner, isAcknowledged }: Layers): 
   if (stream.remoteWriteStatus === 'closed') {
     onStreamEnd()
   }
+
+  await outerClosed
+
+  // The application's streams don't wait for the delivery.
+  inner.safeDispatchEvent('close')
+  await lingering
 }
 
-/** A WebRTC Direct listener that stops drops what is in flight. libp2p closes the connections meanwhile, and the tunnels get its time for that. */
-export function closeBeforeStop ({ connections }: NodeSecurity, transportManager: Startable): void {
+/** A WebRTC listener that stops closes its connections at once. libp2p is closing them too, so the tunnels get time to end. */
+export function waitBeforeStop (transportManager: Startable, endings: Set<Promise<void>>): void {
   const { stop } = transportManager
 
   transportManager.stop = async () => {
-    const tunnels = [...connections.open].filter(connection => attemptOfConnection(connection).tunnelProtocols != null)
-
-    if (tunnels.length > 0) {
-      await withDeadline(STOP_MS, async () => Promise.all(tunnels.map(whenClosed))).catch(() => {})
+    if (endings.size > 0) {
+      await withDeadline(STOP_MS, async () => Promise.all(endings)).catch(() => {})
     }
 
     await stop.call(transportManager)
@@ -90,7 +105,7 @@ export function closeBeforeStop ({ connections }: NodeSecurity, transportManager
 }
 
 /** Resolves to the error, if there was one. */
-export async function whenClosed (stream: Pick<MessageStream, 'timeline' | 'addEventListener'>): Promise<Error | undefined> {
+export async function whenClosed (stream: MessageStream): Promise<Error | undefined> {
   if (stream.timeline.close == null) {
     return new Promise(resolve => { stream.addEventListener('close', ({ error }) => { resolve(error) }) })
   }

@@ -9,7 +9,7 @@ const MAX_HELD_STREAMS = 256
 export class NativeStreams {
   /** Sees each stream that the peer opens. */
   onStream: ((stream: NativeStream) => void) | undefined
-  readonly #muxer: StreamMuxer
+  readonly muxer: StreamMuxer
   /** The peer's streams. */
   readonly #held = new Set<Stream>()
   /** The streams of the negotiation, which are of no use once it has ended. */
@@ -17,12 +17,12 @@ export class NativeStreams {
   #room = MAX_HELD_STREAMS
 
   constructor (factory: StreamMuxerFactory, outer: MultiaddrConnection) {
-    this.#muxer = factory.createStreamMuxer(outer)
-    this.#muxer.addEventListener('stream', this)
+    this.muxer = factory.createStreamMuxer(outer)
+    this.muxer.addEventListener('stream', this)
   }
 
   async open (): Promise<NativeStream> {
-    const stream = await this.#muxer.createStream()
+    const stream = await this.muxer.createStream()
 
     this.take(stream)
 
@@ -54,7 +54,7 @@ export class NativeStreams {
 
   /** For a native connection. It gets the held streams once it listens, which is after the gaters have had their say. */
   handOver (): StreamMuxerFactory {
-    const muxer = this.#muxer
+    const { muxer } = this
     const { addEventListener } = muxer
 
     empty(this.#ours, discard)

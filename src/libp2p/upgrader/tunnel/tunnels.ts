@@ -1,11 +1,11 @@
 // Which connections of a transport with its own encryption try the tunnel.
+import { UnexpectedEndError } from '../../../errors.ts'
 import { findAttempt } from '../../attempt.ts'
 import { TUNNEL_PROTOCOL } from '../../protocols.ts'
 import { STRENGTH, strengthOf } from '../dial-order.ts'
-import { closeBeforeStop } from './closing.ts'
-import { explainFailedDials } from './failed-dials.ts'
+import { WEBRTC_MUXER, waitBeforeStop } from './closing.ts'
 import { discard } from './native-streams.ts'
-import { WEBRTC_MUXER, upgradeThroughTunnel } from './upgrade.ts'
+import { upgradeThroughTunnel } from './upgrade.ts'
 import type { Encrypted } from './upgrade.ts'
 import type { Attempt } from '../../attempt.ts'
 import type { NodeSecurity } from '../../node-security.ts'
@@ -49,6 +49,8 @@ export class Tunnels {
   readonly #upgrader: PrivateUpgrader
   /** Those on which identify has listed WebRTC and not the tunnel. */
   readonly #lacking = new WeakSet<Connection>()
+  /** One for each tunnel that is open, or still delivers. */
+  readonly #endings = new Set<Promise<void>>()
   #isAdvertised = false
 
   /** There are no tunnels where libp2p lacks the private parts, or doesn't let them be replaced. */
@@ -66,8 +68,9 @@ export class Tunnels {
         tunnels.#lacking.add(connection)
       }
     })
-    explainFailedDials(node, transportManager, attempt => tunnels.#isRuledOut(attempt))
-    closeBeforeStop(node, transportManager)
+    explainCutDials(transportManager)
+    waitBeforeStop(transportManager, tunnels.#endings)
+    node.tunnels = tunnels
 
     return tunnels
   }
@@ -93,7 +96,7 @@ export class Tunnels {
   async optionsFor (attempt: Attempt, options: UpgradeOptions): Promise<UpgradeOptions | undefined> {
     const { muxerFactory, remotePeer, signal } = options
 
-    if (muxerFactory == null || remotePeer == null || this.#isRuledOut(attempt)) {
+    if (muxerFactory == null || remotePeer == null || this.isRuledOut(attempt)) {
       return undefined
     }
 
@@ -104,7 +107,7 @@ export class Tunnels {
   }
 
   /** Whether this node has no tunnel, or the peer has said that it has none. */
-  #isRuledOut ({ peerId, remoteAddr }: Attempt): boolean {
+  isRuledOut ({ peerId, remoteAddr }: Attempt): boolean {
     // Having met on /noise proves nothing, since the relay may have stripped the hybrid's offer. What identify said there does.
     const signaledOver = String(remoteAddr).includes('/webrtc/')
       ? [...this.#node.connections.open].findLast(({ remotePeer }) => remotePeer.equals(peerId))
@@ -141,10 +144,23 @@ export class Tunnels {
         encrypters: this.#node.encrypters(upgrader),
         hybrids,
         options: { ...options, remotePeer: native.remotePeer },
-        encryptInbound: original.bind(Object.create(upgrader, { connectionEncrypters: { value: hybrids } }))
+        encryptInbound: original.bind(Object.create(upgrader, { connectionEncrypters: { value: hybrids } })),
+        onOpen: ending => {
+          this.#endings.add(ending)
+          void ending.then(() => this.#endings.delete(ending))
+        }
       })
     }
 
     return original != null && Reflect.set(upgrader, method, encrypt)
   }
+}
+
+/** `@libp2p/webrtc` rejects with a bare `RTCErrorEvent` if the listener closes before the dial has reached the upgrader. */
+function explainCutDials (dialer: Dialer): void {
+  const dial = dialer.dial.bind(dialer)
+
+  dialer.dial = async (...args) => dial(...args).catch(cause => {
+    throw cause instanceof Event ? new UnexpectedEndError('the peer hung up while WebRTC was set up, perhaps by its policy', { cause }) : cause
+  })
 }

@@ -34,11 +34,12 @@ export interface TunnelUpgrade {
 
   /** libp2p's own negotiation and handshake as a listener, with the hybrids alone. */
   encryptInbound(stream: MessageStream, options: SecureConnectionOptions): Promise<Encrypted>
+
+  /** Is told of the tunnel, with a promise of its end. */
+  onOpen(ending: Promise<void>): void
 }
 
 type Tunnel = [Stream, Encrypted]
-
-export const WEBRTC_MUXER = '/webrtc'
 
 /** Gives the tunnel, or the native connection if the peer has declined and the policy allows it. Any failure aborts the connection. */
 export async function upgradeThroughTunnel (upgrade: TunnelUpgrade): Promise<Encrypted> {
@@ -67,7 +68,7 @@ export async function upgradeThroughTunnel (upgrade: TunnelUpgrade): Promise<Enc
     }
 
     native.keepOnly(stream)
-    endTogether({ outer, stream, inner: encrypted.connection, isAcknowledged: muxerFactory.protocol === WEBRTC_MUXER })
+    upgrade.onOpen(endTogether({ outer, muxer: native.muxer, stream, inner: encrypted.connection }))
 
     return encrypted
   } catch (cause) {

@@ -1,0 +1,62 @@
+// A listener whose policy refuses WebRTC can close it before the dial has reached the upgrader, and `@libp2p/webrtc` then
+// waits for its time-out. So a dial that this node's policy is sure to refuse is refused as soon as that is known.
+import { peerIdFromString } from '@libp2p/peer-id'
+import { createAttempt } from '../attempt.ts'
+import type { NodeSecurity } from '../node-security.ts'
+import type { Connection, Libp2pEvents, TypedEventTarget } from '@libp2p/interface'
+
+type Address = Connection['remoteAddr']
+
+/** The part of libp2p's transport manager that makes one connection to one address. */
+interface Dialer {
+  dial(address: Address, options?: { signal?: AbortSignal }): Promise<Connection>
+}
+
+const WEBRTC_PEER = /\/webrtc(?:-direct\/certhash\/[^/]+)?\/p2p\/(\w+)$/
+
+export function refuseDoomedDials (node: NodeSecurity, components: { events: TypedEventTarget<Libp2pEvents>, transportManager?: Dialer }): void {
+  const { events, transportManager: dialer } = components
+
+  // A program may give the policy only the components of its type.
+  if (dialer == null) {
+    return
+  }
+
+  const dial = dialer.dial.bind(dialer)
+
+  dialer.dial = async (remoteAddr, options) => {
+    const peer = WEBRTC_PEER.exec(String(remoteAddr))?.[1]
+
+    if (peer == null) {
+      return dial(remoteAddr, options)
+    }
+
+    const attempt = { ...createAttempt('outbound', { remoteAddr } as Connection), peerId: peerIdFromString(peer) }
+    const doomed = new AbortController()
+    const signal = AbortSignal.any(options?.signal == null ? [doomed.signal] : [doomed.signal, options.signal])
+
+    async function check (): Promise<void> {
+      if (node.tunnels?.isRuledOut(attempt) !== false && await node.wouldRefuse(attempt)) {
+        doomed.abort()
+      }
+    }
+
+    // By then the relayed connection has marked the peer, and has shown whether it has the tunnel.
+    events.addEventListener('peer:identify', check)
+
+    try {
+      await check()
+      doomed.signal.throwIfAborted()
+
+      return await dial(remoteAddr, { ...options, signal })
+    } catch (err) {
+      if (doomed.signal.aborted && (err as Error).name !== 'PostQuantumRequiredError') {
+        await node.admit(attempt, options?.signal)
+      }
+
+      throw err
+    } finally {
+      events.removeEventListener('peer:identify', check)
+    }
+  }
+}
