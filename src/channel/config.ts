@@ -1,6 +1,6 @@
-import { InvalidConfigError, NoiseError, inContext } from '../errors.ts'
+import { InvalidConfigError } from '../errors.ts'
 import { EMPTY, describeBytes, isBytes } from '../noise/bytes.ts'
-import { checkKeys } from '../noise/handshake-init.ts'
+import { checkAs, checkKeys } from '../noise/handshake-init.ts'
 import { checkOptions } from '../noise/known-options.ts'
 import { ROLES, hasDhKeys, hasKemKeys, hasToken, isOneWay, peerOf, requiredKeys, sends } from '../noise/patterns/pattern.ts'
 import { checkSuite } from '../noise/suite.ts'
@@ -68,14 +68,12 @@ export function checkInit (init: ChannelInit, role: Role): void {
 
     names.add(protocol.suite.name)
 
-    try {
+    checkAs(protocol.suite, role, () => {
       checkOptions('channelProtocol', protocol)
       checkPattern(protocol.suite.pattern)
       checkKeys(protocol.suite, role, protocol)
       checkVerifier(protocol, role)
-    } catch (err) {
-      throw err instanceof NoiseError ? inContext(err, `${protocol.suite.name} ${role}`) : err
-    }
+    })
   }
 }
 

@@ -1,7 +1,10 @@
 import { AuthenticationError, reasonOf } from '../errors.ts'
 import { runHandshake } from '../framing/run-handshake.ts'
 import { isBytes } from '../noise/bytes.ts'
+import { checkInit } from '../noise/handshake-init.ts'
 import { HandshakeState } from '../noise/handshake-state.ts'
+import { Keys } from '../noise/keys.ts'
+import { Psks } from '../noise/psks.ts'
 import type { ChannelProtocol } from './config.ts'
 import type { Wire } from '../framing/wire.ts'
 import type { Role } from '../noise/patterns/pattern.ts'
@@ -29,9 +32,11 @@ export interface HandshakeOptions {
 /** Runs the handshake, the check of the peer's key and the key confirmation. A failure wipes every secret. */
 export async function shakeHands (wire: Wire, protocol: ChannelProtocol, { role, prologue, onStep }: HandshakeOptions): Promise<Session> {
   const { suite, staticKeyPair, remoteStaticKey, psks } = protocol
-  const handshake = new HandshakeState(suite, {
-    role, prologue, staticKeyPair, remoteStaticKey, psks, choosePsk: protocol.choosePsk && choosePsk
-  })
+  const init = { role, prologue, staticKeyPair, remoteStaticKey, psks, choosePsk: protocol.choosePsk && choosePsk }
+
+  checkInit(suite, init, false)
+
+  const handshake = new HandshakeState(suite, role, prologue, new Keys(suite, init, new Psks(init)))
   const chosenPsks: Uint8Array[] = []
   // A key that was known in advance needs no verifying.
   let verified = remoteStaticKey != null

@@ -41,7 +41,7 @@ export async function runHandshake (wire: Wire, state: HandshakeState, party: Pa
   try {
     return await wire.whileOpen(async () => {
       await exchangeMessages(wire, state, party)
-      transport = state.split() as SplitKeys
+      transport = state.split()
 
       if (party.confirmsKeys) {
         await confirmKeys(wire, state, transport, party)
@@ -94,6 +94,6 @@ async function confirmKeys (wire: Wire, { role, suite }: HandshakeState, transpo
   if (senderOf(suite.messageLengths.length - 1) === role) {
     transport.decrypt(await wire.read({ least: TAG_LENGTH, most: TAG_LENGTH, ifMissing: party.ifMissing }))
   } else {
-    await wire.write(toFrame(transport.encrypt(EMPTY)))
+    await wire.write(toFrame(transport.encryptInto(EMPTY, new Uint8Array(TAG_LENGTH))))
   }
 }

@@ -1,11 +1,12 @@
 import { NoiseError, inContext, refuseIf } from '../errors.ts'
 import { describeBytes, isBytes } from './bytes.ts'
-import { PSK_LENGTH, isValidKey } from './keys.ts'
+import { isValidKey } from './keys.ts'
 import { checkOptions } from './known-options.ts'
-import { ROLES, hasDhKeys, hasKemKeys, hasToken, peerOf, senderOf } from './patterns/pattern.ts'
-import { layoutOf } from './suite.ts'
+import { ROLES, hasDhKeys, hasKemKeys, hasToken, peerOf, requiredKeys, senderOf } from './patterns/pattern.ts'
+import { PSK_LENGTH } from './psks.ts'
 import type { HandshakeKeysInit } from './keys.ts'
 import type { Pattern, Role } from './patterns/pattern.ts'
+import type { KeyPair } from './primitives.ts'
 import type { Suite } from './suite.ts'
 import type { TraceEvent } from './trace.ts'
 
@@ -36,7 +37,7 @@ export interface HandshakeInit extends HandshakeKeysInit {
 export function checkInit (suite: Suite, init: HandshakeInit, isFallback: boolean): void {
   const { pattern, pattern: { preMessages }, kem } = suite
 
-  try {
+  checkAs(suite, init?.role, () => {
     checkOptions('handshake', init)
     refuseIf(!ROLES.includes(init?.role), 'role must be "initiator" or "responder"')
     refuseIf(init.prologue != null && !isBytes(init.prologue), `prologue is ${describeBytes(init.prologue)}`)
@@ -50,8 +51,15 @@ export function checkInit (suite: Suite, init: HandshakeInit, isFallback: boolea
       'allowFallback needs a classical interactive pattern that starts with "e"'
     )
     checkKeys(suite, init.role, init)
+  })
+}
+
+/** Runs `check`, and names the protocol and the role in its error. */
+export function checkAs (suite: Suite, role: Role, check: () => void): void {
+  try {
+    check()
   } catch (err) {
-    throw err instanceof NoiseError ? inContext(err, `${suite.name} ${init?.role}`) : err
+    throw err instanceof NoiseError ? inContext(err, `${suite.name} ${role}`) : err
   }
 }
 
@@ -60,17 +68,13 @@ export function checkKeys (suite: Suite, role: Role, init: HandshakeKeysInit): v
   const { pattern, keyAlgorithm } = suite
   const { name, publicKeyLength } = keyAlgorithm
   const { staticKeyPair: s, remoteStaticKey: rs } = init
-  const required = layoutOf(suite).required[role]
+  const required = requiredKeys(pattern, role)
 
   if (s == null) {
     refuseIf(required.staticKeyPair, 'staticKeyPair is missing')
   } else {
     refuseIf(!required.staticKeyPair, 'staticKeyPair is surplus: this side has no static key in this pattern')
-    refuseIf(
-      !isBytes(s.publicKey, publicKeyLength) ||
-        (!('dh' in s) && hasDhKeys(pattern)) || (!('decapsulate' in s) && hasKemKeys(pattern)),
-      `staticKeyPair is not a ${name} key pair`
-    )
+    checkStaticKeyPair(suite, s)
   }
 
   if (rs == null) {
@@ -86,6 +90,14 @@ export function checkKeys (suite: Suite, role: Role, init: HandshakeKeysInit): v
   }
 
   checkPsks(init, required.psks, init.choosePsk == null ? required.psks : psksBeforeRemoteKey(pattern, role))
+}
+
+export function checkStaticKeyPair ({ pattern, keyAlgorithm }: Suite, s: KeyPair): void {
+  refuseIf(
+    !isBytes(s.publicKey, keyAlgorithm.publicKeyLength) ||
+      (!('dh' in s) && hasDhKeys(pattern)) || (!('decapsulate' in s) && hasKemKeys(pattern)),
+    `staticKeyPair is not a ${keyAlgorithm.name} key pair`
+  )
 }
 
 /** `count` of the pattern's `all` must be given in advance. */

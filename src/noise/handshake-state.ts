@@ -1,104 +1,95 @@
-import { InvalidUsageError, MalformedMessageError, NoiseError, inContext, refuseIf } from '../errors.ts'
+import { InvalidUsageError, MalformedMessageError, NoiseError, inContext } from '../errors.ts'
 import { EMPTY, concat, cut, describeBytes, isBytes, unshared } from './bytes.ts'
 import { MAX_MESSAGE_LENGTH } from './cipher-state.ts'
-import { checkInit } from './handshake-init.ts'
-import { Keys, isValidKey } from './keys.ts'
-import { isOneWay, peerOf, requiredKeys, senderOf } from './patterns/pattern.ts'
+import { senderOf } from './patterns/pattern.ts'
 import { mixPreMessage, readTokens, writeTokens } from './process-tokens.ts'
-import { checkSuite, layoutOf } from './suite.ts'
+import { layoutOf } from './suite.ts'
 import { SymmetricState } from './symmetric-state.ts'
-import { messageTrace, tokenTraces } from './trace.ts'
 import { SplitKeys } from './transport-state.ts'
-import type { HandshakeInit } from './handshake-init.ts'
+import type { Keys } from './keys.ts'
 import type { Layout, Step } from './layout.ts'
 import type { Role } from './patterns/pattern.ts'
 import type { Awaitable, KeyPair } from './primitives.ts'
 import type { Side } from './process-tokens.ts'
 import type { Suite } from './suite.ts'
-import type { TracePosition } from './trace.ts'
-import type { TransportState } from './transport-state.ts'
 
 /** A payload, or a function that makes it from the handshake hash that it will be sealed under. */
 export type Payload = Uint8Array | ((hash: Uint8Array) => Awaitable<Uint8Array>)
 
-/** The first message's ephemeral key, as its sender or its receiver holds it. No caller can make one, and so choose that key. */
-class HandOver {
-  readonly e: KeyPair | undefined
-  readonly re: Uint8Array | undefined
+/** Where the exported class joins a handshake. A hook that throws fails it. */
+export interface Hooks {
+  /** Sees a message before any of it is checked. */
+  onRead(message: Uint8Array): void
+  onToken(step: Step): void
+  onMessage(layout: Layout['messages'][0], payloadLength: number): void
 
-  constructor ({ e, re }: Partial<HandOver>) {
-    this.e = e
-    this.re = re
-  }
+  /** Gets the transport keys as soon as they exist, ahead of `split`. */
+  onSplit(keys: SplitKeys): void
+
+  /** The ephemeral key that a failure must not wipe. */
+  spared(): KeyPair | undefined
 }
 
 const DESTROYED = 'it was destroyed'
 
 /**
- * One side of a handshake (5.3). It does no I/O. Call `writeMessage` and
- * `readMessage` in turn, as `next` says, and then `split`.
+ * One side of a handshake (5.3), with keys that are known to fit its pattern. The encrypter and channels
+ * run it as it is, and a program gets it inside the class in public-handshake-state.ts.
  *
- * A call that is out of turn, overlaps another or has a bad argument changes
+ * A call that is out of turn, overlaps another or has a bad payload changes
  * nothing. Any other failure is permanent and wipes the secrets.
  */
 export class HandshakeState {
-  /** The protocol that is running. */
   readonly suite: Suite
-
-  /** This side's role. */
   readonly role: Role
-
   readonly #layout: Layout
   readonly #keys: Keys
   readonly #symmetric: SymmetricState
   readonly #side: Side
-  readonly #prologue: Uint8Array
-  readonly #trace: HandshakeInit['trace']
-  readonly #allowFallback: boolean
-  /** The message in hand, counted from 0. */
+  readonly #hooks: Hooks | undefined
   #index = 0
   #busy = false
   #failure: string | undefined
   #payloadHash: Uint8Array | undefined
-  #transport: TransportState | undefined
-  #handOver: HandOver | undefined
+  #transport: SplitKeys | undefined
 
-  /** Initialize (5.3). Refuses a missing, surplus or ill-sized key before any message. */
-  constructor (suite: Suite, init: HandshakeInit)
-  /** @internal */
-  constructor (suite: Suite, init: HandshakeInit, handOver: HandOver)
-  constructor (suite: Suite, init: HandshakeInit, handOver?: HandOver) {
-    const isFallback = handOver instanceof HandOver
-
-    this.#layout = layoutOf(suite)
-    checkInit(suite, init, isFallback)
-
+  /** Initialize (5.3). It takes over `keys`. */
+  constructor (suite: Suite, role: Role, prologue: Uint8Array, keys: Keys, hooks?: Hooks) {
     this.suite = suite
-    this.role = init.role
-    this.#prologue = new Uint8Array(init.prologue ?? EMPTY)
-    this.#trace = init.trace
-    this.#allowFallback = init.allowFallback === true
-    this.#keys = new Keys(suite, init)
+    this.role = role
+    this.#layout = layoutOf(suite)
+    this.#keys = keys
     this.#symmetric = new SymmetricState(suite)
-    this.#side = { role: this.role, keys: this.#keys, symmetric: this.#symmetric, onToken: step => { this.#finishToken(step) } }
+    this.#side = { role, keys, symmetric: this.#symmetric, onToken: step => { this.#finishToken(step) } }
+    this.#hooks = hooks
 
-    if (isFallback) {
-      this.#keys.e = handOver.e
-      this.#keys.remote.e = handOver.re
-    }
-
-    this.#symmetric.mixHash(this.#prologue)
+    this.#symmetric.mixHash(prologue)
     mixPreMessage(this.#side, 'initiator', this.#layout.preMessages.initiator)
     mixPreMessage(this.#side, 'responder', this.#layout.preMessages.responder)
   }
 
-  /** What to call now. `done` means `split`, and after `failed` there is at most `fallback`. */
+  /** The message in hand, counted from 0. */
+  get index (): number {
+    return this.#index
+  }
+
+  /** What this side does with the message in hand. */
+  get action (): 'write' | 'read' {
+    return senderOf(this.#index) === this.role ? 'write' : 'read'
+  }
+
+  /** Whether a call is in progress. */
+  get busy (): boolean {
+    return this.#busy
+  }
+
+  /** What to call now. `done` means `split`. */
   get next (): 'write' | 'read' | 'done' | 'failed' {
     if (this.#failure != null) {
       return 'failed'
     }
 
-    return this.#index === this.#layout.messages.length ? 'done' : this.#position().action
+    return this.#index === this.#layout.messages.length ? 'done' : this.action
   }
 
   /** The peer's static public key, once it is known. Whether to trust it is the caller's decision. */
@@ -137,28 +128,18 @@ export class HandshakeState {
       const message = concat(...fields, this.#symmetric.encryptAndHash(plaintext))
       this.#finishMessage(h, plaintext.length)
 
-      if (this.#allowFallback && this.#index === 1) {
-        this.#handOver = new HandOver({ e: this.#keys.e })
-      }
-
       return message
     })
   }
 
   /** ReadMessage (5.3). Takes the peer's next handshake message, and returns its payload. */
   async readMessage (message: Uint8Array): Promise<Uint8Array> {
-    if (!isBytes(message)) {
-      throw this.#misuse(`the message is ${describeBytes(message)}`)
-    }
-
     this.#checkTurn('read')
 
     return this.#exclusively(async () => {
       const { steps, fields: lengths, length } = this.#layout.messages[this.#index]
 
-      if (this.#allowFallback && this.#index === 0) {
-        this.#keepRemoteEphemeral(message)
-      }
+      this.#hooks?.onRead(message)
 
       if (message.length < length || message.length > MAX_MESSAGE_LENGTH) {
         throw new MalformedMessageError(`the message has ${message.length} bytes, and must have from ${length} to ${MAX_MESSAGE_LENGTH}`)
@@ -176,92 +157,47 @@ export class HandshakeState {
   }
 
   /** Hands over the transport keys, once. */
-  split (): TransportState {
+  split (): SplitKeys {
     this.#checkTurn('done')
 
     const transport = this.#transport
     this.#transport = undefined
 
     if (transport == null) {
-      throw this.#misuse('split() has been called already')
+      throw this.misuse('split() has been called already')
     }
 
     return transport
   }
 
-  /**
-   * Ends this handshake and starts `suite`, a `fallback` pattern, from the `e` of
-   * the first message (10.2). The roles swap. The prologue, the static key pair and
-   * the trace listener carry over unless `init` gives others.
-   *
-   * It needs `allowFallback`, and works once, between the first message and the second.
-   */
-  fallback (suite: Suite, init: Omit<HandshakeInit, 'role' | 'allowFallback'> = {}): HandshakeState {
-    checkSuite(suite)
-
-    if (this.#busy || this.#handOver == null) {
-      throw this.#misuse('fallback() needs allowFallback and a first message, and works once, before the second message is through')
-    }
-
-    refuseIf(
-      !suite.pattern.preMessages.responder.includes('e') || suite.keyAlgorithm.name !== this.suite.keyAlgorithm.name,
-      `${this.suite.name} can't fall back to ${suite.name}: it takes a fallback pattern with the same DH function`
-    )
-
-    const role = peerOf(this.role)
-    const staticKeyPair = init.staticKeyPair ?? (requiredKeys(suite.pattern, role).staticKeyPair ? this.#keys.s : undefined)
-    const prologue = init.prologue ?? this.#prologue
-    const successorInit = { ...init, role, staticKeyPair, prologue, trace: init.trace ?? this.#trace }
-    const successor = new HandshakeState(suite, successorInit, this.#handOver)
-
-    // The successor owns it now.
-    this.#keys.e = undefined
-    this.destroy()
-
-    return successor
-  }
-
   /** Wipes every secret that has not been handed over. A call in progress rejects. */
   destroy (): void {
-    this.#handOver = undefined
     this.#fail(DESTROYED)
   }
 
-  #finishToken (step: Step): void {
-    if (this.#trace != null) {
-      for (const event of tokenTraces(this.#position(), step)) {
-        this.#trace(event)
-      }
-    }
+  /** The error for a caller's mistake, which names the protocol, the role and the message. */
+  misuse (reason: string): Error {
+    return this.#inContext(new InvalidUsageError(reason))
+  }
 
+  #finishToken (step: Step): void {
+    this.#hooks?.onToken(step)
     this.#checkNotDestroyed()
   }
 
   #finishMessage (payloadHash: Uint8Array, payloadLength: number): void {
-    this.#trace?.(messageTrace(this.#position(), this.#layout.messages[this.#index], payloadLength))
+    this.#hooks?.onMessage(this.#layout.messages[this.#index], payloadLength)
     this.#checkNotDestroyed()
 
     if (this.#index === this.#layout.messages.length - 1) {
-      this.#transport = new SplitKeys(this.#symmetric.split(), this.role, isOneWay(this.suite.pattern))
+      this.#transport = new SplitKeys(this.#symmetric.split(), this.role)
+      this.#hooks?.onSplit(this.#transport)
       this.#keys.destroy()
       this.#symmetric.destroy()
     }
 
-    if (this.#index++ > 0) {
-      this.#handOver = undefined
-    }
-
+    this.#index++
     this.#payloadHash = payloadHash
-  }
-
-  /** Bob can fall back from any first message that starts with a valid key, even one that is too short for this pattern. */
-  #keepRemoteEphemeral (message: Uint8Array): void {
-    const { keyAlgorithm } = this.suite
-    const re = new Uint8Array(message.subarray(0, keyAlgorithm.publicKeyLength))
-
-    if (re.length === keyAlgorithm.publicKeyLength && isValidKey(keyAlgorithm, re)) {
-      this.#handOver = new HandOver({ re })
-    }
   }
 
   /** Runs one call, during which others are refused. Its failure ends the handshake. */
@@ -288,7 +224,7 @@ export class HandshakeState {
       this.#failure ??= reason
     }
 
-    this.#keys.destroy(this.#handOver?.e)
+    this.#keys.destroy(this.#hooks?.spared())
     this.#symmetric.destroy()
     this.#transport?.destroy()
   }
@@ -301,15 +237,15 @@ export class HandshakeState {
 
   #checkTurn (wanted: 'write' | 'read' | 'done'): void {
     if (this.#failure != null) {
-      throw this.#misuse(`the handshake can't go on: ${this.#failure}`)
+      throw this.misuse(`the handshake can't go on: ${this.#failure}`)
     }
 
     if (this.#busy) {
-      throw this.#misuse('the last call has not finished: await it first')
+      throw this.misuse('the last call has not finished: await it first')
     }
 
     if (this.next !== wanted) {
-      throw this.#misuse(`the next call must be ${this.next === 'done' ? 'split' : `${this.next}Message`}()`)
+      throw this.misuse(`the next call must be ${this.next === 'done' ? 'split' : `${this.next}Message`}()`)
     }
   }
 
@@ -317,16 +253,8 @@ export class HandshakeState {
     const most = MAX_MESSAGE_LENGTH - this.suite.messageLengths[this.#index]
 
     if (!isBytes(payload) || payload.length > most) {
-      throw this.#misuse(`the payload must be at most ${most} bytes, and is ${describeBytes(payload)}`)
+      throw this.misuse(`the payload must be at most ${most} bytes, and is ${describeBytes(payload)}`)
     }
-  }
-
-  #position (): TracePosition {
-    return { role: this.role, message: this.#index + 1, action: senderOf(this.#index) === this.role ? 'write' : 'read' }
-  }
-
-  #misuse (reason: string): Error {
-    return this.#inContext(new InvalidUsageError(reason))
   }
 
   #inContext (err: Error): Error {

@@ -1,6 +1,7 @@
-import { AuthenticationError, InvalidUsageError, MalformedMessageError, callProvider, checkResult, providerError } from '../errors.ts'
-import { describeBytes, inThisRealm, isAllZero, isBytes } from './bytes.ts'
+import { MalformedMessageError, callProvider, checkResult, providerError } from '../errors.ts'
+import { inThisRealm, isAllZero, isBytes } from './bytes.ts'
 import type { Awaitable, DhKeyPair, Encapsulation, Kem, KemKeyPair, KeyAlgorithm, KeyPair } from './primitives.ts'
+import type { Psks } from './psks.ts'
 import type { Suite } from './suite.ts'
 import type { KeyName } from './tokens.ts'
 
@@ -23,8 +24,6 @@ export interface HandshakeKeysInit {
   choosePsk?(remoteStaticKey: Uint8Array, index: number): Awaitable<Uint8Array | undefined>
 }
 
-export const PSK_LENGTH = 32
-
 /**
  * The key variables of section 5.3, and every call to a DH function or a KEM, with its result checked.
  * A valid pattern sets each variable before it uses it.
@@ -36,16 +35,13 @@ export class Keys {
   /** The peer's public keys, which the specification calls `rs`, `re` and `re1`. */
   readonly remote: Partial<Record<KeyName, Uint8Array>> = {}
   readonly #suite: Suite
-  readonly #psks: Uint8Array[]
-  readonly #choosePsk: HandshakeKeysInit['choosePsk']
+  readonly #psks: Psks | undefined
   /** Every shared secret, so that `destroy` can wipe one that a failure kept from being used. */
   readonly #secrets: Uint8Array[] = []
-  #pskIndex = 0
 
-  constructor (suite: Suite, init: HandshakeKeysInit) {
+  constructor (suite: Suite, init: Pick<HandshakeKeysInit, 'staticKeyPair' | 'remoteStaticKey'>, psks?: Psks) {
     this.#suite = suite
-    this.#psks = (init.psks ?? []).map(psk => new Uint8Array(psk))
-    this.#choosePsk = init.choosePsk?.bind(init)
+    this.#psks = psks
     this.s = init.staticKeyPair
     this.remote.s = init.remoteStaticKey == null ? undefined : new Uint8Array(init.remoteStaticKey)
   }
@@ -102,31 +98,14 @@ export class Keys {
     return call(kem, () => (this[local] as KemKeyPair).decapsulate(ciphertext), result => this.#secret(kem, result))
   }
 
-  async nextPsk (): Promise<Uint8Array> {
-    const index = this.#pskIndex++
-
-    if (index === this.#psks.length) {
-      // Bytes are copied before any await, since the next call may fill the same array with another peer's psk.
-      const chosen = this.#choosePsk?.(new Uint8Array(this.remote.s as Uint8Array), index)
-      const psk = isBytes(chosen) ? chosen : await chosen
-
-      if (psk == null) {
-        throw new AuthenticationError("choosePsk has no psk for the peer's static key")
-      }
-
-      if (!isBytes(psk, PSK_LENGTH)) {
-        throw new InvalidUsageError(`choosePsk: a psk must be ${PSK_LENGTH} bytes, and one is ${describeBytes(psk)}`)
-      }
-
-      this.#psks.push(new Uint8Array(psk))
-    }
-
-    return this.#psks[index]
+  nextPsk (): Awaitable<Uint8Array> {
+    return (this.#psks as Psks).next(this.remote.s)
   }
 
   /** Wipes all but `s`, which is the caller's, and `spared`. */
   destroy (spared?: KeyPair): void {
-    [...this.#psks, ...this.#secrets].forEach(secret => secret.fill(0))
+    this.#psks?.destroy()
+    this.#secrets.forEach(secret => secret.fill(0))
 
     for (const name of (['e', 'e1'] as const).filter(name => this[name] !== spared)) {
       try {

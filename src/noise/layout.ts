@@ -1,8 +1,8 @@
 import { sum } from './bytes.ts'
-import { hasDhKeys, hasKemKeys, hasToken, requiredKeys } from './patterns/pattern.ts'
+import { hasDhKeys, hasKemKeys, hasToken } from './patterns/pattern.ts'
 import { TAG_LENGTH } from './primitives.ts'
 import { TOKENS } from './tokens.ts'
-import type { Pattern, RequiredKeys, Role } from './patterns/pattern.ts'
+import type { Pattern, Role } from './patterns/pattern.ts'
 import type { Cipher, Dh, Hash, Kem, KeyAlgorithm } from './primitives.ts'
 import type { KeyName, Token, TokenRule } from './tokens.ts'
 
@@ -43,7 +43,6 @@ export type Step = TokenRule & {
 }
 
 export interface Layout {
-  required: Record<Role, RequiredKeys>
   preMessages: Record<Role, Step[]>
 
   /** `fields` are those of all the steps. `length` counts an empty payload, and `protection` is the payload's. */
@@ -73,7 +72,6 @@ export function layOut (suite: SuiteParts): Layout {
   }
 
   return {
-    required: { initiator: requiredKeys(pattern, 'initiator'), responder: requiredKeys(pattern, 'responder') },
     preMessages: { initiator: pattern.preMessages.initiator.map(stepOf), responder: pattern.preMessages.responder.map(stepOf) },
     messages: pattern.messages.map(tokens => {
       const steps = tokens.map(stepOf)

@@ -52,20 +52,44 @@ export interface TransportState {
   destroy(): void
 }
 
-export class SplitKeys implements TransportState {
+/** The two keys of Split, as the encrypter and channels use them. Their own frames need no checking. */
+export class SplitKeys {
+  readonly send: CipherState
+  readonly receive: CipherState
+
+  /** The initiator sends with the first key. */
+  constructor ([c1, c2]: CipherState[], role: Role) {
+    this.send = role === 'initiator' ? c1 : c2
+    this.receive = role === 'initiator' ? c2 : c1
+  }
+
+  encryptInto (plaintext: Uint8Array, out: Uint8Array): Uint8Array {
+    return this.send.encryptWithAd(EMPTY, plaintext, out)
+  }
+
+  decrypt (message: Uint8Array): Uint8Array {
+    return this.receive.decryptWithAd(EMPTY, message)
+  }
+
+  destroy (): void {
+    this.send.destroy()
+    this.receive.destroy()
+  }
+}
+
+/** The same keys as a program gets them, with every option and with its arguments checked. */
+export class CheckedTransport implements TransportState {
   readonly #send: CipherState | undefined
   readonly #receive: CipherState | undefined
 
-  /** The initiator sends with the first key of Split, and a one-way pattern discards the second (7.4). */
-  constructor ([c1, c2]: CipherState[], role: Role, oneWay: boolean) {
-    const reply = oneWay ? undefined : c2
+  /** A one-way pattern discards the responder's sending key (7.4). */
+  constructor ({ send, receive }: SplitKeys, role: Role, oneWay: boolean) {
+    const reply = role === 'initiator' ? receive : send
+    const discarded = oneWay ? reply : undefined
 
-    if (oneWay) {
-      c2.destroy()
-    }
-
-    this.#send = role === 'initiator' ? c1 : reply
-    this.#receive = role === 'initiator' ? reply : c1
+    discarded?.destroy()
+    this.#send = send === discarded ? undefined : send
+    this.#receive = receive === discarded ? undefined : receive
   }
 
   get sendNonce (): bigint {
@@ -96,11 +120,6 @@ export class SplitKeys implements TransportState {
     }
 
     return cipherState.encryptWithAd(options?.ad ?? EMPTY, plaintext, out, options?.nonce ?? undefined)
-  }
-
-  /** `encrypt` for this package's own frames, whose arguments need no checking. */
-  encryptInto (plaintext: Uint8Array, out: Uint8Array): void {
-    present(this.#send).encryptWithAd(EMPTY, plaintext, out)
   }
 
   decrypt (message: Uint8Array, options?: DecryptOptions): Uint8Array {

@@ -1,6 +1,6 @@
 import { DecryptionError } from '../errors.ts'
-import { HandshakeState } from '../noise/handshake-state.ts'
 import { ROLES, isOneWay, peerOf, requiredKeys, senderOf } from '../noise/patterns/pattern.ts'
+import { HandshakeState } from '../noise/public-handshake-state.ts'
 import { finalRole } from './protocol.ts'
 import type { Protocol } from './protocol.ts'
 import type { HandshakeInit } from '../noise/handshake-init.ts'

@@ -2,12 +2,13 @@ import { expect } from 'aegir/chai'
 import * as fc from 'fast-check'
 import { Uint8ArrayList } from 'uint8arraylist'
 import { equals } from 'uint8arrays/equals'
+import { loadCipher } from '../../src/crypto/index.ts'
 import { FrameReader } from '../../src/framing/frame-reader.ts'
 import { FrameWriter } from '../../src/framing/frame-writer.ts'
-import { suiteFromName } from '../../src/noise.ts'
+import { CipherState } from '../../src/noise/cipher-state.ts'
+import { SplitKeys } from '../../src/noise/transport-state.ts'
 import { endOfTurn } from '../fixtures/async.ts'
 import { concat, framed, patterned } from '../fixtures/bytes.ts'
-import { parties, shakeHands } from '../fixtures/parties.ts'
 import { check } from './check.ts'
 
 const MAX_PLAINTEXT = 65_519
@@ -69,10 +70,9 @@ describe('FrameWriter', () => {
   const turns = fc.array(fc.tuple(chunkLengths, fc.constantFrom('one write', 'one list', 'a write for each', 'a microtask for each')), { minLength: 1, maxLength: 3 })
 
   it('makes the fewest frames of a turn, with one more after a lone write, and needs no chunk after its write', async () => {
-    const suite = await suiteFromName('Noise_NN_25519_ChaChaPoly_SHA256')
-    const sides = await parties(suite)
-    await shakeHands(sides)
-    const [sender, receiver] = sides.map(side => side.split())
+    const cipher = await loadCipher('ChaChaPoly')
+    const split = (): CipherState[] => [1, 2].map(seed => new CipherState(cipher, patterned(32, seed)))
+    const [sender, receiver] = [new SplitKeys(split(), 'initiator'), new SplitKeys(split(), 'responder')]
 
     await check(100, turns, async turns => {
       const frames: Uint8Array[] = []

@@ -1,7 +1,9 @@
 import { DecryptionError, MalformedMessageError, reasonOf } from '../../errors.ts'
 import { toFrame } from '../../framing/frame.ts'
 import { runHandshake } from '../../framing/run-handshake.ts'
+import { checkAs, checkStaticKeyPair } from '../../noise/handshake-init.ts'
 import { HandshakeState } from '../../noise/handshake-state.ts'
+import { Keys } from '../../noise/keys.ts'
 import { senderOf } from '../../noise/patterns/pattern.ts'
 import { UnexpectedPeerError } from '../errors.ts'
 import { RemoteIdentity, staticKeyClaim } from './identity.ts'
@@ -121,6 +123,9 @@ function extendedClaim (extensions: PayloadExtension[], fields: Field[], hash: U
   return more
 }
 
+/** Every XX pattern takes just these. The pair may come from a program's own provider, so it alone needs a check. */
 function createState ({ suite, staticKeyPair, prologue }: Credentials, role: Role): HandshakeState {
-  return new HandshakeState(suite, { role, staticKeyPair, prologue })
+  checkAs(suite, role, () => { checkStaticKeyPair(suite, staticKeyPair) })
+
+  return new HandshakeState(suite, role, prologue, new Keys(suite, { staticKeyPair }))
 }
