@@ -1,4 +1,5 @@
 import { InvalidConfigError } from '../errors.ts'
+import { checkOptions } from '../noise/known-options.ts'
 import { loadAesGcm } from './aes-gcm.ts'
 import { loadChaChaPoly } from './chacha-poly.ts'
 import { loadBlake2b, loadBlake2s, loadSha512 } from './hashes.ts'
@@ -37,12 +38,12 @@ export function listAlgorithms (): AlgorithmNames {
 
 /** `25519` or `448`, from the fastest provider that works. */
 export async function loadDh (name: string, options?: ProviderOptions): Promise<Dh> {
-  return loaderOf('DH function', DH, name)(options)
+  return load('DH function', DH, name, options)
 }
 
 /** `MLKEM512`, `MLKEM768` or `MLKEM1024`, or `M768` and so on, from the fastest provider that works. */
 export async function loadKem (name: string, options?: ProviderOptions): Promise<Kem> {
-  const kem = await loaderOf('KEM', KEM, longKemName(name))(options)
+  const kem = await load('KEM', KEM, longKemName(name), options)
 
   // The handshake hashes the name as it was written.
   return kem.name === name ? kem : { ...kem, name }
@@ -50,12 +51,12 @@ export async function loadKem (name: string, options?: ProviderOptions): Promise
 
 /** `ChaChaPoly` or `AESGCM`, from the fastest provider that works. */
 export async function loadCipher (name: string, options?: ProviderOptions): Promise<Cipher> {
-  return loaderOf('cipher', CIPHER, name)(options)
+  return load('cipher', CIPHER, name, options)
 }
 
 /** `SHA256`, `SHA512`, `BLAKE2s` or `BLAKE2b`, from the fastest provider that works. */
 export async function loadHash (name: string, options?: ProviderOptions): Promise<Hash> {
-  return loaderOf('hash', HASH, name)(options)
+  return load('hash', HASH, name, options)
 }
 
 export function longKemName (name: string): string {
@@ -67,11 +68,13 @@ export function resembles (kind: 'dh' | 'kem', name: string): boolean {
   return rightSpelling(kind === 'dh' ? DH : KEM, name) != null
 }
 
-function loaderOf <T> (kind: string, table: Map<string, Loader<T>>, name: string): Loader<T> {
+async function load <T> (kind: string, table: Map<string, Loader<T>>, name: string, options: ProviderOptions | undefined): Promise<T> {
   const loader = table.get(name)
 
   if (loader != null) {
-    return loader
+    checkOptions('providers', options)
+
+    return loader(options)
   }
 
   const right = rightSpelling(table, String(name))

@@ -2,6 +2,7 @@ import { ed25519 } from '@noble/curves/ed25519.js'
 import { hexToBytes } from '@noble/hashes/utils.js'
 import { providerError } from '../errors.ts'
 import { inThisRealm, isBytes } from '../noise/bytes.ts'
+import { checkOptions } from '../noise/known-options.ts'
 import { P, compare255, encode } from './curve-encoding.ts'
 import { nobleEd25519 } from './providers/noble.ts'
 import { firstWorking } from './select.ts'
@@ -20,6 +21,8 @@ export const loadEd25519Verifier = firstWorking('Ed25519', provider => provider.
 
 /** The Ed25519 verifier that checks libp2p identities. All providers give the same verdicts through it. */
 export async function loadEd25519 (options?: ProviderOptions): Promise<Verifier> {
+  checkOptions('providers', options)
+
   return uniform(await loadEd25519Verifier(options))
 }
 

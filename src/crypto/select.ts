@@ -1,5 +1,4 @@
 import { InvalidConfigError, ProviderError, reasonOf } from '../errors.ts'
-import { checkOptions } from '../noise/known-options.ts'
 import { PROVIDERS } from './providers/list.ts'
 import type { ProviderName } from './providers/list.ts'
 import type { Offer, Provider, Share } from './providers/provider.ts'
@@ -103,8 +102,6 @@ export function firstWorking <T extends Primitive> (
 }
 
 export function allowedProviders (options?: ProviderOptions): readonly ProviderName[] {
-  checkOptions('providers', options)
-
   const providers = options?.providers ?? PROVIDER_NAMES
 
   if (!Array.isArray(providers) || providers.length === 0 || !providers.every(provider => PROVIDER_NAMES.includes(provider))) {

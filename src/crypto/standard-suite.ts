@@ -3,7 +3,7 @@ import { InvalidConfigError, ProviderError, providerError } from '../errors.ts'
 import { XX, XX_HFS } from '../noise/patterns/pattern.ts'
 import { suiteOf } from '../noise/suite.ts'
 import { loadChaChaPoly, CHACHA_POLY } from './chacha-poly.ts'
-import { loadEd25519, selfTest as testVerifier, uniform } from './ed25519.ts'
+import { loadEd25519Verifier, selfTest as testVerifier, uniform } from './ed25519.ts'
 import { ML_KEM_768, loadMlKem768 } from './ml-kem.ts'
 import { shapeOf } from './parameters.ts'
 import { fromClassicalCrypto, isClassicalCrypto } from './providers/classical.ts'
@@ -73,7 +73,7 @@ export async function loadVerifier (crypto: CryptoInit): Promise<Verifier> {
   const { verifier } = crypto
 
   if (verifier == null) {
-    return loadEd25519(crypto)
+    return uniform(await loadEd25519Verifier(crypto))
   }
 
   await expectToPass(verifier.name, async () => testVerifier(verifier))
