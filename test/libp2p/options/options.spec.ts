@@ -114,6 +114,15 @@ describe('encrypter options', () => {
 
       await talk(noiseHFS({ crypto: { verifier: await loadEd25519({ providers: ['noble'] }) } }), noiseHFS())
     })
+
+    it('fails the handshake if its static key pair is not one', async () => {
+      for (const pair of [{ publicKey: patterned(31), dh: () => patterned(32) }, { publicKey: patterned(32) }]) {
+        const dh: any = { name: '25519', generateKeyPair: () => pair }
+        const err = await failureOf(attempt(await createPeer(noise({ crypto: { dh } })), await createPeer(noise())).outbound)
+
+        expect(String(err)).to.match(/^InvalidConfigError: .*initiator at message 1: staticKeyPair is not a 25519 key pair/)
+      }
+    })
   })
 
   describe('another suite', () => {
