@@ -3,7 +3,6 @@ import { STANDARD_KEY_EXCHANGES, X25519, X25519_MLKEM768 } from './key-exchange.
 import { countersOf, registerConnectionMetrics } from './metrics.ts'
 import { OpenConnections } from './open-connections.ts'
 import { TLS_PROTOCOL } from './protocols.ts'
-import { Redials } from './upgrader/redials.ts'
 import { tlsOffersPostQuantum } from './upgrader/tls/runtime.ts'
 import { Warnings } from './warnings.ts'
 import type { Attempt, Opening } from './attempt.ts'
@@ -11,7 +10,8 @@ import type { KeyExchange } from './key-exchange.ts'
 import type { Counters } from './metrics.ts'
 import type { ConnectionWatcher } from './open-connections.ts'
 import type { Downgrade } from './policy/interface.ts'
-import type { ComponentLogger, ConnectionEncrypter, Libp2pEvents, Metrics, PeerId, TypedEventTarget, Upgrader } from '@libp2p/interface'
+import type { Redials } from './upgrader/tls/redials.ts'
+import type { ComponentLogger, ConnectionEncrypter, Libp2pEvents, MessageStream, Metrics, PeerId, TypedEventTarget, Upgrader } from '@libp2p/interface'
 
 export type EncrypterList = Partial<Pick<Upgrader, 'getConnectionEncrypters'>>
 
@@ -85,6 +85,36 @@ export interface NodePolicy extends ConnectionWatcher {
   onDowngrade(downgrade: Downgrade): void
 }
 
+/** An outbound connection that is about to choose its encrypter. */
+export interface Dial {
+  node: NodeSecurity
+  encrypters: NodeEncrypter[]
+  attempt: Attempt
+  stream: MessageStream
+  signal: AbortSignal | undefined
+}
+
+/** Leaves out of a dial the fallbacks that the policies rule out. */
+export interface DialPlanner {
+  /** The index of the last encrypter that the dial needs to propose. */
+  lastAcceptable(dial: Dial): Promise<number>
+
+  /** The error for a dial whose last proposal the peer did not take. */
+  explainNoEcho(dial: Dial, noEcho: NoEcho): Promise<Error>
+}
+
+export interface NoEcho {
+  /** What `lastAcceptable` gave. */
+  last: number
+
+  /** Whether the peer's refusal was seen. */
+  declined: boolean
+
+  /** What libp2p threw, and the words that go before its message. */
+  err: Error
+  context: string
+}
+
 /** The classical packages share an id with our `noise()`, and must not be taken for a wrapper around it. */
 const STOCK_ENCRYPTERS = ['@libp2p/noise', '@chainsafe/libp2p-noise']
 
@@ -96,7 +126,6 @@ export class NodeSecurity {
   readonly counters: Counters | undefined
   readonly connections: OpenConnections
   readonly bytes: ByteCounts
-  readonly redials = new Redials()
 
   /** A connection has to pass each of them. */
   readonly policies: NodePolicy[] = []
@@ -110,7 +139,11 @@ export class NodeSecurity {
   /** The ids of the encrypters as the program gave them, before they were put in dial order. */
   orderAsListed: string[] | undefined
 
-  /** Set once libp2p is patched for them. */
+  /** Set with the first policy. Without one, a dial may need every encrypter. */
+  dialPlanner: DialPlanner | undefined
+
+  /** These are set once libp2p is patched for them. */
+  redials: Redials | undefined
   tunnels: { isRuledOut(attempt: Attempt): boolean } | undefined
   readonly #own = new Map<string, OwnEncrypter>()
   #tlsAtBest: KeyExchange | undefined

@@ -8,6 +8,7 @@ import { checkLibp2pVersion } from '../options/set-up.ts'
 import { attach } from '../upgrader/attach.ts'
 import { guardEncrypters } from '../upgrader/guard.ts'
 import { isPostQuantum } from './decision.ts'
+import { dialPlanner } from './dial-planner.ts'
 import { refuseDoomedDials } from './doomed-dials.ts'
 import { Enforcer } from './enforcer.ts'
 import { checkPolicyInit } from './options.ts'
@@ -89,6 +90,7 @@ class Policy extends TypedEventEmitter<PostQuantumPolicyEvents> implements PostQ
     }
 
     policies.push(this.#enforcer)
+    this.#node.dialPlanner = dialPlanner
     refuseDoomedDials(this.#node, this.#components)
 
     if (!this.#node.encrypters(upgrader).some(({ protocol, atBest }) => isPostQuantum({ protocol, keyExchange: atBest }, this.#rule))) {

@@ -10,7 +10,7 @@
 //   tunnel/         The private _encryptInbound and _encryptOutbound, and the transport manager's dial and stop. Of a
 //                   transport with its own muxer: its connection's close and sendClose, its muxer's addEventListener,
 //                   and its streams' onData and readBuffer.
-//   redials.ts      The transport manager's dial.
+//   tls/redials.ts  The transport manager's dial.
 //   This file       The transport manager's stop.
 //   count-bytes.ts  The registrar's getMiddleware, and each application stream's send and onData.
 //
@@ -28,9 +28,10 @@ import { countBytes } from './count-bytes.ts'
 import { dialStrongestFirst } from './dial-order.ts'
 import { guardEncrypters, guardUpgrades } from './guard.ts'
 import { steerDials } from './outbound.ts'
+import { attachRedials } from './tls/fallback.ts'
 import { Tunnels } from './tunnel/tunnels.ts'
 import type { MiddlewareSource } from './count-bytes.ts'
-import type { Dialer } from './redials.ts'
+import type { Dialer } from './tls/redials.ts'
 import type { NodeSecurity } from '../node-security.ts'
 import type { Upgrader } from '@libp2p/interface'
 
@@ -58,7 +59,7 @@ export function attach (node: NodeSecurity, { upgrader, registrar, transportMana
   })
   patch(registrar, part => { countBytes(node, part) })
   patch(transportManager, part => {
-    node.redials.attach(part)
+    node.redials = attachRedials(part)
     // A listener that stops destroys its sockets before their connections hear of it.
     endTurnBefore(part, 'stop')
   })

@@ -18,7 +18,7 @@ export function steerDials (node: NodeSecurity, upgrader: Upgrader): void {
 
   const encryptOutbound: EncryptOutbound = async (stream, options = {}) => {
     const attempt = findAttempt(stream, options) ?? createAttempt('outbound', stream)
-    const proposer = node.redials.setbackOf(attempt) === 'unusable-tls' ? withoutTls(upgrader) : upgrader
+    const proposer = node.redials?.setbackOf(attempt) === 'unusable-tls' ? withoutTls(upgrader) : upgrader
     const dial = { node, encrypters: node.encrypters(proposer), attempt, stream, signal: options.signal }
 
     attempt.peerId = options.remotePeer
@@ -26,7 +26,11 @@ export function steerDials (node: NodeSecurity, upgrader: Upgrader): void {
     try {
       return await pipeline(dial, async () => original.call(proposer, stream, passOn(attempt, stream, options)))
     } catch (err) {
-      throw await canDoWithoutTls(dial) ? node.redials.ask(err as Error, attempt, 'unusable-tls') : err
+      if (await canDoWithoutTls(dial)) {
+        node.redials?.ask(err as Error, attempt, 'unusable-tls')
+      }
+
+      throw err
     }
   }
 

@@ -3,10 +3,8 @@ import { inContext } from '../../errors.ts'
 import { concat } from '../../noise/bytes.ts'
 import { foresee } from '../node-security.ts'
 import { abortStream } from '../stream/abort-stream.ts'
-import { lastAcceptable } from './last-acceptable.ts'
-import type { Dial } from './last-acceptable.ts'
 import type { Opening } from '../attempt.ts'
-import type { NodeEncrypter, OwnEncrypter } from '../node-security.ts'
+import type { Dial, NodeEncrypter, OwnEncrypter } from '../node-security.ts'
 
 /** The encrypter that can write message 1 ahead for `encrypter`, unless the node has that turned off. */
 export function openerOf ({ guarded, own, listed }: NodeEncrypter, encrypters: NodeEncrypter[]): OwnEncrypter | undefined {
@@ -24,7 +22,7 @@ export async function pipeline (dial: Dial, negotiate: () => Promise<unknown>): 
     return negotiate()
   }
 
-  const last = await lastAcceptable(dial)
+  const last = await node.dialPlanner?.lastAcceptable(dial) ?? encrypters.length - 1
   const encrypter = encrypters[last]
   const own = openerOf(encrypter, encrypters)
 
@@ -62,37 +60,22 @@ export async function pipeline (dial: Dial, negotiate: () => Promise<unknown>): 
 
   try {
     return await negotiate()
-  } catch (err) {
+  } catch (cause) {
+    const err = cause as Error
+
     if (opening == null || attempt.stage !== 'negotiating' || ownFailure != null) {
       throw err
     }
 
-    throw await explainNoEcho(dial, last, declined, err as Error)
+    const proposed = encrypters.slice(0, last + 1).map(({ protocol }) => protocol).join(' and ')
+    const context = `could not negotiate: the peer declined ${proposed}${declined ? '' : ', or sent no echo'}`
+    const failure = await node.dialPlanner?.explainNoEcho(dial, { last, declined, err, context }) ?? inContext(err, context)
+
+    abortStream(stream, err)
+    throw failure
   } finally {
     stream.send = send
     attempt.opening = undefined
     opening?.then(({ state }) => { state.destroy() }, () => {})
   }
-}
-
-/** If the dial would have gone on to a fallback, that is tried on a new connection, or else refused now so that the refusal is reported. */
-async function explainNoEcho (dial: Dial, last: number, declined: boolean, err: Error): Promise<Error> {
-  const { node, encrypters, attempt, stream, signal } = dial
-  const proposed = encrypters.slice(0, last + 1).map(({ protocol }) => protocol).join(' and ')
-  const fallbacks = encrypters.slice(last + 1)
-  const skippedTls = fallbacks.some(({ atBest }) => atBest?.postQuantum)
-  const inTime = signal?.aborted !== true
-
-  // A relay drops the "na" of a listener that then hangs up, so there a hang-up has to stand for it.
-  const hungUpBehindRelay = String(attempt.remoteAddr).includes('/p2p-circuit') && inTime
-
-  if (!skippedTls && fallbacks.length > 0 && (declined || hungUpBehindRelay)) {
-    await node.admit(foresee(attempt, fallbacks[0]), signal).catch(refusal => { err.message = refusal.message })
-  }
-
-  abortStream(stream, err)
-
-  const failure = inContext(err, `could not negotiate: the peer declined ${proposed}${declined ? '' : ', or sent no echo'}`)
-
-  return skippedTls && inTime ? node.redials.ask(failure, attempt, 'no-hybrid') : failure
 }

@@ -1,11 +1,12 @@
 import { generateKeyPair } from '@libp2p/crypto/keys'
 import { identify } from '@libp2p/identify'
+import { handle } from '@libp2p/multistream-select'
 import { noise as stockNoise } from '@libp2p/noise'
 import { tls } from '@libp2p/tls'
 import { yamux } from '@libp2p/yamux'
 import { expect } from 'aegir/chai'
 import { noise, noiseHFS, postQuantumPolicy } from '../../../src/index.ts'
-import { failureOf, until } from '../../fixtures/async.ts'
+import { failureOf, tick, until } from '../../fixtures/async.ts'
 import { ECHO, startNode } from '../../fixtures/nodes.ts'
 import { pipe } from '../../fixtures/pipe.ts'
 import type { PostQuantumPolicyInit } from '../../../src/index.ts'
@@ -49,14 +50,20 @@ export async function expectRefused (node: TestNode, other: TestNode, reason: Re
   expect(node.seen).to.deep.equal(seen)
 }
 
-/** Upgrades a connection as WebRTC and WebTransport do. */
+/** Upgrades a connection as QUIC and WebTransport do, with a peer that has no tunnel and opens a stream at once. */
 export async function upgradeNative (node: any, method: string, remotePeer: PeerId, signal = AbortSignal.timeout(5000)): Promise<void> {
-  const [raw] = pipe()
+  const [raw, far] = pipe()
+  const muxer = yamux({ enableKeepAlive: false })().createStreamMuxer(far)
+  const stream = await muxer.createStream()
+
+  muxer.addEventListener('stream', ({ detail }) => { handle(detail, []).catch(() => {}) })
+  stream.send(Buffer.from(`\x13/multistream/1.0.0\n\x11${ECHO}\n`))
 
   try {
     await node.components.upgrader[method](raw, { skipEncryption: true, skipProtection: true, remotePeer, muxerFactory: yamux()(), signal })
   } catch (err) {
-    expect(raw).to.include({ status: 'aborted' }).and.have.property('written').that.is.empty()
+    await tick()
+    expect([raw.status, stream.readBufferLength]).to.deep.equal(['aborted', 0])
     throw err
   }
 }

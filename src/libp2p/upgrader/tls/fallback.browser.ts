@@ -1,5 +1,6 @@
 // Stands in for fallback.ts, since browsers have no TLS for libp2p.
 import type * as fallback from './fallback.ts'
 
+export const attachRedials: typeof fallback.attachRedials = () => undefined
 export const canDoWithoutTls: typeof fallback.canDoWithoutTls = async () => false
 export const withoutTls: typeof fallback.withoutTls = upgrader => upgrader

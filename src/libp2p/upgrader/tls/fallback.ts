@@ -1,8 +1,14 @@
 // Dialing again without TLS, when it can't use a peer's certificate.
 import { foresee } from '../../node-security.ts'
 import { TLS_PROTOCOL } from '../../protocols.ts'
-import type { Dial } from '../last-acceptable.ts'
+import { Redials } from './redials.ts'
+import type { Dialer } from './redials.ts'
+import type { Dial } from '../../node-security.ts'
 import type { Upgrader } from '@libp2p/interface'
+
+export function attachRedials (dialer: Dialer): Redials | undefined {
+  return new Redials(dialer)
+}
 
 /**
  * `@libp2p/tls` can't use py-libp2p's certificate, or one from a clock that is wrong, and such a peer was reached on

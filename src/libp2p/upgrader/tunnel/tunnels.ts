@@ -9,7 +9,7 @@ import { upgradeThroughTunnel } from './upgrade.ts'
 import type { Encrypted } from './upgrade.ts'
 import type { Attempt } from '../../attempt.ts'
 import type { NodeSecurity } from '../../node-security.ts'
-import type { Dialer } from '../redials.ts'
+import type { Dialer } from '../tls/redials.ts'
 import type {
   Connection, ConnectionEncrypter, Libp2pEvents, MessageStream, MultiaddrConnection, PeerId, SecureConnectionOptions, Startable, StreamHandler,
   StreamMuxerFactory, TypedEventTarget, Upgrader

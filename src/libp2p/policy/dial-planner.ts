@@ -1,24 +1,13 @@
+import { inContext } from '../../errors.ts'
 import { X25519 } from '../key-exchange.ts'
 import { foresee } from '../node-security.ts'
 import { TLS_PROTOCOL } from '../protocols.ts'
-import type { Attempt } from '../attempt.ts'
-import type { NodeEncrypter, NodePolicy, NodeSecurity } from '../node-security.ts'
-import type { MessageStream } from '@libp2p/interface'
+import type { Dial, DialPlanner, NoEcho, NodeEncrypter, NodePolicy } from '../node-security.ts'
 
-/** An outbound connection that is about to choose its encrypter. */
-export interface Dial {
-  node: NodeSecurity
-  encrypters: NodeEncrypter[]
-  attempt: Attempt
-  stream: MessageStream
-  signal: AbortSignal | undefined
-}
+export const dialPlanner: DialPlanner = { lastAcceptable, explainNoEcho }
 
-/**
- * The index of the last encrypter that this dial needs to propose. Only its proposal can carry message 1, because a
- * listener that declines reads the message as a further proposal and hangs up.
- */
-export async function lastAcceptable (dial: Dial): Promise<number> {
+/** Only the last proposal can carry message 1, because a listener that declines reads the message as a further proposal and hangs up. */
+async function lastAcceptable (dial: Dial): Promise<number> {
   const last = dial.encrypters.length - 1
   const lastHybrid = dial.encrypters.findLastIndex(isHybrid)
 
@@ -33,6 +22,28 @@ export async function lastAcceptable (dial: Dial): Promise<number> {
   }
 
   return lastHybrid
+}
+
+/** If the dial would have gone on to a fallback, that is tried on a new connection, or else refused now so that the refusal is reported. */
+async function explainNoEcho ({ node, encrypters, attempt, signal }: Dial, { last, declined, err, context }: NoEcho): Promise<Error> {
+  const fallbacks = encrypters.slice(last + 1)
+  const skippedTls = fallbacks.some(({ atBest }) => atBest?.postQuantum)
+  const inTime = signal?.aborted !== true
+
+  // A relay drops the "na" of a listener that then hangs up, so there a hang-up has to stand for it.
+  const hungUpBehindRelay = String(attempt.remoteAddr).includes('/p2p-circuit') && inTime
+
+  if (!skippedTls && fallbacks.length > 0 && (declined || hungUpBehindRelay)) {
+    await node.admit(foresee(attempt, fallbacks[0]), signal).catch(refusal => { err.message = refusal.message })
+  }
+
+  const failure = inContext(err, context)
+
+  if (skippedTls && inTime) {
+    node.redials?.ask(failure, attempt, 'no-hybrid')
+  }
+
+  return failure
 }
 
 async function isRuledOut (dial: Dial, fallback: NodeEncrypter): Promise<boolean> {
@@ -57,7 +68,7 @@ async function findObjector ({ node, attempt, signal }: Dial, fallback: NodeEncr
 }
 
 async function expectsHybrid ({ node: { redials }, encrypters, attempt }: Dial, policy: NodePolicy): Promise<boolean> {
-  if (attempt.peerId == null || !redials.isAttached || redials.setbackOf(attempt) != null) {
+  if (attempt.peerId == null || redials == null || redials.setbackOf(attempt) != null) {
     return false
   }
 

@@ -1,5 +1,5 @@
-import { inContext } from '../../errors.ts'
-import type { Attempt } from '../attempt.ts'
+import { inContext } from '../../../errors.ts'
+import type { Attempt } from '../../attempt.ts'
 import type { Connection } from '@libp2p/interface'
 
 /** The part of libp2p's transport manager that makes one connection to one address. */
@@ -17,26 +17,21 @@ export type Setback = 'no-hybrid' | 'unusable-tls'
 
 /** Dials an address once more after a setback, within the same time limit, so that the caller sees one dial. */
 export class Redials {
-  /** Whether a failure that `ask` is given will be redialed. */
-  isAttached = false
   readonly #asked = new WeakMap<Error, { address: string, setback: Setback }>()
   /** By address, and only while the second dial runs. Nothing is remembered, since a setback may be an attacker's work. */
   readonly #running = new Map<string, Setback>()
 
-  attach (dialer: Dialer): void {
+  constructor (dialer: Dialer) {
     const dial = dialer.dial.bind(dialer)
 
     dialer.dial = async (...args) => dial(...args).catch(async err => this.#retry(err, async () => dial(...args)))
-    this.isAttached = true
   }
 
-  /** Returns `err`, which has to be thrown. */
-  ask (err: Error, attempt: Attempt, setback: Setback): Error {
+  /** Has the address dialed again if `err` is thrown. */
+  ask (err: Error, attempt: Attempt, setback: Setback): void {
     if (this.setbackOf(attempt) == null) {
       this.#asked.set(err, { address: String(attempt.remoteAddr), setback })
     }
-
-    return err
   }
 
   /** What went wrong the first time, if this attempt is a second one. */
