@@ -208,10 +208,6 @@ export class NodeSecurity {
     return (await Promise.all(this.policies.map(async policy => policy.refuses(attempt, signal)))).includes(true)
   }
 
-  async wouldRefuse (attempt: Attempt, signal?: AbortSignal): Promise<boolean> {
-    return (await Promise.all(this.policies.map(async policy => policy.wouldRefuse(attempt, signal)))).includes(true)
-  }
-
   #foreignAtBest (protocol: string): KeyExchange | undefined {
     if (protocol !== TLS_PROTOCOL) {
       return STANDARD_KEY_EXCHANGES.get(protocol)
@@ -226,6 +222,11 @@ export class NodeSecurity {
 /** A copy of `attempt` as it would stand if `encrypter` were chosen, and did its best. */
 export function foresee (attempt: Attempt, { protocol, atBest }: NodeEncrypter): Attempt {
   return { ...attempt, stage: 'chosen', protocol, keyExchange: atBest }
+}
+
+/** Whether one of the node's policies is sure to refuse `attempt`. */
+export async function wouldRefuse ({ policies }: NodeSecurity, attempt: Attempt, signal?: AbortSignal): Promise<boolean> {
+  return (await Promise.all(policies.map(async policy => policy.wouldRefuse(attempt, signal)))).includes(true)
 }
 
 function isStock (encrypter: ConnectionEncrypter): boolean {

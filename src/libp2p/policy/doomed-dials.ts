@@ -2,6 +2,7 @@
 // waits for its time-out. So a dial that this node's policy is sure to refuse is refused as soon as that is known.
 import { peerIdFromString } from '@libp2p/peer-id'
 import { createAttempt } from '../attempt.ts'
+import { wouldRefuse } from '../node-security.ts'
 import type { NodeSecurity } from '../node-security.ts'
 import type { Connection, Libp2pEvents, TypedEventTarget } from '@libp2p/interface'
 
@@ -36,7 +37,7 @@ export function refuseDoomedDials (node: NodeSecurity, components: { events: Typ
     const signal = AbortSignal.any(options?.signal == null ? [doomed.signal] : [doomed.signal, options.signal])
 
     async function check (): Promise<void> {
-      if (node.tunnels?.isRuledOut(attempt) !== false && await node.wouldRefuse(attempt)) {
+      if (node.tunnels?.isRuledOut(attempt) !== false && await wouldRefuse(node, attempt)) {
         doomed.abort()
       }
     }

@@ -1,5 +1,5 @@
 // Dialing again without TLS, when it can't use a peer's certificate.
-import { foresee } from '../../node-security.ts'
+import { foresee, wouldRefuse } from '../../node-security.ts'
 import { TLS_PROTOCOL } from '../../protocols.ts'
 import { Redials } from './redials.ts'
 import type { Dialer } from './redials.ts'
@@ -17,7 +17,7 @@ export function attachRedials (dialer: Dialer): Redials | undefined {
 export async function canDoWithoutTls ({ node, encrypters, attempt, signal }: Dial): Promise<boolean> {
   const fallback = encrypters.at(encrypters.findIndex(({ protocol }) => protocol === TLS_PROTOCOL) + 1)
 
-  return attempt.unusableCertificate === true && fallback != null && !await node.wouldRefuse(foresee(attempt, fallback), signal)
+  return attempt.unusableCertificate === true && fallback != null && !await wouldRefuse(node, foresee(attempt, fallback), signal)
 }
 
 /** The node's own list keeps TLS, and the binding signs that. So a peer that binds, and has TLS, sees a downgrade. */

@@ -41,6 +41,8 @@ export interface TunnelUpgrade {
 
 type Tunnel = [Stream, Encrypted]
 
+const MAX_QUEUED_BYTES = 256 * 1024
+
 /** Gives the tunnel, or the native connection if the peer has declined and the policy allows it. Any failure aborts the connection. */
 export async function upgradeThroughTunnel (upgrade: TunnelUpgrade): Promise<Encrypted> {
   const { node, attempt, outer, muxerFactory, options: { remotePeer, signal } } = upgrade
@@ -68,6 +70,7 @@ export async function upgradeThroughTunnel (upgrade: TunnelUpgrade): Promise<Enc
     }
 
     native.keepOnly(stream)
+    queueWrites(stream)
     upgrade.onOpen(endTogether({ outer, muxer: native.muxer, stream, inner: encrypted.connection }))
 
     return encrypted
@@ -123,6 +126,13 @@ async function accept ({ attempt, options, encryptInbound }: TunnelUpgrade, nati
       }
     }
   }
+}
+
+/** SPEED: a QUIC stream asks for a drain after every write, which would stop all of the tunnel's streams each time. */
+function queueWrites (stream: Stream): void {
+  const { send } = stream
+
+  stream.send = data => send.call(stream, data) || stream.writeBufferLength < MAX_QUEUED_BYTES
 }
 
 async function failOnClose (outer: MultiaddrConnection): Promise<never> {
