@@ -5,7 +5,7 @@ import type { HandshakeState } from '../noise/handshake-state.ts'
 import type { Connection, MessageStream, MultiaddrConnection, PeerId, StreamMuxerFactory } from '@libp2p/interface'
 
 /** What libp2p reports for a connection on which no encrypter ran, since its transport has encryption of its own. */
-const NATIVE = 'native'
+export const NATIVE = 'native'
 
 /** An initiator's handshake that has written message 1, which goes with the multistream-select proposal. */
 export interface Opening {

@@ -94,8 +94,11 @@ export interface Dial {
   signal: AbortSignal | undefined
 }
 
-/** Leaves out of a dial the fallbacks that the policies rule out. */
+/** Fits a dial to what the policies would refuse. */
 export interface DialPlanner {
+  /** Whether a native connection would be refused, so that only a tunnel can save it. */
+  needsTunnel(node: NodeSecurity, attempt: Attempt, signal: AbortSignal | undefined): Promise<boolean>
+
   /** The index of the last encrypter that the dial needs to propose. */
   lastAcceptable(dial: Dial): Promise<number>
 
@@ -202,10 +205,6 @@ export class NodeSecurity {
     for (const policy of this.policies) {
       await policy.admit(attempt, signal)
     }
-  }
-
-  async refuses (attempt: Attempt, signal: AbortSignal | undefined): Promise<boolean> {
-    return (await Promise.all(this.policies.map(async policy => policy.refuses(attempt, signal)))).includes(true)
   }
 
   #foreignAtBest (protocol: string): KeyExchange | undefined {

@@ -2,9 +2,14 @@ import { inContext } from '../../errors.ts'
 import { X25519 } from '../key-exchange.ts'
 import { foresee } from '../node-security.ts'
 import { TLS_PROTOCOL } from '../protocols.ts'
-import type { Dial, DialPlanner, NoEcho, NodeEncrypter, NodePolicy } from '../node-security.ts'
+import type { Attempt } from '../attempt.ts'
+import type { Dial, DialPlanner, NoEcho, NodeEncrypter, NodePolicy, NodeSecurity } from '../node-security.ts'
 
-export const dialPlanner: DialPlanner = { lastAcceptable, explainNoEcho }
+export const dialPlanner: DialPlanner = { needsTunnel, lastAcceptable, explainNoEcho }
+
+async function needsTunnel ({ policies }: NodeSecurity, attempt: Attempt, signal: AbortSignal | undefined): Promise<boolean> {
+  return (await Promise.all(policies.map(async policy => policy.refuses(attempt, signal)))).includes(true)
+}
 
 /** Only the last proposal can carry message 1, because a listener that declines reads the message as a further proposal and hangs up. */
 async function lastAcceptable (dial: Dial): Promise<number> {

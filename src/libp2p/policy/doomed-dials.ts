@@ -1,6 +1,7 @@
 // A listener whose policy refuses WebRTC can close it before the dial has reached the upgrader, and `@libp2p/webrtc` then
-// waits for its time-out. So a dial that this node's policy is sure to refuse is refused as soon as that is known.
+// times out, or rejects with a bare `RTCErrorEvent`. So a dial that this node's policy is sure to refuse is refused at once.
 import { peerIdFromString } from '@libp2p/peer-id'
+import { UnexpectedEndError } from '../../errors.ts'
 import { createAttempt } from '../attempt.ts'
 import { wouldRefuse } from '../node-security.ts'
 import type { NodeSecurity } from '../node-security.ts'
@@ -55,7 +56,7 @@ export function refuseDoomedDials (node: NodeSecurity, components: { events: Typ
         await node.admit(attempt, options?.signal)
       }
 
-      throw err
+      throw err instanceof Event ? new UnexpectedEndError('the peer hung up while WebRTC was set up, perhaps by its policy', { cause: err }) : err
     } finally {
       events.removeEventListener('peer:identify', check)
     }

@@ -1,4 +1,4 @@
-import { attemptOfConnection } from '../attempt.ts'
+import { NATIVE, attemptOfConnection } from '../attempt.ts'
 import { withDeadline } from '../deadline.ts'
 import { PostQuantumRequiredError } from '../errors.ts'
 import { registerPolicyMetrics } from '../metrics.ts'
@@ -10,7 +10,7 @@ import type { Downgrade, PostQuantumPolicyEvents, Refusal, RefusalReason } from 
 import type { Attempt } from '../attempt.ts'
 import type { PolicyMetrics } from '../metrics.ts'
 import type { NodePolicy } from '../node-security.ts'
-import type { Connection, Logger, Metrics, PeerId, TypedEventTarget } from '@libp2p/interface'
+import type { Connection, Logger, Metrics, PeerId, TypedEventTarget, Upgrader } from '@libp2p/interface'
 
 /** As long as libp2p gives an upgrade. A dry run outlives the upgrade, and so can't use its signal. */
 const DRY_RUN_TIMEOUT_MS = 10_000
@@ -24,6 +24,7 @@ export interface EnforcerInit {
   events: TypedEventTarget<PostQuantumPolicyEvents>
   log: Logger
   metrics: Metrics | undefined
+  upgrader: Upgrader
 }
 
 /** The side of a policy that faces the connections: it acts on each decision, and notes how each peer connected. */
@@ -53,7 +54,12 @@ export class Enforcer implements NodePolicy {
       return
     }
 
-    const objection = await decide(attempt, this.#init.rule, signal)
+    // A native connection may be judged before libp2p has started the clock of its upgrade.
+    const isUntimed = attempt.direction === 'inbound' && attempt.protocol === NATIVE
+    const timed = isUntimed ? this.#init.upgrader.createInboundAbortSignal(signal as AbortSignal) : undefined
+    const objection = await decide(attempt, this.#init.rule, timed ?? signal)
+
+    timed?.clear()
 
     if (objection != null) {
       const { cause } = objection

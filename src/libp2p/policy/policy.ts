@@ -66,7 +66,7 @@ class Policy extends TypedEventEmitter<PostQuantumPolicyEvents> implements PostQ
     this.#node = node
     this.#marks = new PeerMarks({ datastore: components.datastore, limit: maxKnownPeers, warn: node.warnings.add, onUnsaved })
     this.#rule = { require, postQuantumProtocols: [...postQuantumProtocols], marks: this.#marks }
-    this.#enforcer = new Enforcer({ rule: this.#rule, dryRun, events: this, log, metrics: components.metrics })
+    this.#enforcer = new Enforcer({ rule: this.#rule, dryRun, events: this, log, metrics: components.metrics, upgrader: components.upgrader })
 
     node.warnings.redirect(onWarning)
     warnings.forEach(message => { node.warnings.add(message) })

@@ -7,7 +7,7 @@
 //   tls/flush.ts    Writes to the private socket of TLS's stream, before the transport closes.
 //   outbound.ts     The private _encryptOutbound, and the private list that it reads.
 //   pipelining.ts   A stream's send while it negotiates.
-//   tunnel/         The private _encryptInbound and _encryptOutbound, and the transport manager's dial and stop. Of a
+//   tunnel/         The private _encryptInbound and _encryptOutbound, and the transport manager's stop. Of a
 //                   transport with its own muxer: its connection's close and sendClose, its muxer's addEventListener,
 //                   and its streams' onData and readBuffer.
 //   tls/redials.ts  The transport manager's dial.

@@ -94,11 +94,8 @@ export function guardUpgrades (node: NodeSecurity, upgrader: Upgrader, tunnels: 
           return upgrade(connection, passOn(attempt, connection, throughTunnel))
         }
 
-        // libp2p starts the clock of an inbound upgrade only after this wrapper has run.
-        const timed = method === 'upgradeInbound' ? upgrader.createInboundAbortSignal(options.signal as AbortSignal) : undefined
-
         attempt.stage = 'secured'
-        await admitOrAbort(node, attempt, connection, timed ?? options.signal).finally(() => { timed?.clear() })
+        await admitOrAbort(node, attempt, connection, options.signal)
       }
 
       return upgrade(connection, passOn(attempt, connection, options))

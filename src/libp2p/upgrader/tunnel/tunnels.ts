@@ -1,5 +1,4 @@
 // Which connections of a transport with its own encryption try the tunnel.
-import { UnexpectedEndError } from '../../../errors.ts'
 import { findAttempt } from '../../attempt.ts'
 import { TUNNEL_PROTOCOL } from '../../protocols.ts'
 import { STRENGTH, strengthOf } from '../dial-order.ts'
@@ -9,7 +8,6 @@ import { upgradeThroughTunnel } from './upgrade.ts'
 import type { Encrypted } from './upgrade.ts'
 import type { Attempt } from '../../attempt.ts'
 import type { NodeSecurity } from '../../node-security.ts'
-import type { Dialer } from '../tls/redials.ts'
 import type {
   Connection, ConnectionEncrypter, Libp2pEvents, MessageStream, MultiaddrConnection, PeerId, SecureConnectionOptions, Startable, StreamHandler,
   StreamMuxerFactory, TypedEventTarget, Upgrader
@@ -33,7 +31,7 @@ interface PrivateUpgrader extends Upgrader {
   _encryptOutbound: Encrypt
   components: {
     events: TypedEventTarget<Libp2pEvents>
-    transportManager: Dialer & Startable
+    transportManager: Startable
     registrar: {
       getProtocols(): string[]
       handle(protocol: string, handler: StreamHandler, options: { force: boolean }): Promise<void>
@@ -68,7 +66,6 @@ export class Tunnels {
         tunnels.#lacking.add(connection)
       }
     })
-    explainCutDials(transportManager)
     waitBeforeStop(transportManager, tunnels.#endings)
     node.tunnels = tunnels
 
@@ -95,13 +92,14 @@ export class Tunnels {
   /** The options that make libp2p's upgrade try the tunnel, or `undefined` if the connection stays native. */
   async optionsFor (attempt: Attempt, options: UpgradeOptions): Promise<UpgradeOptions | undefined> {
     const { muxerFactory, remotePeer, signal } = options
+    const node = this.#node
 
     if (muxerFactory == null || remotePeer == null || this.isRuledOut(attempt)) {
       return undefined
     }
 
     // QUIC's streams don't wait for each other, which is given up only for a connection that would be refused.
-    if (attempt.direction === 'inbound' || muxerFactory.protocol === WEBRTC_MUXER || await this.#node.refuses(attempt, signal)) {
+    if (attempt.direction === 'inbound' || muxerFactory.protocol === WEBRTC_MUXER || await node.dialPlanner?.needsTunnel(node, attempt, signal)) {
       return { ...options, skipEncryption: false, muxerFactory: undefined, [NATIVE]: { muxerFactory, remotePeer } }
     }
   }
@@ -154,13 +152,4 @@ export class Tunnels {
 
     return original != null && Reflect.set(upgrader, method, encrypt)
   }
-}
-
-/** `@libp2p/webrtc` rejects with a bare `RTCErrorEvent` if the listener closes before the dial has reached the upgrader. */
-function explainCutDials (dialer: Dialer): void {
-  const dial = dialer.dial.bind(dialer)
-
-  dialer.dial = async (...args) => dial(...args).catch(cause => {
-    throw cause instanceof Event ? new UnexpectedEndError('the peer hung up while WebRTC was set up, perhaps by its policy', { cause }) : cause
-  })
 }

@@ -216,7 +216,7 @@ describe('the tunnel', () => {
   })
 
   it('turns the bare event of a dial that the listener cut short into an error', async () => {
-    const { dialer, address } = await overWebRTC()
+    const { dialer, address } = await overWebRTC(always)
     const event = new Event('error')
 
     ;(dialer as any).components.transportManager.dialTransportForMultiaddr(address).dial = async () => { throw event }
