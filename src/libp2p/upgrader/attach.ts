@@ -31,8 +31,8 @@ import { steerDials } from './outbound.ts'
 import { attachRedials } from './tls/fallback.ts'
 import { Tunnels } from './tunnel/tunnels.ts'
 import type { MiddlewareSource } from './count-bytes.ts'
-import type { Dialer } from './tls/redials.ts'
 import type { NodeSecurity } from '../node-security.ts'
+import type { Dialer } from './tls/redials.ts'
 import type { Upgrader } from '@libp2p/interface'
 
 /** A program that copies the components for an encrypter may leave out those that aren't in its type. */

@@ -6,9 +6,9 @@ import { foresee } from '../node-security.ts'
 import { TLS_PROTOCOL } from '../protocols.ts'
 import { abortStream } from '../stream/abort-stream.ts'
 import { runTls } from './tls/run.ts'
-import type { Tunnels, UpgradeOptions } from './tunnel/tunnels.ts'
 import type { Attempt } from '../attempt.ts'
 import type { NodeSecurity } from '../node-security.ts'
+import type { Tunnels, UpgradeOptions } from './tunnel/tunnels.ts'
 import type {
   ConnectionEncrypter, MessageStream, MultiaddrConnection, SecureConnectionOptions, SecuredConnection, Upgrader
 } from '@libp2p/interface'

@@ -48,11 +48,11 @@ export async function * proposals (native: NativeStreams): AsyncGenerator<Native
   const proposal = negotiations(TUNNEL_PROTOCOL)
   const waiting: NativeStream[] = []
   let isNative = false
-  let wake: (() => void) | undefined
+  let news = Promise.withResolvers<void>()
 
   function staysNative (): void {
     isNative = true
-    wake?.()
+    news.resolve()
   }
 
   async function sort (stream: NativeStream): Promise<void> {
@@ -60,7 +60,7 @@ export async function * proposals (native: NativeStreams): AsyncGenerator<Native
 
     if (start === proposal) {
       waiting.push(stream)
-      wake?.()
+      news.resolve()
     } else if (start == null) {
       staysNative()
     }
@@ -77,7 +77,8 @@ export async function * proposals (native: NativeStreams): AsyncGenerator<Native
       const stream = waiting.shift()
 
       if (stream == null) {
-        await new Promise<void>(resolve => { wake = resolve })
+        await news.promise
+        news = Promise.withResolvers()
       } else {
         native.take(stream)
         stream.readBuffer.consume(proposal.length)

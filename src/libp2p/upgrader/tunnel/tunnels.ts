@@ -13,6 +13,8 @@ import type {
   StreamMuxerFactory, TypedEventTarget, Upgrader
 } from '@libp2p/interface'
 
+const NATIVE = Symbol('native')
+
 /** What a transport gives the upgrader. */
 export interface UpgradeOptions extends SecureConnectionOptions {
   skipEncryption?: boolean
@@ -39,7 +41,6 @@ interface PrivateUpgrader extends Upgrader {
   }
 }
 
-const NATIVE = Symbol('native')
 const SIGNALING_PROTOCOL = '/webrtc-signaling/0.0.1'
 
 export class Tunnels {

@@ -219,7 +219,7 @@ describe('the tunnel', () => {
     const { dialer, address } = await overWebRTC(always)
     const event = new Event('error')
 
-    ;(dialer as any).components.transportManager.dialTransportForMultiaddr(address).dial = async () => { throw event }
+    ;(dialer as any).components.transportManager.dialTransportForMultiaddr(address).dial = async () => Promise.reject(event as any)
     expect(await failureOf(dialer.dial(address))).to.include({ name: 'UnexpectedEndError', cause: event })
   })
 
