@@ -22,10 +22,12 @@ export interface KuboInit {
   classical?: boolean
   /** A relay to listen on. */
   relay?: Multiaddr
+  /** Loopback addresses of QUIC, WebTransport or WebRTC Direct, to listen on in place of TCP. */
+  udp?: string[]
 }
 
 /** Runs a real Kubo on loopback, with a repo of its own. */
-export async function startKubo ({ classical, relay }: KuboInit = {}): Promise<Kubo> {
+export async function startKubo ({ classical, relay, udp }: KuboInit = {}): Promise<Kubo> {
   const repo = mkdtempSync(path.join(tmpdir(), 'kubo-'))
   const env = { PATH: process.env.PATH, HOME: repo, IPFS_PATH: repo, IPFS_TELEMETRY: 'off', GODEBUG: classical === true ? 'tlsmlkem=0' : '' }
 
@@ -36,7 +38,7 @@ export async function startKubo ({ classical, relay }: KuboInit = {}): Promise<K
     throw new Error('This test needs Kubo\'s ipfs on the PATH. .ci/fleet installs it.', { cause })
   }
 
-  const config = { ...JSON.parse(readFileSync(path.join(repo, 'config'), 'utf8')), ...loopbackOnly(relay) }
+  const config = { ...JSON.parse(readFileSync(path.join(repo, 'config'), 'utf8')), ...loopbackOnly(relay, udp) }
 
   writeFileSync(path.join(repo, 'config'), JSON.stringify(config))
 
@@ -63,14 +65,22 @@ export async function startKubo ({ classical, relay }: KuboInit = {}): Promise<K
     rmSync(repo, { recursive: true, force: true })
   }
 
-  const address = await eventually(async () => multiaddr((await call('id')).Addresses[0] as string)).catch(async cause => {
+  async function listAddresses (): Promise<Multiaddr[]> {
+    const { Addresses } = await call('id')
+
+    assert.ok(Addresses.length >= (udp?.length ?? 1), 'Kubo does not listen yet')
+
+    return Addresses.map((address: string) => multiaddr(address))
+  }
+
+  const addresses = await eventually(listAddresses).catch(async cause => {
     await stop()
     throw new Error(`Kubo did not start. Its stderr:\n${stderr}`, { cause })
   })
 
   return {
     peerId: peerIdFromString(config.Identity.PeerID),
-    getMultiaddrs: () => [address],
+    getMultiaddrs: () => udp == null ? addresses.slice(0, 1) : addresses,
     dial: async target => call(`swarm/connect?arg=${target}`),
     async add (file) {
       const form = new FormData()
@@ -84,9 +94,11 @@ export async function startKubo ({ classical, relay }: KuboInit = {}): Promise<K
 }
 
 /** Turns off each default that reaches the network, also those that the profiles have turned off already. */
-function loopbackOnly (relay: Multiaddr | undefined): object {
+function loopbackOnly (relay: Multiaddr | undefined, udp: string[] | undefined): object {
+  const hasUdp = udp != null
+
   return {
-    Addresses: { Swarm: ['/ip4/127.0.0.1/tcp/0'], API: '/ip4/127.0.0.1/tcp/0', Gateway: [] },
+    Addresses: { Swarm: udp ?? ['/ip4/127.0.0.1/tcp/0'], API: '/ip4/127.0.0.1/tcp/0', Gateway: [] },
     AutoConf: { Enabled: false },
     AutoNAT: { ServiceMode: 'disabled' },
     AutoTLS: { Enabled: false },
@@ -105,7 +117,7 @@ function loopbackOnly (relay: Multiaddr | undefined): object {
       EnableHolePunching: false,
       RelayClient: { Enabled: relay != null, StaticRelays: relay == null ? [] : [relay] },
       RelayService: { Enabled: false },
-      Transports: { Network: { QUIC: false, WebTransport: false, WebRTCDirect: false, Websocket: false } }
+      Transports: { Network: { QUIC: hasUdp, WebTransport: hasUdp, WebRTCDirect: hasUdp, Websocket: false } }
     },
     Version: { SwarmCheckEnabled: false }
   }

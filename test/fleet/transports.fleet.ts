@@ -2,22 +2,20 @@
 import assert from 'node:assert/strict'
 import { quic } from '@chainsafe/libp2p-quic'
 import { circuitRelayServer, circuitRelayTransport } from '@libp2p/circuit-relay-v2'
-import { generateKeyPair } from '@libp2p/crypto/keys'
 import { identify } from '@libp2p/identify'
 import { noise as stockNoise } from '@libp2p/noise'
 import { tcp } from '@libp2p/tcp'
-import { webRTC } from '@libp2p/webrtc'
 import { noise, noiseHFS, postQuantumPolicy, securityOf } from '../../src/index.ts'
 import { ECHO, HYBRID, expectEcho, startNode, stopAll } from '../fixtures/nodes.ts'
+import { dialNative, overWebRTC } from '../fixtures/transports.ts'
 import { eventually } from './eventually.ts'
 import { extractRecipes, recipe } from './guide.ts'
-import type { PostQuantumReport } from '../../src/index.ts'
+import type { PostQuantumPolicyInit, PostQuantumReport } from '../../src/index.ts'
 import type { TestNode } from '../fixtures/nodes.ts'
+import type { Party } from '../fixtures/transports.ts'
 import type { Connection } from '@libp2p/interface'
 
-// Without these, WebRTC asks public STUN servers for its address, and offers every interface.
-const LOOPBACK_ONLY = { iceServers: [], bindAddress: '127.0.0.1' }
-
+const EXEMPT_NATIVE: PostQuantumPolicyInit = { require: (_, { protocol, known }) => known && protocol !== 'native' }
 const UNVERIFIED = { postQuantum: false, keyExchange: undefined }
 
 async function startPeer (postQuantum: unknown, listen: string[], ...transports: any[]): Promise<TestNode> {
@@ -106,63 +104,50 @@ describe('a relay that is still classical', () => {
   })
 })
 
-// On a busy machine a WebRTC dial now and then times out, between stock nodes too. So each is repeated.
 describe('WebRTC through a relay', () => {
   before(extractRecipes)
   afterEach(stopAll)
 
-  async function meet (policy: unknown): Promise<{ dialer: TestNode, listener: TestNode, refusals: string[] }> {
-    const { circuit } = await startRelay(noiseHFS(), noise())
-    const dialer = await startPeer(policy, [], webRTC({ rtcConfiguration: LOOPBACK_ONLY }))
-    const listener = await startPeer(policy, [circuit, '/webrtc'], webRTC({ rtcConfiguration: LOOPBACK_ONLY }))
-    const refusals: string[] = []
+  async function stage (name: string): Promise<Party> {
+    const { connectionEncrypters, services } = (await recipe('stages.ts')).stages[name]
 
-    for (const node of [dialer, listener]) {
-      node.services.postQuantum.addEventListener('refusal', ({ detail }) => refusals.push(`${detail.protocol} ${detail.reason}`))
-    }
-
-    return { dialer, listener, refusals }
+    return { encrypters: connectionEncrypters, services }
   }
 
-  it('is refused at stage 2, which leaves a connection that runs no application protocol', async () => {
-    const { dialer, listener, refusals } = await meet(postQuantumPolicy({ require: 'known-peers' }))
+  it('is post-quantum at every stage, with no exemption and no refusal', async () => {
+    for (const name of Object.keys((await recipe('stages.ts')).stages)) {
+      const pair = await overWebRTC(await stage(name), await stage(name))
+      const ends = [pair.dialer, pair.listener]
 
-    // Either end may refuse first. If the listener does, the dialer only sees its time run out.
-    await eventually(async () => {
-      await assert.rejects(dialer.dial(addressOf(listener, '/webrtc')))
-      assert.equal(refusals[0], 'native known-peer')
-    })
+      if (pair.dialer.services.postQuantum != null) {
+        await expectCounted('postQuantum', await dialNative(pair), ends)
+        assert.deepEqual(await Promise.all(ends.map(classicalPeersOf)), [[], []])
+        assert.deepEqual(ends.flatMap(({ errors }) => errors.filter(error => error.includes('refused'))), [])
+      }
 
-    const relayed = await dialer.dial(addressOf(listener, '/p2p-circuit'))
-
-    await assert.rejects(relayed.newStream(ECHO), { name: 'LimitedConnectionError' })
+      assert.equal((await dialNative(pair)).encryption, HYBRID)
+    }
   })
 
-  for (const stage of ['stage2', 'stage3']) {
-    it(`runs an application protocol under the exemption for ${stage}, and is reported as unverified`, async () => {
-      const { dialer, listener, refusals } = await meet((await recipe('webrtc.ts'))[stage])
-      const connection = await eventually(async () => dialer.dial(addressOf(listener, '/webrtc')))
+  const withoutTunnel = { encrypters: [noiseHFS({ tunnel: false }), noise()] }
 
-      assert.deepEqual(refusals, [])
-      assert.equal(connection.encryption, 'native')
-      assert.deepEqual(securityOf(connection), UNVERIFIED)
-      await expectEcho(connection, 100_000)
-      await expectCounted('unverified', connection, [dialer, listener])
-      assert.deepEqual(await classicalPeersOf(dialer), [`${listener.peerId} on native`])
-      assert.deepEqual(await classicalPeersOf(listener), [`${dialer.peerId} on native`])
-    })
+  it('is refused at stage 2 with a peer that has no tunnel, which leaves a connection that runs no application protocol', async () => {
+    const pair = await overWebRTC({ services: { postQuantum: postQuantumPolicy({ require: 'known-peers' }) } }, withoutTunnel)
 
-    it(`still refuses a marked peer on /noise under the exemption for ${stage}`, async () => {
-      const node = await startPeer((await recipe('webrtc.ts'))[stage], [])
-      const privateKey = await generateKeyPair('Ed25519')
-      const hybrid = await startNode([noiseHFS()], { privateKey })
-      const rolledBack = await startNode([stockNoise()], { privateKey })
+    await assert.rejects(pair.dialer.dial(pair.address), /refused native.*before/)
+    await assert.rejects(pair.dialer.getConnections(pair.listener.peerId)[0].newStream(ECHO), { name: 'LimitedConnectionError' })
+  })
 
-      await (await node.dial(hybrid.getMultiaddrs())).close()
-      await hybrid.stop()
-      await assert.rejects(node.dial(rolledBack.getMultiaddrs()), /requires one of this peer/)
-    })
-  }
+  it('runs with such a peer under a rule that exempts it, and is reported as unverified', async () => {
+    const services = { postQuantum: postQuantumPolicy(EXEMPT_NATIVE) }
+    const pair = await overWebRTC({ services }, { ...withoutTunnel, services })
+    const connection = await dialNative(pair)
+
+    assert.deepEqual(securityOf(connection), UNVERIFIED)
+    await expectCounted('unverified', connection, [pair.dialer, pair.listener])
+    assert.deepEqual(await classicalPeersOf(pair.dialer), [`${pair.listener.peerId} on native`])
+    assert.deepEqual(await classicalPeersOf(pair.listener), [`${pair.dialer.peerId} on native`])
+  })
 })
 
 describe('QUIC', () => {
@@ -188,12 +173,12 @@ describe('QUIC', () => {
     await eventually(() => { assert.deepEqual(lines, [`would refuse ${dialer.peerId} on native: always-required`]) })
   })
 
-  it('is refused at stage 2 once the peer is marked', async () => {
+  it('is tunnelled at stage 2 once the peer is marked', async () => {
     const [dialer, listener] = await pair(postQuantumPolicy({ require: 'known-peers' }))
     const overTcp = listener.getMultiaddrs().filter(address => address.toString().includes('/tcp/'))
 
     await (await dialer.dial(overTcp)).close()
-    await assert.rejects(dialer.dial(addressOf(listener, '/quic-v1')), /refused native/)
+    await expectCounted('postQuantum', await dialer.dial(addressOf(listener, '/quic-v1')), [dialer, listener])
   })
 
   it('is admitted and marked on the user\'s guess, and stays unverified', async () => {
@@ -205,8 +190,8 @@ describe('QUIC', () => {
     assert.deepEqual((await dialer.services.postQuantum.listKnownPeers()).map(String), [String(listener.peerId)])
   })
 
-  it('is let through by the exemption for WebRTC', async () => {
-    const [dialer, listener] = await pair((await recipe('webrtc.ts')).stage3)
+  it('is let through by a rule that exempts it', async () => {
+    const [dialer, listener] = await pair(postQuantumPolicy(EXEMPT_NATIVE))
 
     await expectEcho(await dialer.dial(addressOf(listener, '/quic-v1')))
   })

@@ -13,7 +13,10 @@ interface DeclaredName {
   entry: string
 }
 
-const PARTNERS = ['libp2p', '@libp2p/mplex', '@libp2p/tcp', '@libp2p/tls', '@libp2p/yamux', 'datastore-core', 'datastore-fs']
+const PARTNERS = [
+  'libp2p', '@libp2p/circuit-relay-v2', '@libp2p/identify', '@libp2p/mplex', '@libp2p/tcp', '@libp2p/tls', '@libp2p/webrtc', '@libp2p/yamux',
+  'datastore-core', 'datastore-fs'
+]
 
 export async function checkReleases (): Promise<string> {
   const folder = process.env.NOISE_RELEASES ?? ''
@@ -46,7 +49,8 @@ export async function checkReleases (): Promise<string> {
 
 async function checkRelease (release: string): Promise<string> {
   const changelog = readFileSync(path.join(root, 'CHANGELOG.md'), 'utf8')
-  const project = await installInEmptyProject([await tarball(), `released@file:${release}`, ...PARTNERS.map(specOf)])
+  // @libp2p/webrtc would otherwise bring the whole of React Native.
+  const project = await installInEmptyProject([await tarball(), `released@file:${release}`, ...PARTNERS.map(specOf), '--legacy-peer-deps'])
 
   copyPrograms(project)
 
@@ -62,7 +66,7 @@ async function checkRelease (release: string): Promise<string> {
 
   expectNoProblems(unannounced.map(({ name, entry }) => `\`${name}\` of ${entry} is gone, and CHANGELOG.md does not name it.`))
 
-  const passed = await runTests(project, 'with-release.ts')
+  const passed = await runTests(project, 'with-release.ts') + await runTests(project, 'webrtc-with-release.ts')
 
   return `${before.length - gone.length} of ${before.length} names and members are kept, its program compiles, ${passed} tests pass`
 }

@@ -142,3 +142,22 @@ async function dialIn (t: TestContext, flights: RegExp[], dialer: Libp2p, listen
   await dialer.dial(multiaddr(`/ip4/127.0.0.1/tcp/${proxy.port}/p2p/${listener.peerId}`))
   assert.equal(proxy.passed(), flights.length)
 }
+
+await test('a transport with its own encryption and muxer is tunnelled, or stays native with a stock peer', async t => {
+  const strict = await startNode(t, { ...ours, services: { policy: postQuantumPolicy({ require: 'always' }) } })
+
+  for (const [dialer, encryption] of [[strict, HYBRID], [await startNode(t, classical), 'native']] as const) {
+    const listener = await startNode(t, ours)
+
+    // The WebRTC and QUIC packages of that time download their addons, so TCP and yamux stand in for them.
+    for (const [node, method, { peerId }] of [[dialer, 'upgradeOutbound', listener], [listener, 'upgradeInbound', dialer]] as const) {
+      const { upgrader } = Reflect.get(node, 'components')
+      const upgrade = upgrader[method].bind(upgrader)
+
+      upgrader[method] = (connection: unknown, options: object) =>
+        upgrade(connection, { ...options, skipEncryption: true, remotePeer: peerId, muxerFactory: MUXERS.yamux() })
+    }
+
+    assert.equal((await dialAndEcho(dialer, listener)).encryption, encryption)
+  }
+})

@@ -1,7 +1,9 @@
 import { raceSignal } from 'race-signal'
 import { withDeadline } from '../../deadline.ts'
 import { endTurnBefore } from '../../stream/layers.ts'
-import type { AbortOptions, MessageStream, MultiaddrConnection, Startable, Stream, StreamMuxer } from '@libp2p/interface'
+import { discard } from './native-streams.ts'
+import type { NativeStreams } from './native-streams.ts'
+import type { AbortOptions, MessageStream, MultiaddrConnection, Startable, Stream } from '@libp2p/interface'
 
 export const WEBRTC_MUXER = '/webrtc'
 
@@ -24,8 +26,8 @@ export interface Layers {
   /** The transport's connection, which is the one that libp2p closes and watches. */
   outer: MultiaddrConnection
 
-  /** The transport's muxer, and the stream of it that carries the tunnel. */
-  muxer: StreamMuxer
+  /** The transport's streams, and the one of them that carries the tunnel. */
+  native: NativeStreams
   stream: Stream
 
   /** The decrypted tunnel, beneath the node's muxer. */
@@ -38,24 +40,29 @@ export interface Layers {
  * Closing the outer layer drops what is in flight, so the stream is closed first. libp2p aborts a connection that is slow
  * to close. The delivery then goes on out of its sight, as it does in the kernel for a TCP socket.
  */
-export async function endTogether ({ outer: connection, muxer, stream, inner }: Layers): Promise<void> {
+export async function endTogether ({ outer: connection, native, stream, inner }: Layers): Promise<void> {
   const outer = connection as Outer
   const { sendClose } = outer
+  const { muxer } = native
   const outerClosed = whenClosed(outer)
-  const streamClosed = whenClosed(stream)
+  const allRead = Promise.withResolvers<void>()
   let lingering: Promise<void> | undefined
 
   async function closeStream (signal: AbortSignal): Promise<void> {
-    // Only WebRTC acknowledges the end of a stream. Elsewhere, the end that closed first knows when both have everything.
-    const peerClosesOuter = muxer.protocol !== WEBRTC_MUXER && stream.remoteWriteStatus === 'closed'
-
     // The node's muxer has closed, but still acknowledges what it reads. If that threw, it would abort the stream.
     inner.send = () => true
     outer.sendReset = () => {}
-    muxer.streams.length = 0
-    stream.close({ signal }).catch(() => {})
 
-    await (peerClosesOuter ? outerClosed : streamClosed)
+    // Only WebRTC acknowledges the end of a stream. Elsewhere the peer does, by resetting an empty one.
+    const ending = muxer.protocol === WEBRTC_MUXER ? [stream] : [stream, await muxer.createStream()]
+
+    // Or the muxer would end them when libp2p stops waiting.
+    muxer.streams.length = 0
+
+    await Promise.all(ending.map(async each => {
+      each.close({ signal }).catch(() => {})
+      await whenClosed(each)
+    }))
   }
 
   async function linger (): Promise<void> {
@@ -64,6 +71,8 @@ export async function endTogether ({ outer: connection, muxer, stream, inner }: 
   }
 
   function onStreamEnd (error?: Error): void {
+    allRead.resolve()
+
     if (error == null) {
       outer.close().catch(() => {})
     } else {
@@ -76,9 +85,15 @@ export async function endTogether ({ outer: connection, muxer, stream, inner }: 
     await raceSignal(lingering, options?.signal ?? AbortSignal.timeout(CLOSE_MS)).catch(() => {})
   }
 
+  // Any other stream can only be the peer's empty one, so a byte on it resets it.
+  native.onStream = other => {
+    other.maxReadBufferLength = 0
+    void allRead.promise.then(() => { discard(other) })
+  }
+
   endTurnBefore(outer, 'abort')
   stream.addEventListener('remoteCloseWrite', () => { onStreamEnd() })
-  void streamClosed.then(onStreamEnd)
+  void whenClosed(stream).then(onStreamEnd)
 
   if (stream.remoteWriteStatus === 'closed') {
     onStreamEnd()

@@ -44,9 +44,8 @@ export class NativeStreams {
     }
   }
 
-  /** For a tunnelled connection, which has no other stream from now on. */
+  /** For a tunnelled connection. Its streams never reach the application. */
   keepOnly (tunnel: Stream): void {
-    this.#room = 0
     this.#ours.delete(tunnel)
     empty(this.#ours, discard)
     empty(this.#held, discard)

@@ -71,7 +71,7 @@ export async function upgradeThroughTunnel (upgrade: TunnelUpgrade): Promise<Enc
 
     native.keepOnly(stream)
     queueWrites(stream)
-    upgrade.onOpen(endTogether({ outer, muxer: native.muxer, stream, inner: encrypted.connection }))
+    upgrade.onOpen(endTogether({ outer, native, stream, inner: encrypted.connection }))
 
     return encrypted
   } catch (cause) {
