@@ -25,6 +25,12 @@ const TRUE_LISTS = [
   'equivalence? rlist_l, list_d[precondition[Listener -> Dialer: frame_l]]'
 ]
 
+// A side that has gone on knows truly whether its peer tunnels.
+const TRUE_WORDS = [
+  'equivalence? heard_l, tunnels_d[precondition[Listener -> Dialer: answer]]',
+  'equivalence? heard_d, tunnels_l[precondition[Dialer -> Listener: goes_on]]'
+]
+
 const FORGED_PAYLOAD = /replaces [^(]*payload_/
 
 export const CASES: Case[] = [
@@ -64,6 +70,10 @@ export const CASES: Case[] = [
     queries: TRUE_LISTS,
     attack: [/handed static_/, FORGED_PAYLOAD]
   },
+
+  { name: 'tunnel', model: 'tunnel.vp', set: [], queries: TRUE_WORDS },
+  { name: 'tunnel-native-at-timeout', model: 'tunnel.vp', set: ['timeout'], queries: TRUE_WORDS, attack: [/replaces (proposal|answer)/] },
+  { name: 'tunnel-outer-broken', model: 'tunnel.vp', set: ['outer-now'], queries: TRUE_WORDS, attack: [/handed outer_/] },
 
   { name: 'quantum-now', set: ['hybrid', 'x25519-now'], queries: AUTHENTIC, attack: [/handed (static|ephemeral)_/] },
   { name: 'pinned-quantum-now', model: 'hybrid-xx.vp', set: [], queries: [...SECRET, ...AUTHENTIC] },
