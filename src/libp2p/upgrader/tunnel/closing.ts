@@ -20,6 +20,7 @@ const STOP_MS = 3000
 interface Outer extends MultiaddrConnection {
   sendClose(options?: AbortOptions): Promise<void>
   sendReset(): void
+  writeStatus: string
 }
 
 export interface Layers {
@@ -51,18 +52,23 @@ export async function endTogether ({ outer: connection, native, stream, inner }:
   async function closeStream (signal: AbortSignal): Promise<void> {
     // The node's muxer has closed, but still acknowledges what it reads. If that threw, it would abort the stream.
     inner.send = () => true
-    outer.sendReset = () => {}
+    outer.sendReset = hideStreams
+
+    // The transport's muxer may write to its connection.
+    outer.writeStatus = 'writable'
 
     // Only WebRTC acknowledges the end of a stream. Elsewhere the peer does, by resetting an empty one.
     const ending = muxer.protocol === WEBRTC_MUXER ? [stream] : [stream, await muxer.createStream()]
-
-    // Or the muxer would end them when libp2p stops waiting.
-    muxer.streams.length = 0
 
     await Promise.all(ending.map(async each => {
       each.close({ signal }).catch(() => {})
       await whenClosed(each)
     }))
+  }
+
+  /** Or the muxer would end them, when libp2p stops waiting and announces the close. */
+  function hideStreams (): void {
+    muxer.streams.length = 0
   }
 
   async function linger (): Promise<void> {
@@ -82,7 +88,7 @@ export async function endTogether ({ outer: connection, native, stream, inner }:
 
   outer.sendClose = async options => {
     lingering = linger().catch(() => {})
-    await raceSignal(lingering, options?.signal ?? AbortSignal.timeout(CLOSE_MS)).catch(() => {})
+    await raceSignal(lingering, options?.signal ?? AbortSignal.timeout(CLOSE_MS)).catch(hideStreams)
   }
 
   // Any other stream can only be the peer's empty one, so a byte on it resets it.

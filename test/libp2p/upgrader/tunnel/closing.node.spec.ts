@@ -1,5 +1,7 @@
+import { yamux } from '@libp2p/yamux'
 import { expect } from 'aegir/chai'
-import { stopAll } from '../../../fixtures/nodes.ts'
+import { noiseHFS, postQuantumPolicy } from '../../../../src/index.ts'
+import { startNode, stopAll } from '../../../fixtures/nodes.ts'
 import { hold, overWebRTC, overWebRTCDirect, pathTo } from '../../../fixtures/transports.ts'
 import { expectEnded, expectReceived, openEnds, testEndings, write } from './endings.ts'
 import type { End } from './endings.ts'
@@ -21,6 +23,24 @@ for (const [transport, over] of [['/webrtc', overWebRTC], ['/webrtc-direct', ove
     }
   })
 }
+
+describe('the end of a tunnel on a transport whose muxer writes to its connection', () => {
+  afterEach(stopAll)
+
+  testEndings(async () => {
+    const dialer = await startNode([noiseHFS()], { services: { policy: postQuantumPolicy({ require: 'always' }) } })
+    const listener = await startNode([noiseHFS()])
+
+    for (const [node, method, { peerId }] of [[dialer, 'upgradeOutbound', listener], [listener, 'upgradeInbound', dialer]] as const) {
+      const { upgrader } = (node as any).components
+      const upgrade = upgrader[method].bind(upgrader)
+
+      upgrader[method] = (outer: any, options: any) => upgrade(outer, { ...options, skipEncryption: true, remotePeer: peerId, muxerFactory: yamux()() })
+    }
+
+    return { dialer, listener, address: listener.getMultiaddrs()[0] }
+  })
+})
 
 describe('the end of a tunnel on a bad path', () => {
   afterEach(stopAll)

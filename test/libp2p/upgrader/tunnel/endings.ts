@@ -4,7 +4,7 @@ import { attemptOfConnection } from '../../../../src/libp2p/attempt.ts'
 import { readAll, until } from '../../../fixtures/async.ts'
 import { patterned } from '../../../fixtures/bytes.ts'
 import { HYBRID } from '../../../fixtures/nodes.ts'
-import { acceptedBy, dialNative, recordNative } from '../../../fixtures/transports.ts'
+import { acceptedBy, dialNative } from '../../../fixtures/transports.ts'
 import type { TestNode } from '../../../fixtures/nodes.ts'
 import type { Pair } from '../../../fixtures/transports.ts'
 import type { Connection, Stream } from '@libp2p/interface'
@@ -21,7 +21,6 @@ export interface End {
 }
 
 export async function openEnds (pair: Pair): Promise<Record<'dialer' | 'listener', End>> {
-  const records = [recordNative(pair.dialer), recordNative(pair.listener)]
   const { promise: handled, resolve } = Promise.withResolvers<Stream>()
 
   await pair.listener.handle('/test/both-ways', stream => { resolve(stream) })
@@ -34,7 +33,7 @@ export async function openEnds (pair: Pair): Promise<Record<'dialer' | 'listener
     expect(connections[i].encryption).to.equal(HYBRID)
     connections[i].addEventListener('close', ({ error }) => closes.push(error))
 
-    return { node, connection: connections[i], outer: records[i].outers.at(-1), stream: streams[i], received: readAll(streams[i]), closes }
+    return { node, connection: connections[i], outer: (connections[i] as any).maConn, stream: streams[i], received: readAll(streams[i]), closes }
   })
 
   return { dialer, listener }
