@@ -6,6 +6,7 @@ import { launchChromium } from '../test/browsers/launch-browser.ts'
 import { testAccess } from './test/access.ts'
 import { testConnect } from './test/connect.ts'
 import { testExplore } from './test/explore.ts'
+import { testPaste } from './test/paste.ts'
 import { startDemo, visit } from './test/running-demo.ts'
 import type { RunningDemo, Visit } from './test/running-demo.ts'
 import type { Browser } from 'playwright-core'
@@ -18,7 +19,7 @@ describe('the demo', { timeout: 500_000 }, () => {
   before(async () => {
     browser = await launchChromium()
     demo = await startDemo()
-    shared = await visit(browser, demo.url)
+    shared = await visit(browser, demo.url, { hasTouch: true })
   })
 
   after(async () => {
@@ -27,6 +28,7 @@ describe('the demo', { timeout: 500_000 }, () => {
   })
 
   describe('Connect', () => { testConnect(() => ({ demo, page: shared.page })) })
+  describe('pasting', () => { testPaste(() => ({ demo, page: shared.page })) })
   describe('Explore', () => { testExplore(() => shared.page) })
   describe('access', () => { testAccess(() => shared.page) })
 

@@ -3,6 +3,7 @@ import { splitWrappedAddresses } from '../../src/probe/pasted.ts'
 import { readAddress } from './address.ts'
 import { dial } from './dial.ts'
 import { byId, element, fact } from './dom.ts'
+import { replaceOnPaste } from './paste.ts'
 import { formatTime } from './units.ts'
 import { verdictOn, whyNoEcho } from './verdict.ts'
 import type { Attempt } from './dial.ts'
@@ -53,6 +54,7 @@ export function setUpConnect (addresses: DemoAddresses): void {
   }
 
   field.addEventListener('input', reset)
+  replaceOnPaste(field, () => peers.some(peer => peer.checked))
 
   // It is a textarea only so that a long address wraps.
   field.addEventListener('keydown', event => {
