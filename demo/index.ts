@@ -1,6 +1,7 @@
 // `npm run demo`: starts the peers on loopback, and serves the page that dials them.
 import { noise as stockNoise } from '@libp2p/noise'
 import { noise, noiseHFS } from 'libp2p-noise-hfs'
+import { startCircuitRelay } from './circuit-relay.ts'
 import { startListener } from './listener.ts'
 import { servePage } from './page-server.ts'
 import { startStrippingRelay } from './stripping-relay.ts'
@@ -17,16 +18,19 @@ try {
   const hybrid = keep(await startListener([noiseHFS(), noise()]))
   const classical = keep(await startListener([stockNoise()]))
   const relay = keep(await startStrippingRelay(hybrid.address))
+  const circuit = keep(await startCircuitRelay())
   const page = keep(await servePage({
     hybrid: hybrid.address.toString(),
     classical: classical.address.toString(),
-    relay: relay.address.toString()
+    relay: relay.address.toString(),
+    circuit: circuit.address.toString()
   }))
 
   process.stdout.write(`
   Hybrid listener     ${hybrid.address}
   Classical listener  ${classical.address}
   Stripping relay     ${relay.address}
+  Circuit relay       ${circuit.address}
 
   Open ${page.url} in a browser. Ctrl-C stops the demo.
 `)

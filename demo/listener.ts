@@ -13,12 +13,13 @@ export interface Listener {
 }
 
 /** A libp2p node on a free loopback port that echoes what it is sent. */
-export async function startListener (connectionEncrypters: Libp2pOptions['connectionEncrypters']): Promise<Listener> {
+export async function startListener (connectionEncrypters: Libp2pOptions['connectionEncrypters'], services?: Libp2pOptions['services']): Promise<Listener> {
   const node = await createLibp2p({
     addresses: { listen: ['/ip4/127.0.0.1/tcp/0/ws'] },
     transports: [webSockets()],
     streamMuxers: [yamux()],
     connectionEncrypters,
+    services,
     // Every click is a new connection from one host, and a quick hand passes the defaults.
     connectionManager: { inboundConnectionThreshold: 100, maxIncomingPendingConnections: 100 }
   })

@@ -8,6 +8,7 @@ import { testConnect } from './test/connect.ts'
 import { testExplore } from './test/explore.ts'
 import { testPaste } from './test/paste.ts'
 import { startDemo, visit } from './test/running-demo.ts'
+import { testTabs } from './test/tabs.ts'
 import type { RunningDemo, Visit } from './test/running-demo.ts'
 import type { Browser } from 'playwright-core'
 
@@ -17,7 +18,7 @@ describe('the demo', { timeout: 500_000 }, () => {
   let shared: Visit
 
   before(async () => {
-    browser = await launchChromium()
+    browser = await launchChromium(['--allow-loopback-in-peer-connection'])
     demo = await startDemo()
     shared = await visit(browser, demo.url, { hasTouch: true })
   })
@@ -29,6 +30,7 @@ describe('the demo', { timeout: 500_000 }, () => {
 
   describe('Connect', () => { testConnect(() => ({ demo, page: shared.page })) })
   describe('pasting', () => { testPaste(() => ({ demo, page: shared.page })) })
+  describe('Two tabs', () => { testTabs(() => browser) })
   describe('Explore', () => { testExplore(() => shared.page) })
   describe('access', () => { testAccess(() => shared.page) })
 

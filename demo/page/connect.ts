@@ -3,6 +3,7 @@ import { splitWrappedAddresses } from '../../src/probe/pasted.ts'
 import { readAddress } from './address.ts'
 import { dial } from './dial.ts'
 import { byId, element, fact } from './dom.ts'
+import { blankFacts, showOutcome } from './outcome.ts'
 import { replaceOnPaste } from './paste.ts'
 import { formatTime } from './units.ts'
 import { verdictOn, whyNoEcho } from './verdict.ts'
@@ -11,7 +12,7 @@ import type { Verdict } from './verdict.ts'
 import type { Multiaddr } from '@multiformats/multiaddr'
 
 /** The multiaddrs of the peers that the demo started. */
-export type DemoAddresses = Record<'hybrid' | 'classical' | 'relay', string>
+export type DemoAddresses = Record<'hybrid' | 'classical' | 'relay' | 'circuit', string>
 
 const STOPS: Record<string, string[]> = {
   hybrid: ['Hybrid listener'],
@@ -43,7 +44,7 @@ export function setUpConnect (addresses: DemoAddresses): void {
 
     showAddressError('')
     showRoute(STOPS[peers.find(peer => peer.checked)?.value ?? ''])
-    showOutcome(IDLE)
+    show(IDLE)
   }
 
   for (const peer of peers) {
@@ -72,7 +73,7 @@ export function setUpConnect (addresses: DemoAddresses): void {
       void connect(readAddress(field.value), byId<HTMLInputElement>('message').value, current.signal)
     } catch (err) {
       showAddressError((err as Error).message)
-      showOutcome(NOT_DIALED)
+      show(NOT_DIALED)
       field.focus()
     }
   })
@@ -83,7 +84,7 @@ export function setUpConnect (addresses: DemoAddresses): void {
 }
 
 async function connect (address: Multiaddr, message: string, cancel: AbortSignal): Promise<void> {
-  showOutcome(BUSY)
+  show(BUSY)
 
   const [verdict, facts] = await dial(address, message, cancel).then(
     (attempt): [Verdict, HTMLElement[]] => [verdictOn(attempt), factsOf(attempt)],
@@ -91,7 +92,7 @@ async function connect (address: Multiaddr, message: string, cancel: AbortSignal
   )
 
   if (!cancel.aborted) {
-    showOutcome(verdict, facts)
+    show(verdict, facts)
 
     // On a phone the outcome is below the form. If a long echo doesn't fit with the verdict, the verdict wins.
     byId('facts').scrollIntoView({ block: 'nearest' })
@@ -119,10 +120,8 @@ function factsOf (attempt: Attempt): HTMLElement[] {
   ]
 }
 
-function showOutcome ({ tone, title, explanation }: Verdict, facts = FACTS.map(term => fact(term, element('span', 'muted', '–')))): void {
-  byId('outcome').dataset.tone = tone
-  byId('verdict').replaceChildren(element('h3', '', title), element('p', '', explanation))
-  byId('facts').replaceChildren(...facts)
+function show (verdict: Verdict, facts = blankFacts(FACTS)): void {
+  showOutcome(byId('outcome'), verdict, facts)
 }
 
 function showRoute (stops: string[]): void {

@@ -24,6 +24,7 @@ export function testAccess (page: () => Page): void {
     await page().reload()
     await explored(page())
     await tabTo('link', 'Connect')
+    await tabTo('link', 'Two tabs')
     await tabTo('link', 'Explore')
     await tabTo('radio', 'Hybrid listener')
     await keyboard.press('ArrowDown')
@@ -37,6 +38,9 @@ export function testAccess (page: () => Page): void {
     await keyboard.press('Space')
     expect(await outcome(page())).to.include({ Echo: 'typed' })
 
+    await page().waitForSelector('#invitation')
+    await tabTo('link', 'Open a second tab')
+    await tabTo('log', 'Messages')
     await tabTo('combobox', 'Pattern')
     await keyboard.press('ArrowDown')
 

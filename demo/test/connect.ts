@@ -5,7 +5,7 @@ import { expect } from 'aegir/chai'
 import { noiseHFS } from 'libp2p-noise-hfs'
 import { ECHO_PROTOCOL, MAX_ECHO_LENGTH } from '../echo-protocol.ts'
 import { startListener } from '../listener.ts'
-import { descriptions, outcome } from './running-demo.ts'
+import { HYBRID, MARKUP, descriptions, outcome } from './running-demo.ts'
 import type { RunningDemo } from './running-demo.ts'
 import type { Listener } from '../listener.ts'
 import type { NoiseInit } from 'libp2p-noise-hfs'
@@ -13,9 +13,7 @@ import type { AddressInfo, Server, Socket } from 'node:net'
 import type { TestContext } from 'node:test'
 import type { Page } from 'playwright-core'
 
-const HYBRID = '/noise-mlkem768-hfs/0.2.0'
 const CLOSE_FRAME = Uint8Array.of(0x88, 0)
-const MARKUP = '<img src=x onerror="document.title=1"><b>bold</b> &amp; 量子'
 
 export function testConnect (context: () => { demo: RunningDemo, page: Page }): void {
   async function submit (address: string): Promise<void> {
@@ -148,7 +146,7 @@ export function testConnect (context: () => { demo: RunningDemo, page: Page }): 
 
   it('drops a dial in progress for a new one', async t => {
     await submit(await silentPeer(t))
-    await context().page.waitForSelector('[data-tone=busy]')
+    await context().page.waitForSelector('#outcome[data-tone=busy]')
 
     expect(await choose('Hybrid listener')).to.include({ title: 'Connected, post-quantum' })
   })

@@ -4,6 +4,9 @@ import path from 'node:path'
 import type { ChildProcess } from 'node:child_process'
 import type { Browser, BrowserContextOptions, Page } from 'playwright-core'
 
+export const HYBRID = '/noise-mlkem768-hfs/0.2.0'
+export const MARKUP = '<img src=x onerror="document.title=1"><b>bold</b> &amp; 量子'
+
 export interface RunningDemo {
   child: ChildProcess
   /** What it printed. */
@@ -52,6 +55,15 @@ export async function visit (browser: Browser, url: string, options?: BrowserCon
   const page = await browser.newPage(options)
   const faults: string[] = []
 
+  watch(page, url, faults)
+  await page.goto(url)
+  await explored(page)
+
+  return { page, faults }
+}
+
+/** Adds to `faults` whatever a page from `url` does and should not. */
+export function watch (page: Page, url: string, faults: string[]): void {
   page.on('pageerror', err => faults.push(`uncaught ${err.stack}`))
   page.on('request', request => {
     if (!request.url().startsWith(url)) {
@@ -65,11 +77,6 @@ export async function visit (browser: Browser, url: string, options?: BrowserCon
       faults.push(`logged ${message.text()}`)
     }
   })
-
-  await page.goto(url)
-  await explored(page)
-
-  return { page, faults }
 }
 
 /** Waits for the dial in progress, and reads what the page says of it. */
