@@ -6,6 +6,7 @@ import { launchChromium } from '../test/browsers/launch-browser.ts'
 import { testAccess } from './test/access.ts'
 import { testConnect } from './test/connect.ts'
 import { testExplore } from './test/explore.ts'
+import { testLargeText } from './test/large-text.ts'
 import { testPaste } from './test/paste.ts'
 import { startDemo, visit } from './test/running-demo.ts'
 import { testTabs } from './test/tabs.ts'
@@ -33,6 +34,7 @@ describe('the demo', { timeout: 500_000 }, () => {
   describe('Two tabs', () => { testTabs(() => browser) })
   describe('Explore', () => { testExplore(() => shared.page) })
   describe('access', () => { testAccess(() => shared.page) })
+  describe('200% text on a phone', () => { testLargeText(() => shared.page) })
 
   describe('the page', () => {
     it('threw nothing, broke no policy and fetched nothing from elsewhere in all of the above', () => {

@@ -9,6 +9,9 @@ import type { Choice, Family, Form, RanForm } from './compare-forms.ts'
 const TITLES: Record<Family, string> = { classical: 'Classical', postQuantum: 'Post-quantum', hybrid: 'Hybrid', hybridAuth: 'Hybrid auth' }
 const DEFAULTS: Choice = { pattern: 'XX', modifier: '', dh: '25519', kem: 'MLKEM768', cipher: 'ChaChaPoly', hash: 'SHA256' }
 
+/** The width of a select that shows `XX · pqXX · XXhfs · hybridXX`, in a font as wide as DejaVu Sans. */
+const ALL_NAMES_EM = 17.5
+
 const select = (name: string): HTMLSelectElement => byId<HTMLSelectElement>(name)
 
 export function setUpExplore (): void {
@@ -55,6 +58,18 @@ function offerPatterns (): void {
 
     group.setAttribute('label', label)
     select('pattern').append(group)
+  }
+
+  new ResizeObserver(fitPatternLabels).observe(select('pattern'))
+}
+
+/** A select can't wrap, so one that is too narrow for a pattern's four names shows the first. */
+function fitPatternLabels (): void {
+  const list = select('pattern')
+  const isWide = list.clientWidth >= ALL_NAMES_EM * parseFloat(getComputedStyle(list).fontSize)
+
+  for (const option of list.options) {
+    option.label = isWide ? option.text : option.value
   }
 }
 

@@ -1,5 +1,6 @@
 import { after, before, it } from 'node:test'
 import { expect } from 'aegir/chai'
+import { expectLargeTextToFit } from './large-text.ts'
 import { HYBRID, MARKUP, descriptions, startDemo, watch } from './running-demo.ts'
 import type { RunningDemo } from './running-demo.ts'
 import type { Browser, BrowserContext, Page } from 'playwright-core'
@@ -69,6 +70,10 @@ export function testTabs (browser: () => Browser): void {
     expect(await first.locator('#messages .echo *').count() + await second.locator('#messages .echo *').count()).to.equal(0)
   })
 
+  it('keeps every label whole at 200% text on a phone', async () => {
+    await expectLargeTextToFit(second)
+  })
+
   it('says that the other tab closed, and takes another', async () => {
     await second.close()
     await reaches(first, 'The other tab closed')
@@ -105,6 +110,7 @@ export function testTabs (browser: () => Browser): void {
     await page.goto(demo.url + await waiting.getAttribute('#invitation', 'href'))
     await reaches(page, 'The tabs could not connect')
     expect(await page.innerText('#tabs .verdict p')).to.include('TimeoutError: no channel opened. A VPN')
+    await expectLargeTextToFit(page)
 
     await page.addInitScript(() => { Reflect.set(globalThis, 'WebSocket', function () { throw new Error('no WebSocket opens') }) })
     await page.reload()
