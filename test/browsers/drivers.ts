@@ -1,6 +1,7 @@
 // Chromium through Playwright, and Firefox through Puppeteer: Playwright drives only its own build of Firefox.
 import puppeteer from 'puppeteer-core'
 import { findFirefox, launchChromium } from './launch-browser.ts'
+import type { Browser as Firefox } from 'puppeteer-core'
 
 /** Plain HTTP from loopback counts as secure, so the browsers map this name to it. */
 export const INSECURE_HOST = 'insecure.test'
@@ -32,7 +33,13 @@ export async function chromium (): Promise<Driver> {
 }
 
 export async function firefox (): Promise<Driver> {
-  const browser = await puppeteer.launch({
+  const browser = await launchFirefox()
+
+  return drive(browser, (await browser.version()).replace('firefox/', ''))
+}
+
+export async function launchFirefox (extraPrefs: Record<string, unknown> = {}): Promise<Firefox> {
+  return puppeteer.launch({
     browser: 'firefox',
     executablePath: findFirefox(),
     timeout: 90_000,
@@ -45,11 +52,10 @@ export async function firefox (): Promise<Driver> {
       // This keeps Firefox from all its own services. Local names still resolve.
       'network.dns.disabled': true,
       'network.dns.localDomains': INSECURE_HOST,
-      'network.proxy.type': 0
+      'network.proxy.type': 0,
+      ...extraPrefs
     }
   })
-
-  return drive(browser, (await browser.version()).replace('firefox/', ''))
 }
 
 function drive (browser: Browser, version: string): Driver {

@@ -1,7 +1,7 @@
-// npm run test:browser [-- chromium|firefox]
+// npm run test:browser [-- chromium|firefox|tunnel]
 //
 // In each browser: an application that dials Node under a strict policy, the round trips of a dial, and then the
-// portable specs.
+// portable specs. Then the tunnel inside WebRTC, between both browsers and Node.
 import assert from 'node:assert/strict'
 import { readFileSync } from 'node:fs'
 import path from 'node:path'
@@ -14,13 +14,15 @@ import { checkChannels } from './channel.ts'
 import { INSECURE_HOST, chromium, firefox } from './drivers.ts'
 import { checkFlights } from './flights.ts'
 import { serve } from './server.ts'
+import { checkTunnels } from './tunnel.ts'
 import type { Driver } from './drivers.ts'
 import type { AppReport, Job } from './page/app.ts'
 import type { SpecReport } from './page/specs.ts'
 
-const browsers = chosen([
-  { id: 'chromium', name: 'Chromium', launch: chromium },
-  { id: 'firefox', name: 'Firefox', launch: firefox }
+const parts = chosen([
+  { id: 'chromium', run: async () => inBrowser('Chromium', chromium) },
+  { id: 'firefox', run: async () => inBrowser('Firefox', firefox) },
+  { id: 'tunnel', run: async () => checkTunnels(tally) }
 ])
 
 // A signal alone would skip the exit handlers that end the browsers.
@@ -35,23 +37,24 @@ const listener = await startListener()
 const specSite = await serve({ files: specPages })
 const appSite = await serve({ files: appPages, policy: "default-src 'self'", webSocketPort: listener.webSocketPort })
 
-for (const { name, launch } of browsers) {
-  let driver: Driver | undefined
-
-  try {
-    driver = await launch()
-    await checkBrowser(name, driver)
-  } catch (err) {
-    tally.thrown(name, err)
-  } finally {
-    await driver?.close()
-  }
+for (const { id, run } of parts) {
+  await run().catch(err => tally.thrown(id, err))
 }
 
 specSite.stop()
 appSite.stop()
 await listener.stop()
 tally.finish()
+
+async function inBrowser (name: string, launch: () => Promise<Driver>): Promise<void> {
+  const driver = await launch()
+
+  try {
+    await checkBrowser(name, driver)
+  } finally {
+    await driver.close()
+  }
+}
 
 async function checkBrowser (name: string, driver: Driver): Promise<void> {
   for (const secure of [true, false]) {
