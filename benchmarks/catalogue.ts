@@ -23,6 +23,7 @@ export const BENCHMARKS: Benchmark[] = [
   { name: 'relay', title: 'Through a circuit relay', load: async () => (await import('./suite/nodes.ts')).relay },
   { name: 'processes', title: 'Between two processes', load: async () => (await import('./suite/nodes.ts')).processes },
   { name: 'browser', title: 'From Chromium to Node', settings: ['browser'] },
+  { name: 'tunnel', title: 'The tunnel against the native connection', settings: ['default', 'browser'], load: async () => (await import('./suite/tunnel.ts')).tunnel },
   { name: 'gossipsub', title: 'Gossipsub', load: async () => (await import('./suite/gossipsub.ts')).gossipsub },
   { name: 'helia', title: 'A file between Helia nodes', load: async () => (await import('./suite/helia.ts')).helia },
   { name: 'counting', title: 'The cost of counting the application\'s bytes', load: async () => (await import('./suite/counting.ts')).counting },

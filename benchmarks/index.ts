@@ -1,5 +1,6 @@
 /* eslint-disable no-console */
 // `npm run bench`. docs/performance.md has the method.
+import path from 'node:path'
 import { WORKER, askChild } from './measure/child.ts'
 import { USAGE, parseOptions } from './options.ts'
 import { saveRun, writeDocs } from './report/files.ts'
@@ -58,6 +59,10 @@ async function runAll ({ benchmarks, quick }: Options): Promise<Result[]> {
 }
 
 async function runOne (name: string, setting: Setting, quick: boolean): Promise<Result> {
+  if (setting === 'browser' && name === 'tunnel') {
+    return askChild(path.join(import.meta.dirname, 'browser', 'tunnel.ts'), { quick }, FLAGS)
+  }
+
   if (setting === 'browser') {
     return (await import('./browser/run.ts')).runInChromium(name, quick)
   }

@@ -4,7 +4,7 @@ import { SERVICES, protocolOf } from './services.ts'
 import { expectEncryption } from './setups.ts'
 import type { Link } from './services.ts'
 import type { Setup } from './setups.ts'
-import type { Libp2p } from '@libp2p/interface'
+import type { Connection, Libp2p } from '@libp2p/interface'
 import type { Multiaddr } from '@multiformats/multiaddr'
 
 // The default limits would count a stream that has had its answer and is still closing.
@@ -25,5 +25,9 @@ export async function dialLink (dialer: Libp2p, address: Multiaddr, setup: Setup
   // A relay's connection is checked too.
   dialer.getConnections().forEach(each => { expectEncryption(each, setup) })
 
+  return linkOver(connection)
+}
+
+export function linkOver (connection: Connection): Link {
   return async service => fromLibp2p(await connection.newStream(protocolOf(service), LIMITS))
 }

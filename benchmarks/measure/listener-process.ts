@@ -9,8 +9,8 @@ export interface ListenerProcess {
 }
 
 /** Starts a contender's listener in a process of its own, which ends no later than this one. */
-export async function startListenerProcess ({ name }: Setup, listen: string): Promise<ListenerProcess> {
-  const child = startChild(path.join(import.meta.dirname, 'listener-child.ts'), { name, listen }, process.execArgv)
+export async function startListenerProcess ({ name }: Setup, listen: string, script = 'listener-child.ts'): Promise<ListenerProcess> {
+  const child = startChild(path.join(import.meta.dirname, script), { name, listen }, process.execArgv)
   const ended = new AbortController()
 
   child.once('exit', () => { ended.abort(new Error('the listener ended')) })
