@@ -10,6 +10,7 @@ import { createLibp2p } from 'libp2p'
 import { noise, noiseHFS } from 'libp2p-noise-hfs'
 import { cleanup } from 'node-datachannel'
 import { RTCPeerConnection } from 'node-datachannel/polyfill'
+import { repeatInitChannelEvents } from './page/init-channel.ts'
 import { PeerConnections } from './page/peer-connections.ts'
 import { Peer } from './page/peer.ts'
 import { chromiumWith, firefoxWith } from './webrtc.ts'
@@ -52,6 +53,8 @@ const ROUTES: Array<[Place, Place, Transport]> = [
 ]
 
 const onNode = new PeerConnections(RTCPeerConnection)
+
+repeatInitChannelEvents(RTCPeerConnection)
 
 export async function checkTunnels (tally: Tally): Promise<void> {
   const browsers: Partial<Record<Place, WebRTCBrowser>> = {}

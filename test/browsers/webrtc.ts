@@ -32,11 +32,13 @@ export async function chromiumWith (script: BuildOptions): Promise<WebRTCBrowser
   // gets a single wildcard socket, and page/loopback.ts sees that no address but 127.0.0.1 is signalled.
   const browser = await launchChromium([
     hasNetwork ? '--webrtc-ip-handling-policy=default_public_and_private_interfaces' : '--allow-loopback-in-peer-connection',
+    // This replaces Playwright's list, so it names the two others that use multicast.
+    '--disable-features=WebRtcHideLocalIpsWithMdns,MediaRouter,DialMediaRouteProvider',
     '--no-proxy-server',
     '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1'
   ])
 
-  // A page that may use the microphone doesn't hide its address behind mDNS.
+  // Only a page that may use the microphone is told of the loopback interface.
   return withScript(script, browser, browser.version(), async () => browser.newPage({ permissions: ['microphone'] }))
 }
 

@@ -1,4 +1,6 @@
 // Keeps a page's WebRTC on loopback. It is a script of its own, since it must run before libp2p loads.
+import { repeatInitChannelEvents } from './init-channel.ts'
+
 const LOOPBACK = '127.0.0.1'
 
 // Chromium has a wildcard socket, which it names by the address of the default route.
@@ -24,4 +26,5 @@ class LoopbackPeerConnection extends RTCPeerConnection {
   }
 }
 
+repeatInitChannelEvents(RTCPeerConnection)
 Object.assign(globalThis, { RTCPeerConnection: LoopbackPeerConnection })
