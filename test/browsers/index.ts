@@ -46,6 +46,9 @@ appSite.stop()
 await listener.stop()
 tally.finish()
 
+// node-datachannel keeps the process alive, after native connections too, and its `cleanup` can crash.
+process.exit()
+
 async function inBrowser (name: string, launch: () => Promise<Driver>): Promise<void> {
   const driver = await launch()
 

@@ -8,7 +8,6 @@ import { webSockets } from '@libp2p/websockets'
 import { yamux } from '@libp2p/yamux'
 import { createLibp2p } from 'libp2p'
 import { noise, noiseHFS } from 'libp2p-noise-hfs'
-import { cleanup } from 'node-datachannel'
 import { RTCPeerConnection } from 'node-datachannel/polyfill'
 import { repeatInitChannelEvents } from './page/init-channel.ts'
 import { PeerConnections } from './page/peer-connections.ts'
@@ -74,7 +73,8 @@ export async function checkTunnels (tally: Tally): Promise<void> {
 
     for (const [from, to, transport] of ROUTES) {
       const withStock = [from, to].includes('stock Node')
-      const kindAt = (place: Place): PeerInit['kind'] => place === 'stock Node' ? 'stock' : withStock ? 'lenient' : 'strict'
+      const ours = withStock ? 'lenient' : 'strict'
+      const kindAt = (place: Place): PeerInit['kind'] => place === 'stock Node' ? 'stock' : ours
 
       await tally.check(`${from} to ${to}, ${transport}`, async () => {
         const dialer = await endIn(browsers[from], 'dialer')
@@ -94,9 +94,6 @@ export async function checkTunnels (tally: Tally): Promise<void> {
     }
   } finally {
     await Promise.all([relay.stop(), browsers.Chromium?.close(), browsers.Firefox?.close()])
-
-    // Its threads would keep the process alive, after native connections too.
-    cleanup()
   }
 }
 
