@@ -1,3 +1,4 @@
+import { AbortError } from '../errors.ts'
 import { ByteCounts } from './byte-counts.ts'
 import { STANDARD_KEY_EXCHANGES, X25519, X25519_MLKEM768 } from './key-exchange.ts'
 import { countersOf, registerConnectionMetrics } from './metrics.ts'
@@ -145,6 +146,9 @@ export class NodeSecurity {
   /** Set with the first policy. Without one, a dial may need every encrypter. */
   dialPlanner: DialPlanner | undefined
 
+  /** While the node waits for its tunnels to end, its listeners still run and libp2p no longer counts connections. */
+  isStopping = false
+
   /** These are set once libp2p is patched for them. */
   redials: Redials | undefined
   tunnels: { isRuledOut(attempt: Attempt): boolean } | undefined
@@ -202,6 +206,10 @@ export class NodeSecurity {
 
   /** Rejects if a policy refuses the attempt at its present stage. */
   async admit (attempt: Attempt, signal: AbortSignal | undefined): Promise<void> {
+    if (this.isStopping) {
+      throw new AbortError('the node is stopping')
+    }
+
     for (const policy of this.policies) {
       await policy.admit(attempt, signal)
     }

@@ -9,7 +9,7 @@ import { tcp } from '@libp2p/tcp'
 import { webRTCDirect } from '@libp2p/webrtc'
 import { noise, noiseHFS, postQuantumPolicy, securityOf } from '../../src/index.ts'
 import { HYBRID, expectEcho, stopAll } from '../fixtures/nodes.ts'
-import { LOOPBACK_ONLY, acceptedBy, recordNative, startParty } from '../fixtures/transports.ts'
+import { LOOPBACK_ONLY, acceptedBy, onUpgrade, recordNative, startParty } from '../fixtures/transports.ts'
 import { testEndings } from '../libp2p/upgrader/tunnel/endings.ts'
 import { eventually } from './eventually.ts'
 import { startKubo } from './kubo.ts'
@@ -87,6 +87,26 @@ describe('the tunnel over QUIC', () => {
       await assert.rejects(dialer.dial(address), { name: 'PostQuantumRequiredError', message: /^refused native/ })
     })
   }
+
+  // That muxer would spin for ever.
+  it('makes no muxer for a dialer that has left', async () => {
+    const left = Promise.withResolvers<boolean>()
+    const { dialer, listener, address } = await overQuic({ encrypters: [stockNoise()] }, { connectionGater: { denyInboundConnection: async () => left.promise } })
+    const pending = (): number => (listener as any).components.connectionManager.incomingPendingConnections
+    let muxers = 0
+
+    onUpgrade(listener, (outer, { muxerFactory }) => {
+      muxerFactory.createStreamMuxer = () => muxers++
+      outer.addEventListener('close', () => { left.resolve(false) })
+    })
+
+    const connection = await dialer.dial(address)
+
+    await eventually(() => { assert.equal(pending(), 1) })
+    connection.abort(new Error('gone'))
+    await eventually(() => { assert.equal(pending(), 0) })
+    assert.equal(muxers, 0)
+  })
 
   testEndings(async () => overQuic(under('always')))
 })

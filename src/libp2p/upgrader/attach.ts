@@ -8,8 +8,8 @@
 //   outbound.ts     The private _encryptOutbound, and the private list that it reads.
 //   pipelining.ts   A stream's send while it negotiates.
 //   tunnel/         The private _encryptInbound and _encryptOutbound, and the transport manager's stop. Of a
-//                   transport with its own muxer: its connection's close and sendClose, its muxer's addEventListener,
-//                   and its streams' onData and readBuffer.
+//                   transport with its own muxer: its connection's sendClose and sendReset, its muxer's
+//                   addEventListener and streams, and its streams' send, onData and readBuffer.
 //   tls/redials.ts  The transport manager's dial.
 //   This file       The transport manager's stop.
 //   count-bytes.ts  The registrar's getMiddleware, and each application stream's send and onData.

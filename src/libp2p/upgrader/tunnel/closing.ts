@@ -3,6 +3,7 @@ import { withDeadline } from '../../deadline.ts'
 import { endTurnBefore } from '../../stream/layers.ts'
 import { discard } from './native-streams.ts'
 import type { NativeStreams } from './native-streams.ts'
+import type { NodeSecurity } from '../../node-security.ts'
 import type { AbortOptions, MessageStream, MultiaddrConnection, Startable, Stream } from '@libp2p/interface'
 
 export const WEBRTC_MUXER = '/webrtc'
@@ -38,8 +39,8 @@ export interface Layers {
 /**
  * Makes the end of either layer end the other, and resolves when both have ended.
  *
- * Closing the outer layer drops what is in flight, so the stream is closed first. libp2p aborts a connection that is slow
- * to close. The delivery then goes on out of its sight, as it does in the kernel for a TCP socket.
+ * Ending the outer layer drops what is in flight, so the stream is closed first. That holds for an abort too, which is
+ * how libp2p ends a connection that is slow to close. The delivery then goes on out of its sight.
  */
 export async function endTogether ({ outer: connection, native, stream, inner }: Layers): Promise<void> {
   const outer = connection as Outer
@@ -52,18 +53,19 @@ export async function endTogether ({ outer: connection, native, stream, inner }:
   async function closeStream (signal: AbortSignal): Promise<void> {
     // The node's muxer has closed, but still acknowledges what it reads. If that threw, it would abort the stream.
     inner.send = () => true
-    outer.sendReset = hideStreams
 
     // The transport's muxer may write to its connection.
     outer.writeStatus = 'writable'
 
-    // Only WebRTC acknowledges the end of a stream. Elsewhere the peer does, by resetting an empty one.
-    const ending = muxer.protocol === WEBRTC_MUXER ? [stream] : [stream, await muxer.createStream()]
-
-    await Promise.all(ending.map(async each => {
+    async function close (each: Stream): Promise<void> {
       each.close({ signal }).catch(() => {})
       await whenClosed(each)
-    }))
+    }
+
+    // Only WebRTC acknowledges the end of a stream. Elsewhere the peer does, by resetting an empty one, if the muxer still opens it.
+    const needsReceipt = muxer.protocol !== WEBRTC_MUXER && stream.status === 'open'
+
+    await Promise.all([close(stream), needsReceipt && Promise.resolve(muxer.createStream()).then(close, () => {})])
   }
 
   /** Or the muxer would end them, when libp2p stops waiting and announces the close. */
@@ -72,8 +74,12 @@ export async function endTogether ({ outer: connection, native, stream, inner }:
   }
 
   async function linger (): Promise<void> {
-    await withDeadline(LINGER_MS, closeStream).catch(err => { stream.abort(err) })
-    await sendClose.call(outer)
+    lingering ??= withDeadline(LINGER_MS, closeStream)
+      .catch(err => { stream.abort(err) })
+      .then(async () => sendClose.call(outer))
+      .catch(() => {})
+
+    return lingering
   }
 
   function onStreamEnd (error?: Error): void {
@@ -87,8 +93,12 @@ export async function endTogether ({ outer: connection, native, stream, inner }:
   }
 
   outer.sendClose = async options => {
-    lingering = linger().catch(() => {})
-    await raceSignal(lingering, options?.signal ?? AbortSignal.timeout(CLOSE_MS)).catch(hideStreams)
+    await raceSignal(linger(), options?.signal ?? AbortSignal.timeout(CLOSE_MS)).catch(hideStreams)
+  }
+
+  outer.sendReset = () => {
+    void linger()
+    hideStreams()
   }
 
   // Any other stream can only be the peer's empty one, so a byte on it resets it.
@@ -107,18 +117,21 @@ export async function endTogether ({ outer: connection, native, stream, inner }:
 
   await outerClosed
 
-  // The application's streams don't wait for the delivery.
+  // The application's streams don't wait for the delivery, and nothing that the peer sends meanwhile reaches them.
   inner.safeDispatchEvent('close')
+  inner.dispatchEvent = () => true
   await lingering
 }
 
 /** A WebRTC listener that stops closes its connections at once. libp2p is closing them too, so the tunnels get time to end. */
-export function waitBeforeStop (transportManager: Startable, endings: Set<Promise<void>>): void {
+export function waitBeforeStop (node: NodeSecurity, transportManager: Startable, endings: Set<Promise<void>>): void {
   const { stop } = transportManager
 
   transportManager.stop = async () => {
     if (endings.size > 0) {
+      node.isStopping = true
       await withDeadline(STOP_MS, async () => Promise.all(endings)).catch(() => {})
+      node.isStopping = false
     }
 
     await stop.call(transportManager)

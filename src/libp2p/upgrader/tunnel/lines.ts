@@ -5,7 +5,7 @@ import type { Stream } from '@libp2p/interface'
 import type { Uint8ArrayList } from 'uint8arraylist'
 
 /** What `@libp2p/utils` gives the streams of every muxer. */
-export type NativeStream = Stream & { readBuffer: Uint8ArrayList, onData(data: unknown): void }
+export type NativeStream = Stream & { readBuffer: Uint8ArrayList, onData(data: Uint8Array | Uint8ArrayList): void }
 
 export const NOT_AVAILABLE = 'na'
 

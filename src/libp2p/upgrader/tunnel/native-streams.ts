@@ -1,9 +1,12 @@
-import { NegotiationError } from '../../../errors.ts'
+import { AbortError } from '../../../errors.ts'
 import type { NativeStream } from './lines.ts'
 import type { MultiaddrConnection, Stream, StreamMuxer, StreamMuxerFactory } from '@libp2p/interface'
 
-/** As many as QUIC lets a peer open at once. Each can buffer what libp2p allows any stream. */
+/** As many as QUIC lets a peer open at once. */
 const MAX_HELD_STREAMS = 256
+
+/** For all of them together. libp2p lets one stream buffer half of it. */
+const MAX_HELD_BYTES = 8 * 1024 * 1024
 
 /** A transport's own muxer, until it is known whether the connection is tunnelled. No stream of it reaches the application meanwhile. */
 export class NativeStreams {
@@ -14,7 +17,8 @@ export class NativeStreams {
   readonly #held = new Set<Stream>()
   /** The streams of the negotiation, which are of no use once it has ended. */
   readonly #ours = new Set<Stream>()
-  #room = MAX_HELD_STREAMS
+  #streamsLeft = MAX_HELD_STREAMS
+  #bytesLeft = MAX_HELD_BYTES
 
   constructor (factory: StreamMuxerFactory, outer: MultiaddrConnection) {
     this.muxer = factory.createStreamMuxer(outer)
@@ -35,10 +39,22 @@ export class NativeStreams {
     this.#ours.add(stream)
   }
 
-  handleEvent ({ detail: stream }: CustomEvent<Stream>): void {
-    if (this.#room-- > 0) {
+  handleEvent ({ detail }: CustomEvent<Stream>): void {
+    const stream = detail as NativeStream
+    const { onData } = stream
+
+    stream.onData = data => {
+      onData.call(stream, data)
+      this.#bytesLeft -= data.length
+
+      if (this.#bytesLeft < 0) {
+        discard(stream)
+      }
+    }
+
+    if (this.#streamsLeft-- > 0) {
       this.#held.add(stream)
-      this.onStream?.(stream as NativeStream)
+      this.onStream?.(stream)
     } else {
       discard(stream)
     }
@@ -46,6 +62,7 @@ export class NativeStreams {
 
   /** For a tunnelled connection. Its streams never reach the application. */
   keepOnly (tunnel: Stream): void {
+    this.#bytesLeft = Infinity
     this.#ours.delete(tunnel)
     empty(this.#ours, discard)
     empty(this.#held, discard)
@@ -62,6 +79,7 @@ export class NativeStreams {
       addEventListener.apply(muxer, args)
 
       if (args[0] === 'stream') {
+        this.#bytesLeft = Infinity
         muxer.removeEventListener('stream', this)
         queueMicrotask(() => { empty(this.#held, detail => muxer.safeDispatchEvent('stream', { detail })) })
       }
@@ -72,7 +90,7 @@ export class NativeStreams {
 }
 
 export function discard (stream: Stream): void {
-  stream.abort(new NegotiationError('this stream carries no tunnel'))
+  stream.abort(new AbortError('this stream carries no tunnel'))
 }
 
 function empty (streams: Set<Stream>, each: (stream: Stream) => void): void {

@@ -36,7 +36,7 @@ interface PrivateUpgrader extends Upgrader {
     transportManager: Startable
     registrar: {
       getProtocols(): string[]
-      handle(protocol: string, handler: StreamHandler, options: { force: boolean }): Promise<void>
+      handle(protocol: string, handler: StreamHandler): Promise<void>
     }
   }
 }
@@ -50,7 +50,6 @@ export class Tunnels {
   readonly #lacking = new WeakSet<Connection>()
   /** One for each tunnel that is open, or still delivers. */
   readonly #endings = new Set<Promise<void>>()
-  #isAdvertised = false
 
   /** There are no tunnels where libp2p lacks the private parts, or doesn't let them be replaced. */
   static attach (node: NodeSecurity, upgrader: Upgrader & Partial<PrivateUpgrader>): Tunnels | undefined {
@@ -63,11 +62,11 @@ export class Tunnels {
     const { events, transportManager } = upgrader.components
 
     events.addEventListener('peer:identify', ({ detail: { connection, protocols } }) => {
-      if (protocols.includes(SIGNALING_PROTOCOL) && !protocols.includes(TUNNEL_PROTOCOL)) {
+      if (hasWebRTCWithoutTunnel(protocols)) {
         tunnels.#lacking.add(connection)
       }
     })
-    waitBeforeStop(transportManager, tunnels.#endings)
+    waitBeforeStop(node, transportManager, tunnels.#endings)
     node.tunnels = tunnels
 
     return tunnels
@@ -82,11 +81,9 @@ export class Tunnels {
   advertise (): void {
     const { registrar } = this.#upgrader.components
 
-    if (!this.#isAdvertised && registrar.getProtocols().includes(SIGNALING_PROTOCOL) && this.#hybrids().size > 0) {
-      this.#isAdvertised = true
-
+    if (hasWebRTCWithoutTunnel(registrar.getProtocols()) && this.#hybrids().size > 0) {
       // A connection that runs handlers is open, and too late for a tunnel.
-      registrar.handle(TUNNEL_PROTOCOL, discard, { force: true }).catch(() => { this.#isAdvertised = false })
+      registrar.handle(TUNNEL_PROTOCOL, discard).catch(() => {})
     }
   }
 
@@ -153,4 +150,8 @@ export class Tunnels {
 
     return original != null && Reflect.set(upgrader, method, encrypt)
   }
+}
+
+function hasWebRTCWithoutTunnel (protocols: string[]): boolean {
+  return protocols.includes(SIGNALING_PROTOCOL) && !protocols.includes(TUNNEL_PROTOCOL)
 }

@@ -46,6 +46,12 @@ const MAX_QUEUED_BYTES = 256 * 1024
 /** Gives the tunnel, or the native connection if the peer has declined and the policy allows it. Any failure aborts the connection. */
 export async function upgradeThroughTunnel (upgrade: TunnelUpgrade): Promise<Encrypted> {
   const { node, attempt, outer, muxerFactory, options: { remotePeer, signal } } = upgrade
+
+  // QUIC's muxer spins for ever on a connection that ended before it was made.
+  if (outer.status !== 'open') {
+    await failOnClose(outer)
+  }
+
   const native = new NativeStreams(muxerFactory, outer)
 
   attempt.tunnelProtocols = [...upgrade.hybrids.keys()]

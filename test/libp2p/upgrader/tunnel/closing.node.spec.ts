@@ -1,8 +1,14 @@
+import { once } from 'node:events'
+import { setTimeout as sleep } from 'node:timers/promises'
+import { tcp } from '@libp2p/tcp'
+import { webRTCDirect } from '@libp2p/webrtc'
 import { yamux } from '@libp2p/yamux'
 import { expect } from 'aegir/chai'
 import { noiseHFS, postQuantumPolicy } from '../../../../src/index.ts'
-import { startNode, stopAll } from '../../../fixtures/nodes.ts'
-import { hold, overWebRTC, overWebRTCDirect, pathTo } from '../../../fixtures/transports.ts'
+import { attemptOfConnection } from '../../../../src/libp2p/attempt.ts'
+import { failureOf, until } from '../../../fixtures/async.ts'
+import { expectEcho, startNode, stopAll } from '../../../fixtures/nodes.ts'
+import { LOOPBACK_ONLY, hold, overWebRTC, overWebRTCDirect, pathTo, startParty } from '../../../fixtures/transports.ts'
 import { expectEnded, expectReceived, openEnds, testEndings, write } from './endings.ts'
 import type { End } from './endings.ts'
 
@@ -74,6 +80,60 @@ describe('the end of a tunnel on a bad path', () => {
     })
   }
 
+  it('goes on delivering a finished stream, though another makes the close time out', async () => {
+    const { path, dialer, listener } = await openPath()
+    const stuck = await dialer.connection.newStream('/test/echo/1.0.0')
+    const release = hold(path, 'dialer')
+
+    await write(dialer, 100_000)
+    stuck.send(new Uint8Array(1_000_000))
+    await dialer.node.hangUp(listener.node.peerId)
+    expect(dialer.connection.status).to.equal('aborted')
+
+    release()
+    await expectReceived(listener, 100_000)
+  })
+
+  it('runs no handler for a peer that goes on after it was hung up on', async () => {
+    const { dialer, listener } = await openPath()
+    const { muxer } = dialer.connection
+    const streamsSeen = listener.node.seen.filter((event: string) => event === 'stream').length
+    const tunnel: any = attemptOfConnection(dialer.connection).transport
+
+    // The dialer ignores the close.
+    muxer.onData = tunnel.onRemoteCloseWrite = () => {}
+    await listener.node.hangUp(dialer.node.peerId)
+
+    const late = await muxer.createStream()
+    const arrived = once(attemptOfConnection(listener.connection).transport as any, 'message')
+
+    late.send(Buffer.from('\x13/multistream/1.0.0\n\x11/test/echo/1.0.0\n'))
+    await arrived
+    await sleep(100)
+    expect(listener.node.seen.filter((event: string) => event === 'stream')).to.have.length(streamsSeen)
+  })
+
+  it('admits nobody while the node waits for it to stop', async () => {
+    const transports = [tcp(), webRTCDirect({ rtcConfiguration: LOOPBACK_ONLY })]
+    const listener = await startParty({}, transports, ['/ip4/127.0.0.1/tcp/0'])
+    const [address] = listener.getMultiaddrs()
+    const pair = await overWebRTCDirect()
+    const path = await pathTo(pair.address)
+
+    await listener.dial(path.address)
+    hold(path, 'dialer')
+
+    const stopping = listener.stop()
+
+    await until(() => listener.getConnections().length === 0)
+    await failureOf((await startNode([noiseHFS()])).dial(address).then(expectEcho))
+    expect(listener.status).to.equal('stopping')
+    await stopping
+
+    await listener.start()
+    await expectEcho(await listener.dial(pair.address))
+  })
+
   it('goes on delivering while the listener stops', async () => {
     const { path, dialer, listener } = await openPath()
 
@@ -88,7 +148,7 @@ describe('the end of a tunnel on a bad path', () => {
 
     hold(path, 'dialer')
     await dialer.connection.close()
-    await new Promise(resolve => setTimeout(resolve, 5000))
+    await sleep(5000)
     await expectEnded(dialer)
   })
 })

@@ -203,6 +203,25 @@ describe('libp2p\'s limits and gaters, with a tunnel', () => {
     await until(() => pair.listener.getConnections().length === 0)
   })
 
+  it('are joined by a limit on what a pending dialer can make the listener hold', async () => {
+    const pair = await overWebRTCDirect({ encrypters: [stockNoise()] })
+    const { promise, resolve } = Promise.withResolvers<any>()
+
+    play(pair.dialer, muxer => { muxer.addEventListener('stream', () => {}); resolve(muxer) })
+    pair.dialer.dial(pair.address).catch(() => {})
+
+    const muxer = await promise
+    const streams: any[] = []
+
+    for (let i = 0; i < 3; i++) {
+      streams.push(await muxer.createStream())
+      streams[i].send(Buffer.concat([Buffer.from(`${HEADER}\x19/noise-tunnel/1.0.0/none\n`), Buffer.alloc(3_000_000)]))
+    }
+
+    await until(() => streams.some(({ status }) => status !== 'open'))
+    expect([muxer.status, pair.listener.seen]).to.deep.equal(['open', []])
+  })
+
   it('count a silent dialer as pending until the time-out drops it', async () => {
     const pair = await overWebRTCDirect({ encrypters: [stockNoise()] }, { connectionManager: { inboundUpgradeTimeout: 1500 } })
     const pending = (): number => (pair.listener as any).components.connectionManager.incomingPendingConnections

@@ -84,14 +84,15 @@ export function testEndings (over: () => Promise<Pair>): void {
       await expectReceived(ends[second], 3_000_000)
     })
 
-    it(`ends both layers at both ends when the ${first} aborts`, async () => {
+    it(`delivers what was accepted, and ends both layers at both ends, when the ${first} aborts`, async () => {
       const ends = await openEnds(await over())
       const reason = new Error('enough')
 
+      await write(ends[first], 200_000)
       ends[first].connection.abort(reason)
       await expectEnded(ends.dialer, ends.listener)
       expect(ends[first].closes).to.deep.equal([reason])
-      await ends[second].received
+      expect((await ends[second].received).data).to.have.length(200_000)
     })
 
     it(`ends both layers at both ends when the ${first} gets a damaged frame`, async () => {
@@ -106,7 +107,7 @@ export function testEndings (over: () => Promise<Pair>): void {
     it(`ends both layers at both ends when the ${first} loses its transport's connection`, async () => {
       const ends = await openEnds(await over())
 
-      ends[first].outer.sendReset(new Error('lost'))
+      Object.getPrototypeOf(ends[first].outer).sendReset.call(ends[first].outer, new Error('lost'))
       await expectEnded(ends.dialer, ends.listener)
       await Promise.all([ends.dialer.received, ends.listener.received])
     })
