@@ -133,3 +133,7 @@ export function checkResult ({ name }: { name: string }, what: string, fits: boo
     throw new ProviderError(`the provider of ${name} returned ${what} of the wrong length`)
   }
 }
+
+export function abortErrorOf ({ reason }: AbortSignal): AbortError {
+  return new AbortError(`it was aborted: ${reasonOf(reason)}`, { cause: reason })
+}

@@ -1,5 +1,5 @@
 import { serviceCapabilities } from '@libp2p/interface'
-import { AbortError, InvalidConfigError, InvalidUsageError, NoiseError, inContext, reasonOf } from '../errors.ts'
+import { InvalidConfigError, InvalidUsageError, NoiseError, abortErrorOf, inContext, reasonOf } from '../errors.ts'
 import { endTurn } from '../framing/end-of-turn.ts'
 import { createAttempt, findAttempt } from './attempt.ts'
 import { UnexpectedPeerError } from './errors.ts'
@@ -181,7 +181,7 @@ export class NoiseEncrypter implements ConnectionEncrypter<NoiseExtensions>, Sta
     const attempt = found?.stage === 'chosen' ? found : createAttempt(role === 'initiator' ? 'outbound' : 'inbound', raw, this.protocol)
     const source = new RawFrameSource(raw, attempt.transport)
     const wire = new RawWire(source)
-    const onAbort = (): void => { wire.fail(new AbortError(`it was aborted: ${reasonOf(signal?.reason)}`, { cause: signal?.reason })) }
+    const onAbort = (): void => { wire.fail(abortErrorOf(signal as AbortSignal)) }
     let message = 1
 
     try {

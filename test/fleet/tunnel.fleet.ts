@@ -1,5 +1,6 @@
 // The tunnel over QUIC, and beside a Kubo that has none.
 import assert from 'node:assert/strict'
+import { once } from 'node:events'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { quic } from '@chainsafe/libp2p-quic'
 import { identify } from '@libp2p/identify'
@@ -8,6 +9,7 @@ import { ping } from '@libp2p/ping'
 import { tcp } from '@libp2p/tcp'
 import { webRTCDirect } from '@libp2p/webrtc'
 import { noise, noiseHFS, postQuantumPolicy, securityOf } from '../../src/index.ts'
+import { attemptOfConnection } from '../../src/libp2p/attempt.ts'
 import { HYBRID, expectEcho, stopAll } from '../fixtures/nodes.ts'
 import { LOOPBACK_ONLY, acceptedBy, onUpgrade, recordNative, startParty } from '../fixtures/transports.ts'
 import { testEndings } from '../libp2p/upgrader/tunnel/endings.ts'
@@ -89,23 +91,39 @@ describe('the tunnel over QUIC', () => {
   }
 
   // That muxer would spin for ever.
-  it('makes no muxer for a dialer that has left', async () => {
-    const left = Promise.withResolvers<boolean>()
-    const { dialer, listener, address } = await overQuic({ encrypters: [stockNoise()] }, { connectionGater: { denyInboundConnection: async () => left.promise } })
-    const pending = (): number => (listener as any).components.connectionManager.incomingPendingConnections
-    let muxers = 0
+  for (const tunnel of [true, false]) {
+    it(`makes no muxer for a dialer that has left, with tunnel: ${tunnel}`, async () => {
+      const left = Promise.withResolvers<boolean>()
+      const listening = { encrypters: [noiseHFS({ tunnel })], connectionGater: { denyInboundConnection: async () => left.promise } }
+      const { dialer, listener, address } = await overQuic({ encrypters: [stockNoise()] }, listening)
+      const pending = (): number => (listener as any).components.connectionManager.incomingPendingConnections
+      let muxers = 0
 
-    onUpgrade(listener, (outer, { muxerFactory }) => {
-      muxerFactory.createStreamMuxer = () => muxers++
-      outer.addEventListener('close', () => { left.resolve(false) })
+      onUpgrade(listener, (outer, { muxerFactory }) => {
+        muxerFactory.createStreamMuxer = () => muxers++
+        outer.addEventListener('close', () => { left.resolve(false) })
+      })
+
+      const connection = await dialer.dial(address)
+
+      await eventually(() => { assert.equal(pending(), 1) })
+      connection.abort(new Error('gone'))
+      await eventually(() => { assert.equal(pending(), 0) })
+      assert.equal(muxers, 0)
     })
+  }
 
+  it('does not linger for a dialer that a gater has refused', async () => {
+    const ready = Promise.withResolvers<boolean>()
+    const { dialer, address } = await overQuic(under('always'), { connectionGater: { denyInboundEncryptedConnection: async () => ready.promise } })
     const connection = await dialer.dial(address)
+    const tunnel: any = attemptOfConnection(connection).transport
 
-    await eventually(() => { assert.equal(pending(), 1) })
-    connection.abort(new Error('gone'))
-    await eventually(() => { assert.equal(pending(), 0) })
-    assert.equal(muxers, 0)
+    // The dialer would ignore a close.
+    tunnel.onRemoteCloseWrite = () => {}
+    ready.resolve(true)
+    await once(connection, 'close', { signal: AbortSignal.timeout(5000) })
+    assert.deepEqual(dialer.getConnections(), [])
   })
 
   testEndings(async () => overQuic(under('always')))
@@ -119,7 +137,7 @@ describe('Kubo, which has no tunnel,', () => {
   after(async () => kubo.stop())
   afterEach(stopAll)
 
-  for (const listen of [QUIC, DIRECT]) {
+  function testOver (listen: string): void {
     const name = listen.replace(/.*\//, '')
     const addressOf = (node: Pick<Kubo, 'getMultiaddrs'>): any => node.getMultiaddrs().find(address => String(address).includes(name))
 
@@ -143,4 +161,7 @@ describe('Kubo, which has no tunnel,', () => {
       }
     })
   }
+
+  testOver(QUIC)
+  testOver(DIRECT)
 })

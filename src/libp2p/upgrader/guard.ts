@@ -1,5 +1,6 @@
 // Gives each connection its attempt, and puts that to the node before there is a muxer. libp2p's gaters
 // are not told the protocol, and `connection:open` comes after streams can run.
+import { UnexpectedEndError } from '../../errors.ts'
 import { createAttempt, findAttempt, passOn } from '../attempt.ts'
 import { STANDARD_KEY_EXCHANGES } from '../key-exchange.ts'
 import { foresee } from '../node-security.ts'
@@ -10,7 +11,7 @@ import type { Attempt } from '../attempt.ts'
 import type { NodeSecurity } from '../node-security.ts'
 import type { Tunnels, UpgradeOptions } from './tunnel/tunnels.ts'
 import type {
-  ConnectionEncrypter, MessageStream, MultiaddrConnection, SecureConnectionOptions, SecuredConnection, Upgrader
+  ConnectionEncrypter, MessageStream, MultiaddrConnection, SecureConnectionOptions, SecuredConnection, StreamMuxerFactory, Upgrader
 } from '@libp2p/interface'
 
 type Secure = 'secureInbound' | 'secureOutbound'
@@ -87,6 +88,7 @@ export function guardUpgrades (node: NodeSecurity, upgrader: Upgrader, tunnels: 
       // WebRTC, WebTransport and QUIC reach an encrypter only through a tunnel.
       if (options?.skipEncryption === true) {
         attempt.peerId = options.remotePeer
+        options = { ...options, muxerFactory: options.muxerFactory && onlyWhileOpen(options.muxerFactory) }
 
         const throughTunnel = await tunnels?.optionsFor(attempt, options)
 
@@ -103,6 +105,20 @@ export function guardUpgrades (node: NodeSecurity, upgrader: Upgrader, tunnels: 
 
     methods[method] = guard
     expectSame(methods[method], guard)
+  }
+}
+
+/** QUIC's muxer spins for ever if its connection has ended before it is made, as one may while a policy or a gater decides. */
+function onlyWhileOpen (factory: StreamMuxerFactory): StreamMuxerFactory {
+  return {
+    protocol: factory.protocol,
+    createStreamMuxer: connection => {
+      if (connection.status !== 'open') {
+        throw new UnexpectedEndError('the connection closed')
+      }
+
+      return factory.createStreamMuxer(connection)
+    }
   }
 }
 

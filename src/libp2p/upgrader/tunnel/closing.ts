@@ -1,9 +1,9 @@
 import { raceSignal } from 'race-signal'
-import { withDeadline } from '../../deadline.ts'
 import { endTurnBefore } from '../../stream/layers.ts'
 import { discard } from './native-streams.ts'
 import type { NativeStreams } from './native-streams.ts'
 import type { NodeSecurity } from '../../node-security.ts'
+import type { FrameConsumer } from '../../stream/raw-frame-source.ts'
 import type { AbortOptions, MessageStream, MultiaddrConnection, Startable, Stream } from '@libp2p/interface'
 
 export const WEBRTC_MUXER = '/webrtc'
@@ -33,7 +33,7 @@ export interface Layers {
   stream: Stream
 
   /** The decrypted tunnel, beneath the node's muxer. */
-  inner: MessageStream
+  inner: MessageStream & Pick<FrameConsumer, 'onRawEvent'>
 }
 
 /**
@@ -46,13 +46,13 @@ export async function endTogether ({ outer: connection, native, stream, inner }:
   const outer = connection as Outer
   const { sendClose } = outer
   const { muxer } = native
-  const outerClosed = whenClosed(outer)
   const allRead = Promise.withResolvers<void>()
   let lingering: Promise<void> | undefined
 
   async function closeStream (signal: AbortSignal): Promise<void> {
     // The node's muxer has closed, but still acknowledges what it reads. If that threw, it would abort the stream.
-    inner.send = () => true
+    // It is never told that there is room, or a write that was waiting would count as sent.
+    inner.send = inner.onRawEvent = () => false
 
     // The transport's muxer may write to its connection.
     outer.writeStatus = 'writable'
@@ -65,7 +65,7 @@ export async function endTogether ({ outer: connection, native, stream, inner }:
     // Only WebRTC acknowledges the end of a stream. Elsewhere the peer does, by resetting an empty one, if the muxer still opens it.
     const needsReceipt = muxer.protocol !== WEBRTC_MUXER && stream.status === 'open'
 
-    await Promise.all([close(stream), needsReceipt && Promise.resolve(muxer.createStream()).then(close, () => {})])
+    await raceSignal(Promise.all([close(stream), needsReceipt && Promise.resolve(muxer.createStream()).then(close, () => {})]), signal)
   }
 
   /** Or the muxer would end them, when libp2p stops waiting and announces the close. */
@@ -74,7 +74,7 @@ export async function endTogether ({ outer: connection, native, stream, inner }:
   }
 
   async function linger (): Promise<void> {
-    lingering ??= withDeadline(LINGER_MS, closeStream)
+    lingering ??= closeStream(AbortSignal.timeout(LINGER_MS))
       .catch(err => { stream.abort(err) })
       .then(async () => sendClose.call(outer))
       .catch(() => {})
@@ -97,6 +97,11 @@ export async function endTogether ({ outer: connection, native, stream, inner }:
   }
 
   outer.sendReset = () => {
+    // A peer that a gater has refused has no muxer, and is owed nothing.
+    if (inner.listenerCount('message') === 0) {
+      discard(stream)
+    }
+
     void linger()
     hideStreams()
   }
@@ -115,7 +120,7 @@ export async function endTogether ({ outer: connection, native, stream, inner }:
     onStreamEnd()
   }
 
-  await outerClosed
+  await whenClosed(outer)
 
   // The application's streams don't wait for the delivery, and nothing that the peer sends meanwhile reaches them.
   inner.safeDispatchEvent('close')
@@ -130,7 +135,7 @@ export function waitBeforeStop (node: NodeSecurity, transportManager: Startable,
   transportManager.stop = async () => {
     if (endings.size > 0) {
       node.isStopping = true
-      await withDeadline(STOP_MS, async () => Promise.all(endings)).catch(() => {})
+      await raceSignal(Promise.all(endings), AbortSignal.timeout(STOP_MS)).catch(() => {})
       node.isStopping = false
     }
 

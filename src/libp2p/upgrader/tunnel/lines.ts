@@ -4,8 +4,8 @@ import { UnexpectedEndError } from '../../../errors.ts'
 import type { Stream } from '@libp2p/interface'
 import type { Uint8ArrayList } from 'uint8arraylist'
 
-/** What `@libp2p/utils` gives the streams of every muxer. */
-export type NativeStream = Stream & { readBuffer: Uint8ArrayList, onData(data: Uint8Array | Uint8ArrayList): void }
+/** What `@libp2p/utils` gives the streams of every muxer, and the channel of WebRTC's. */
+export type NativeStream = Stream & { readBuffer: Uint8ArrayList, onData(data: Uint8Array | Uint8ArrayList): void, channel?: RTCDataChannel }
 
 export const NOT_AVAILABLE = 'na'
 
@@ -23,24 +23,20 @@ export function negotiations (...words: string[]): Uint8Array {
 /** Which of `starts` the stream begins with, or `undefined` if none. It takes nothing off the stream. */
 export async function peek (stream: NativeStream, ...starts: Uint8Array[]): Promise<Uint8Array | undefined> {
   const { readBuffer, onData } = stream
-  let isKnown = false
 
   return new Promise((resolve, reject) => {
     function look (): void {
       const possible = starts.find(start => start.every((byte, i) => i >= readBuffer.length || byte === readBuffer.get(i)))
 
       if (possible == null || possible.length <= readBuffer.length) {
-        isKnown = true
+        stream.onData = onData
         resolve(possible)
       }
     }
 
     stream.onData = data => {
       onData.call(stream, data)
-
-      if (!isKnown) {
-        look()
-      }
+      look()
     }
 
     for (const type of ['remoteCloseWrite', 'close'] as const) {

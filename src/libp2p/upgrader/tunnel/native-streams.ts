@@ -12,48 +12,35 @@ const MAX_HELD_BYTES = 8 * 1024 * 1024
 export class NativeStreams {
   /** Sees each stream that the peer opens. */
   onStream: ((stream: NativeStream) => void) | undefined
-  readonly muxer: StreamMuxer
-  /** The peer's streams. */
-  readonly #held = new Set<Stream>()
-  /** The streams of the negotiation, which are of no use once it has ended. */
-  readonly #ours = new Set<Stream>()
+  readonly muxer: StreamMuxer<NativeStream>
   #streamsLeft = MAX_HELD_STREAMS
   #bytesLeft = MAX_HELD_BYTES
 
   constructor (factory: StreamMuxerFactory, outer: MultiaddrConnection) {
-    this.muxer = factory.createStreamMuxer(outer)
+    this.muxer = factory.createStreamMuxer(outer) as StreamMuxer<NativeStream>
     this.muxer.addEventListener('stream', this)
   }
 
-  async open (): Promise<NativeStream> {
-    const stream = await this.muxer.createStream()
-
-    this.take(stream)
-
-    return stream as NativeStream
-  }
-
-  /** Keeps a stream from the application. */
-  take (stream: Stream): void {
-    this.#held.delete(stream)
-    this.#ours.add(stream)
-  }
-
-  handleEvent ({ detail }: CustomEvent<Stream>): void {
-    const stream = detail as NativeStream
+  handleEvent ({ detail: stream }: CustomEvent<NativeStream>): void {
     const { onData } = stream
 
-    stream.onData = data => {
-      onData.call(stream, data)
-      this.#bytesLeft -= data.length
+    const count = (data: { byteLength: number }): void => {
+      this.#bytesLeft -= data.byteLength
 
       if (this.#bytesLeft < 0) {
         discard(stream)
       }
     }
 
+    stream.onData = data => {
+      onData.call(stream, data)
+      count(data)
+    }
+
+    // WebRTC also buffers a message until it is whole, so its bytes count twice.
+    stream.channel?.addEventListener('message', ({ data }) => { count(data) })
+
     if (this.#streamsLeft-- > 0) {
-      this.#held.add(stream)
       this.onStream?.(stream)
     } else {
       discard(stream)
@@ -63,25 +50,26 @@ export class NativeStreams {
   /** For a tunnelled connection. Its streams never reach the application. */
   keepOnly (tunnel: Stream): void {
     this.#bytesLeft = Infinity
-    this.#ours.delete(tunnel)
-    empty(this.#ours, discard)
-    empty(this.#held, discard)
+    this.muxer.streams.filter(stream => stream !== tunnel).forEach(discard)
   }
 
-  /** For a native connection. It gets the held streams once it listens, which is after the gaters have had their say. */
+  /** For a native connection. It gets the peer's streams once it listens, which is after the gaters have had their say. */
   handOver (): StreamMuxerFactory {
     const { muxer } = this
     const { addEventListener } = muxer
 
-    empty(this.#ours, discard)
+    muxer.streams.filter(({ direction }) => direction === 'outbound').forEach(discard)
 
     muxer.addEventListener = (...args: ['stream', EventListener]) => {
       addEventListener.apply(muxer, args)
 
       if (args[0] === 'stream') {
+        const held = muxer.streams.filter(({ direction }) => direction === 'inbound')
+
         this.#bytesLeft = Infinity
+        muxer.addEventListener = addEventListener
         muxer.removeEventListener('stream', this)
-        queueMicrotask(() => { empty(this.#held, detail => muxer.safeDispatchEvent('stream', { detail })) })
+        queueMicrotask(() => { held.forEach(detail => muxer.safeDispatchEvent('stream', { detail })) })
       }
     }
 
@@ -91,9 +79,4 @@ export class NativeStreams {
 
 export function discard (stream: Stream): void {
   stream.abort(new AbortError('this stream carries no tunnel'))
-}
-
-function empty (streams: Set<Stream>, each: (stream: Stream) => void): void {
-  streams.forEach(each)
-  streams.clear()
 }

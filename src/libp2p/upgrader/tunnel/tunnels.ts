@@ -21,8 +21,8 @@ export interface UpgradeOptions extends SecureConnectionOptions {
   initiator?: boolean
   muxerFactory?: StreamMuxerFactory
 
-  /** The transport's own `muxerFactory` and `remotePeer`, while the upgrade is an ordinary one to libp2p. */
-  [NATIVE]?: { muxerFactory: StreamMuxerFactory, remotePeer: PeerId }
+  /** The transport's own `muxerFactory`, while the upgrade is an ordinary one to libp2p. */
+  [NATIVE]?: StreamMuxerFactory
 }
 
 type Encrypt = (this: Upgrader, stream: MessageStream, options: UpgradeOptions) => Promise<Encrypted>
@@ -98,7 +98,7 @@ export class Tunnels {
 
     // QUIC's streams don't wait for each other, which is given up only for a connection that would be refused.
     if (attempt.direction === 'inbound' || muxerFactory.protocol === WEBRTC_MUXER || await node.dialPlanner?.needsTunnel(node, attempt, signal)) {
-      return { ...options, skipEncryption: false, muxerFactory: undefined, [NATIVE]: { muxerFactory, remotePeer } }
+      return { ...options, skipEncryption: false, muxerFactory: undefined, [NATIVE]: muxerFactory }
     }
   }
 
@@ -125,21 +125,22 @@ export class Tunnels {
     const upgrader = this.#upgrader
     const original = upgrader[method]
 
-    const encrypt: Encrypt = async (stream, { [NATIVE]: native, ...options } = {}) => {
-      if (native == null) {
+    const encrypt: Encrypt = async (stream, { [NATIVE]: muxerFactory, ...options } = {}) => {
+      if (muxerFactory == null) {
         return original.call(upgrader, stream, options)
       }
 
+      const attempt = findAttempt(stream, options) as Attempt
       const hybrids = this.#hybrids()
 
       return upgradeThroughTunnel({
         node: this.#node,
-        attempt: findAttempt(stream, options) as Attempt,
+        attempt,
         outer: stream as MultiaddrConnection,
-        muxerFactory: native.muxerFactory,
+        muxerFactory,
         encrypters: this.#node.encrypters(upgrader),
         hybrids,
-        options: { ...options, remotePeer: native.remotePeer },
+        options: { ...options, remotePeer: attempt.peerId as PeerId },
         encryptInbound: original.bind(Object.create(upgrader, { connectionEncrypters: { value: hybrids } })),
         onOpen: ending => {
           this.#endings.add(ending)

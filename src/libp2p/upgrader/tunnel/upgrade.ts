@@ -1,7 +1,7 @@
 // Takes the place of libp2p's choice of an encrypter. So it runs inside the one upgrade of the
 // transport's connection, under its limits, its time-out and its gaters.
 import { raceSignal } from 'race-signal'
-import { AbortError, UnexpectedEndError, inContext, reasonOf } from '../../../errors.ts'
+import { UnexpectedEndError, abortErrorOf, inContext } from '../../../errors.ts'
 import { passOn } from '../../attempt.ts'
 import { UnexpectedPeerError } from '../../errors.ts'
 import { openerOf } from '../pipelining.ts'
@@ -46,19 +46,13 @@ const MAX_QUEUED_BYTES = 256 * 1024
 /** Gives the tunnel, or the native connection if the peer has declined and the policy allows it. Any failure aborts the connection. */
 export async function upgradeThroughTunnel (upgrade: TunnelUpgrade): Promise<Encrypted> {
   const { node, attempt, outer, muxerFactory, options: { remotePeer, signal } } = upgrade
-
-  // QUIC's muxer spins for ever on a connection that ended before it was made.
-  if (outer.status !== 'open') {
-    await failOnClose(outer)
-  }
-
   const native = new NativeStreams(muxerFactory, outer)
 
   attempt.tunnelProtocols = [...upgrade.hybrids.keys()]
 
   try {
     const opening = attempt.direction === 'inbound' ? accept(upgrade, native) : dial(upgrade, native)
-    const tunnel = await raceSignal(Promise.race([opening, failOnClose(outer)]), signal, { translateError })
+    const tunnel = await raceSignal(Promise.race([opening, failOnClose(outer)]), signal, { translateError: abortErrorOf })
 
     if (tunnel == null) {
       attempt.stage = 'secured'
@@ -143,8 +137,4 @@ function queueWrites (stream: Stream): void {
 
 async function failOnClose (outer: MultiaddrConnection): Promise<never> {
   throw new UnexpectedEndError('the connection closed', { cause: await whenClosed(outer) })
-}
-
-function translateError ({ reason }: AbortSignal): Error {
-  return new AbortError(`it was aborted: ${reasonOf(reason)}`, { cause: reason })
 }

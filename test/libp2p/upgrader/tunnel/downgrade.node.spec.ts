@@ -203,24 +203,35 @@ describe('libp2p\'s limits and gaters, with a tunnel', () => {
     await until(() => pair.listener.getConnections().length === 0)
   })
 
-  it('are joined by a limit on what a pending dialer can make the listener hold', async () => {
-    const pair = await overWebRTCDirect({ encrypters: [stockNoise()] })
-    const { promise, resolve } = Promise.withResolvers<any>()
+  const floods: Record<string, (stream: any) => void> = {
+    'behind a question': stream => stream.send(Buffer.concat([Buffer.from(`${HEADER}\x19/noise-tunnel/1.0.0/none\n`), Buffer.alloc(3_000_000)])),
+    'in a message that never ends': ({ channel }) => {
+      // The length 4,000,000, as a varint.
+      channel.send(Uint8Array.of(0x80, 0x92, 0xf4, 0x01))
 
-    play(pair.dialer, muxer => { muxer.addEventListener('stream', () => {}); resolve(muxer) })
-    pair.dialer.dial(pair.address).catch(() => {})
-
-    const muxer = await promise
-    const streams: any[] = []
-
-    for (let i = 0; i < 3; i++) {
-      streams.push(await muxer.createStream())
-      streams[i].send(Buffer.concat([Buffer.from(`${HEADER}\x19/noise-tunnel/1.0.0/none\n`), Buffer.alloc(3_000_000)]))
+      for (let i = 0; i < 200; i++) {
+        channel.send(new Uint8Array(16_000))
+      }
     }
+  }
 
-    await until(() => streams.some(({ status }) => status !== 'open'))
-    expect([muxer.status, pair.listener.seen]).to.deep.equal(['open', []])
-  })
+  for (const [where, flood] of Object.entries(floods)) {
+    it(`are joined by a limit on the bytes that a pending dialer can park ${where}`, async () => {
+      const pair = await overWebRTCDirect({ encrypters: [stockNoise()] })
+      const { promise, resolve } = Promise.withResolvers<any>()
+
+      play(pair.dialer, muxer => { muxer.addEventListener('stream', () => {}); resolve(muxer) })
+      pair.dialer.dial(pair.address).catch(() => {})
+
+      const muxer = await promise
+      const streams = [await muxer.createStream(), await muxer.createStream(), await muxer.createStream()]
+
+      await until(() => streams.every(({ channel }) => channel.readyState === 'open'))
+      streams.forEach(flood)
+      await until(() => streams.some(({ status }) => status !== 'open'))
+      expect([muxer.status, pair.listener.seen]).to.deep.equal(['open', []])
+    })
+  }
 
   it('count a silent dialer as pending until the time-out drops it', async () => {
     const pair = await overWebRTCDirect({ encrypters: [stockNoise()] }, { connectionManager: { inboundUpgradeTimeout: 1500 } })

@@ -113,6 +113,17 @@ export function testEndings (over: () => Promise<Pair>): void {
     })
   }
 
+  it('fails the close of a stream whose last bytes a hang-up has cut off', async () => {
+    const { dialer, listener } = await openEnds(await over())
+
+    dialer.stream.send(patterned(300_000))
+
+    const isClosed = dialer.stream.close().then(() => true, () => false)
+
+    await dialer.node.hangUp(listener.node.peerId)
+    expect(await isClosed).to.equal((await listener.received).data.length === 300_000)
+  })
+
   it('delivers what both ends wrote, if both close at once', async () => {
     const { dialer, listener } = await openEnds(await over())
 

@@ -217,9 +217,9 @@ describe('the tunnel', () => {
 
   it('turns the bare event of a dial that the listener cut short into an error', async () => {
     const { dialer, address } = await overWebRTC(always)
-    const event = new Event('error')
+    const event: any = new Event('error')
 
-    ;(dialer as any).components.transportManager.dialTransportForMultiaddr(address).dial = async () => Promise.reject(event as any)
+    ;(dialer as any).components.transportManager.dialTransportForMultiaddr(address).dial = async () => Promise.reject(event)
     expect(await failureOf(dialer.dial(address))).to.include({ name: 'UnexpectedEndError', cause: event })
   })
 
