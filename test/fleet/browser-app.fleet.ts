@@ -1,25 +1,12 @@
 // The guide's browser app, in two pages of Chromium that share no storage.
 import assert from 'node:assert/strict'
-import { existsSync, readFileSync } from 'node:fs'
 import { chromiumWith } from '../browsers/webrtc.ts'
 import { HYBRID } from '../fixtures/nodes.ts'
+import { BROWSER_VARIANTS } from './browser-variants.ts'
 import { eventually } from './eventually.ts'
 import { extractRecipes, recipe } from './guide.ts'
 import type { Tab, WebRTCBrowser } from '../browsers/webrtc.ts'
 import type { Libp2p } from '@libp2p/interface'
-import type { Plugin } from 'esbuild'
-
-/** The recipes import the sources, and the `browser` field of package.json names only what is built from them. */
-const BROWSER_VARIANTS: Plugin = {
-  name: 'browser variants',
-  setup (build) {
-    build.onLoad({ filter: /\.ts$/ }, ({ path }) => {
-      const variant = path.replace(/\.ts$/, '.browser.ts')
-
-      return existsSync(variant) ? { contents: readFileSync(variant), loader: 'ts' } : undefined
-    })
-  }
-}
 
 describe('the browser app', () => {
   let browser: WebRTCBrowser | undefined
