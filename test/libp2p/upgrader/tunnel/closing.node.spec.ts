@@ -94,15 +94,18 @@ describe('the end of a tunnel on a bad path', () => {
     await expectReceived(listener, 100_000)
   })
 
-  it('runs no handler for a peer that goes on after it was hung up on', async () => {
+  it('takes no stream from a peer that goes on after it was hung up on', async () => {
     const { dialer, listener } = await openPath()
     const { muxer } = dialer.connection
-    const streamsSeen = listener.node.seen.filter((event: string) => event === 'stream').length
+    let lateStreams = 0
     const tunnel: any = attemptOfConnection(dialer.connection).transport
 
-    // The dialer ignores the close.
+    // The dialer ignores the close. And yamux goes on accepting streams if the peer was the first to say Go Away.
     muxer.onData = tunnel.onRemoteCloseWrite = () => {}
+    muxer.sendFrame({ type: 3, flag: 0, streamID: 0, length: 0 })
+    await until(() => listener.connection.muxer.status === 'closed')
     await listener.node.hangUp(dialer.node.peerId)
+    listener.connection.muxer.addEventListener('stream', () => lateStreams++)
 
     const late = await muxer.createStream()
     const arrived = once(attemptOfConnection(listener.connection).transport as any, 'message')
@@ -110,7 +113,7 @@ describe('the end of a tunnel on a bad path', () => {
     late.send(Buffer.from('\x13/multistream/1.0.0\n\x11/test/echo/1.0.0\n'))
     await arrived
     await sleep(100)
-    expect(listener.node.seen.filter((event: string) => event === 'stream')).to.have.length(streamsSeen)
+    expect(lateStreams).to.equal(0)
   })
 
   it('admits nobody while the node waits for it to stop', async () => {
