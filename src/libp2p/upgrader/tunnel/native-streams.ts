@@ -21,6 +21,15 @@ export class NativeStreams {
     this.muxer.addEventListener('stream', this)
   }
 
+  async open (): Promise<NativeStream> {
+    const stream = await this.muxer.createStream()
+
+    // WebRTC's stream closes only a channel that has opened. On Node, any other would keep the process alive.
+    stream.addEventListener('close', () => { stream.channel?.close() })
+
+    return stream
+  }
+
   handleEvent ({ detail: stream }: CustomEvent<NativeStream>): void {
     const { onData } = stream
 

@@ -16,7 +16,7 @@ const ASK_AFTER_MS = 250
 
 /** Resolves only if the peer answers that its connection is native. */
 export async function askIfNative (native: NativeStreams): Promise<'native'> {
-  const stream = await native.muxer.createStream()
+  const stream = await native.open()
 
   stream.send(negotiations(QUESTION))
   await readAnswer(stream, negotiations(NOT_AVAILABLE))
@@ -28,7 +28,7 @@ export async function askIfNative (native: NativeStreams): Promise<'native'> {
 export async function propose (native: NativeStreams, protocol: string, message1: Uint8Array = EMPTY): Promise<NativeStream | 'native' | 'other-hybrid'> {
   const accepted = negotiations(TUNNEL_PROTOCOL, protocol)
   const declined = negotiations(NOT_AVAILABLE)
-  const stream = await native.muxer.createStream()
+  const stream = await native.open()
 
   stream.send(concat(accepted, message1))
 

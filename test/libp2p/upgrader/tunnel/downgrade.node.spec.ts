@@ -140,6 +140,27 @@ describe('a tunnel that someone tries to downgrade', () => {
     expect(await expectNoConnection(pair)).to.have.property('message').that.matches(/^could not open a tunnel/)
   })
 
+  it('closes the channels that never opened, which can keep Node from exiting', async () => {
+    const { pair } = await holdDialer(await overWebRTCDirect())
+    const { opened } = recordNative(pair.dialer)
+    const giveUp = new AbortController()
+    const failure = failureOf(pair.dialer.dial(pair.address, { signal: giveUp.signal }))
+    const closed = new Set()
+
+    await until(() => opened.length === 2)
+
+    for (const { channel } of opened) {
+      const close = channel.close.bind(channel)
+
+      expect(channel.readyState).to.equal('connecting')
+      channel.close = () => { closed.add(channel); close() }
+    }
+
+    giveUp.abort()
+    await failure
+    await until(() => closed.size === 2)
+  })
+
   it('gives the application no stream that the peer opens beside it', async () => {
     const pair = await overWebRTCDirect()
     let muxer: any
