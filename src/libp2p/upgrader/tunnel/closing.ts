@@ -50,9 +50,9 @@ export async function endTogether ({ outer: connection, native, stream, inner }:
   let lingering: Promise<void> | undefined
 
   async function closeStream (signal: AbortSignal): Promise<void> {
-    // The node's muxer has closed, but still acknowledges what it reads. If that threw, it would abort the stream.
+    // The node's muxer has closed, but still reads. It acknowledges data, and takes a late pong for a reason to abort.
     // It is never told that there is room, or a write that was waiting would count as sent.
-    inner.send = inner.onRawEvent = () => false
+    inner.send = inner.abort = inner.onRawEvent = () => false
 
     // The transport's muxer may write to its connection.
     outer.writeStatus = 'writable'

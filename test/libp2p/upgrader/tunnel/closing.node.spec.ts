@@ -146,6 +146,21 @@ describe('the end of a tunnel on a bad path', () => {
     await expectReceived(dialer, 200_000)
   })
 
+  it('goes on delivering though the closed muxer takes a late pong for a fault', async () => {
+    const { path, dialer, listener } = await openPath()
+    const release = hold(path, 'listener')
+
+    await write(listener, 200_000)
+
+    const closing = listener.connection.close()
+
+    await until(() => listener.connection.status !== 'open')
+    dialer.connection.muxer.sendFrame({ type: 2, flag: 2, streamID: 0, length: 99 })
+    await closing
+    release()
+    await expectReceived(dialer, 200_000)
+  })
+
   it('closes the peer connection in the end, if the peer is gone', async () => {
     const { path, dialer } = await openPath()
 
