@@ -62,10 +62,16 @@ export async function endTogether ({ outer: connection, native, stream, inner }:
       await whenClosed(each)
     }
 
-    // Only WebRTC acknowledges the end of a stream. Elsewhere the peer does, by resetting an empty one, if the muxer still opens it.
-    const needsReceipt = muxer.protocol !== WEBRTC_MUXER && stream.status === 'open'
+    const wasOpen = stream.status === 'open'
+    const endings = [close(stream)]
 
-    await raceSignal(Promise.all([close(stream), needsReceipt && Promise.resolve(muxer.createStream()).then(close, () => {})]), signal)
+    // Only WebRTC acknowledges the end of a stream. Elsewhere the peer does, by resetting an empty one.
+    if (muxer.protocol !== WEBRTC_MUXER && wasOpen) {
+      // After an abort, the muxer may refuse to open it.
+      endings.push(native.open().then(close, () => {}))
+    }
+
+    await raceSignal(Promise.all(endings), signal)
   }
 
   /** Or the muxer would end them, when libp2p stops waiting and announces the close. */
