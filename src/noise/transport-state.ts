@@ -3,6 +3,7 @@ import { EMPTY, describeBytes, isBytes } from './bytes.ts'
 import { MAX_NONCE, MAX_PLAINTEXT_LENGTH } from './cipher-state.ts'
 import { checkOptions } from './known-options.ts'
 import { TAG_LENGTH } from './primitives.ts'
+import { ReplayWindow } from './replay-window.ts'
 import type { CipherState } from './cipher-state.ts'
 import type { Role } from './patterns/pattern.ts'
 
@@ -12,9 +13,8 @@ export interface DecryptOptions {
   ad?: Uint8Array
 
   /**
-   * The message's nonce, for transports that lose or reorder (11.4). The count
-   * carries on from it. A sender can only skip forward. A receiver can give any,
-   * so it must refuse nonces that it has already accepted.
+   * The message's nonce, for transports that lose or reorder (11.4). A sender can only skip
+   * forward. A receiver accepts each nonce once, and none that is 8,192 or more below its highest.
    */
   nonce?: bigint
 }
@@ -33,13 +33,13 @@ export interface TransportState {
   /** The nonce of the next outgoing message. */
   readonly sendNonce: bigint
 
-  /** The nonce that the next incoming message is expected to have. */
+  /** One more than the highest nonce that has been accepted. `decrypt` uses it when it is given none. */
   readonly receiveNonce: bigint
 
   /** Encrypts at most 65,519 bytes into a message that is 16 bytes longer. */
   encrypt(plaintext: Uint8Array, options?: EncryptOptions): Uint8Array
 
-  /** Decrypts a message. One that fails changes nothing, so the next can still be read. */
+  /** Decrypts a message, once. One that fails changes nothing, so the next can still be read. */
   decrypt(message: Uint8Array, options?: DecryptOptions): Uint8Array
 
   /** Replaces the sending key (11.3). The peer calls `rekeyReceive` after the same message. */
@@ -81,6 +81,8 @@ export class SplitKeys {
 export class CheckedTransport implements TransportState {
   readonly #send: CipherState | undefined
   readonly #receive: CipherState | undefined
+  /** It outlasts a rekey, as the nonces do. */
+  readonly #window = new ReplayWindow()
 
   /** A one-way pattern discards the responder's sending key (7.4). */
   constructor ({ send, receive }: SplitKeys, role: Role, oneWay: boolean) {
@@ -97,19 +99,21 @@ export class CheckedTransport implements TransportState {
   }
 
   get receiveNonce (): bigint {
-    return this.#receive?.nonce ?? 0n
+    return this.#window.next
   }
 
   encrypt (plaintext: Uint8Array, options?: EncryptOptions): Uint8Array {
     const cipherState = present(this.#send)
-    checkArguments(plaintext, options)
+    const nonce = options?.nonce ?? cipherState.nonce
+
+    checkArguments(plaintext, nonce, options)
 
     if (plaintext.length > MAX_PLAINTEXT_LENGTH) {
       throw new InvalidUsageError(`a message holds at most ${MAX_PLAINTEXT_LENGTH} bytes of plaintext, and this is ${plaintext.length}`)
     }
 
-    if (options?.nonce != null && options.nonce < cipherState.nonce) {
-      throw new InvalidUsageError(`nonce ${options.nonce} may have been used already: the next free one is ${cipherState.nonce}`)
+    if (nonce < cipherState.nonce) {
+      throw new InvalidUsageError(`nonce ${nonce} may have been used already: the next free one is ${cipherState.nonce}`)
     }
 
     const length = plaintext.length + TAG_LENGTH
@@ -119,14 +123,23 @@ export class CheckedTransport implements TransportState {
       throw new InvalidUsageError(`out must be ${length} bytes, and is ${describeBytes(out)}`)
     }
 
-    return cipherState.encryptWithAd(options?.ad ?? EMPTY, plaintext, out, options?.nonce ?? undefined)
+    return cipherState.encryptWithAd(options?.ad ?? EMPTY, plaintext, out, nonce)
   }
 
   decrypt (message: Uint8Array, options?: DecryptOptions): Uint8Array {
     const cipherState = present(this.#receive)
-    checkArguments(message, options)
+    const ad = options?.ad ?? EMPTY
+    const nonce = options?.nonce ?? this.#window.next
 
-    return cipherState.decryptWithAd(options?.ad ?? EMPTY, message, options?.nonce ?? undefined)
+    checkArguments(message, nonce, options)
+    this.#window.check(nonce)
+
+    const plaintext = cipherState.decryptWithAd(ad, message, nonce)
+
+    // Only now is the nonce known to be the peer's. A forged one must not move the window.
+    this.#window.accept(nonce)
+
+    return plaintext
   }
 
   rekeySend (): void {
@@ -151,7 +164,7 @@ function present (cipherState: CipherState | undefined): CipherState {
   return cipherState
 }
 
-function checkArguments (data: Uint8Array, options?: DecryptOptions): void {
+function checkArguments (data: Uint8Array, nonce: bigint, options?: DecryptOptions): void {
   if (options != null) {
     checkOptions('transport', options)
   }
@@ -160,9 +173,7 @@ function checkArguments (data: Uint8Array, options?: DecryptOptions): void {
     throw new InvalidUsageError('a message and its associated data must be Uint8Arrays')
   }
 
-  const nonce = options?.nonce
-
-  if (nonce != null && (typeof nonce !== 'bigint' || nonce < 0n || nonce > MAX_NONCE)) {
+  if (typeof nonce !== 'bigint' || nonce < 0n || nonce > MAX_NONCE) {
     throw new InvalidUsageError('a nonce must be a bigint that fits in 64 bits')
   }
 }

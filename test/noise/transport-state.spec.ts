@@ -1,6 +1,7 @@
 import { gcm } from '@noble/ciphers/aes.js'
 import { chacha20poly1305 } from '@noble/ciphers/chacha.js'
 import { expect } from 'aegir/chai'
+import * as fc from 'fast-check'
 import { CipherState } from '../../src/noise/cipher-state.ts'
 import { suiteFromName } from '../../src/noise.ts'
 import { bytes, concat, flipBit, fromHex, patterned, text } from '../fixtures/bytes.ts'
@@ -108,6 +109,54 @@ describe('TransportState', () => {
     expect(() => b.decrypt(sent[1].message, { nonce: -1n })).to.throw(/fits in 64 bits/)
     expect(text(b.decrypt(a.encrypt(bytes('3'), { nonce: 3n }), { nonce: 3n }))).to.equal('3')
     expect(text(a.decrypt(b.encrypt(bytes('x'), { nonce: null as any }), { nonce: null as any }))).to.equal('x')
+  })
+
+  it('accepts no message twice, whether its nonce is given or not', async () => {
+    const { a, b } = await transports()
+    const sent = ['0', '1', '2', '3'].map(word => a.encrypt(bytes(word)))
+
+    b.decrypt(sent[0])
+    expect(() => b.decrypt(sent[0], { nonce: 0n })).to.throw(/nonce 0 has been accepted already/).with.property('name', 'DecryptionError')
+
+    b.decrypt(sent[2], { nonce: 2n })
+    b.decrypt(sent[1], { nonce: 1n })
+    expect(b.receiveNonce).to.equal(3n)
+    expect(() => b.decrypt(sent[2])).to.throw().with.property('name', 'DecryptionError')
+    expect(text(b.decrypt(sent[3]))).to.equal('3')
+  })
+
+  it('moves its window for no forged message, and keeps it through a rekey', async () => {
+    const { a, b } = await transports()
+    const [first, second] = ['0', '1'].map(word => a.encrypt(bytes(word)))
+
+    expect(() => b.decrypt(first, { nonce: 1_000_000n })).to.throw(/decryption failed/)
+    b.decrypt(second, { nonce: 1n })
+    expect(() => b.decrypt(flipBit(first, 0), { nonce: 0n })).to.throw(/decryption failed/)
+    expect(text(b.decrypt(first, { nonce: 0n }))).to.equal('0')
+
+    b.rekeyReceive()
+    expect(() => b.decrypt(second, { nonce: 1n })).to.throw(/accepted already/)
+  })
+
+  it('accepts exactly the new nonces that are less than 8,192 below the highest', async () => {
+    const nonces = fc.tuple(fc.constantFrom(0n, 8190n, 16_382n, 2n ** 60n), fc.bigInt(0n, 4n)).map(([base, offset]) => base + offset)
+
+    await fc.assert(fc.asyncProperty(fc.array(nonces, { maxLength: 40, size: 'max' }), async arrivals => {
+      const { a, b } = await transports()
+      const sent = new Map([...new Set(arrivals)].sort((x, y) => Number(x - y)).map(nonce => [nonce, a.encrypt(bytes('x'), { nonce })]))
+      const accepted = new Set<bigint>()
+
+      for (const nonce of arrivals) {
+        const decrypt = (): unknown => b.decrypt(sent.get(nonce) as Uint8Array, { nonce })
+
+        if (accepted.has(nonce) || [...accepted].some(other => other - nonce >= 8192n)) {
+          expect(decrypt).to.throw().with.property('name', 'DecryptionError')
+        } else {
+          decrypt()
+          accepted.add(nonce)
+        }
+      }
+    }), { seed: 1, numRuns: 200 })
   })
 
   it('takes from 0 to 65,519 bytes', async () => {
