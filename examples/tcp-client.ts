@@ -6,8 +6,8 @@ import { createConnection } from 'node:net'
 import { Duplex } from 'node:stream'
 import { pipeline } from 'node:stream/promises'
 import { connect, duplexOptions } from 'libp2p-noise-hfs/channel'
-import { generateStaticKey, suiteFromName } from 'libp2p-noise-hfs/noise'
-import { HOST, PROLOGUE, PROTOCOLS, fingerprint } from './tcp-shared.ts'
+import { fingerprint, generateStaticKey, suiteFromName } from 'libp2p-noise-hfs/noise'
+import { HOST, PROLOGUE, PROTOCOLS } from './tcp-shared.ts'
 
 async function main ([port, pattern, serverFingerprint]: string[]): Promise<void> {
   const name = PROTOCOLS.get(pattern)
@@ -19,9 +19,8 @@ async function main ([port, pattern, serverFingerprint]: string[]): Promise<void
   const suite = await suiteFromName(name)
   const staticKeyPair = await generateStaticKey(suite)
   const channel = await connect(createConnection({ host: HOST, port: Number(port), noDelay: true }), {
-    protocols: [{ suite, staticKeyPair, verifyRemoteKey: key => fingerprint(key) === serverFingerprint }],
-    prologue: PROLOGUE,
-    signal: AbortSignal.timeout(10_000)
+    protocols: [{ suite, staticKeyPair, verifyRemoteKey: key => fingerprint(suite.keyAlgorithm.name, key) === serverFingerprint.toLowerCase() }],
+    prologue: PROLOGUE
   })
 
   console.error(`Connected with ${channel.protocol}`)

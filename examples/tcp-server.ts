@@ -3,9 +3,9 @@
 //   node examples/tcp-server.ts [PORT]
 /* eslint-disable no-console */
 import { createServer } from 'node:net'
-import { accept } from 'libp2p-noise-hfs/channel'
-import { generateStaticKey, suiteFromName } from 'libp2p-noise-hfs/noise'
-import { HOST, PROLOGUE, PROTOCOLS, fingerprint } from './tcp-shared.ts'
+import { acceptor } from 'libp2p-noise-hfs/channel'
+import { fingerprint, generateStaticKey, suiteFromName } from 'libp2p-noise-hfs/noise'
+import { HOST, PROLOGUE, PROTOCOLS } from './tcp-shared.ts'
 import type { AddressInfo, Socket } from 'node:net'
 
 const protocols = await Promise.all([...PROTOCOLS.values()].map(async name => {
@@ -20,14 +20,17 @@ const protocols = await Promise.all([...PROTOCOLS.values()].map(async name => {
   }
 }))
 
+const accept = acceptor({ protocols, prologue: PROLOGUE })
+
 async function echo (socket: Socket): Promise<void> {
   socket.setTimeout(60_000, () => socket.destroy(new Error('idle for a minute')))
 
-  const channel = await accept(socket, { protocols, prologue: PROLOGUE, signal: AbortSignal.timeout(10_000) })
+  const channel = await accept(socket)
+  const { keyAlgorithm } = await suiteFromName(channel.protocol)
 
   await channel.readable.pipeTo(channel.writable)
   await channel.closed
-  console.log(`Served ${channel.protocol} to ${fingerprint(channel.remoteStaticKey as Uint8Array)}`)
+  console.log(`Served ${channel.protocol} to ${fingerprint(keyAlgorithm.name, channel.remoteStaticKey as Uint8Array)}`)
 }
 
 const server = createServer({ noDelay: true }, socket => {
@@ -41,6 +44,6 @@ server.listen({ host: HOST, port: Number(process.argv[2] ?? 0), signal: AbortSig
   console.log('Listening. Try one of these:')
 
   for (const { suite, staticKeyPair } of protocols) {
-    console.log(`  echo hello | node examples/tcp-client.ts ${port} ${suite.pattern.name} ${fingerprint(staticKeyPair.publicKey)}`)
+    console.log(`  echo hello | node examples/tcp-client.ts ${port} ${suite.pattern.name} ${fingerprint(suite.keyAlgorithm.name, staticKeyPair.publicKey)}`)
   }
 })

@@ -1,5 +1,4 @@
 // What the TCP client and server agree on.
-import { createHash } from 'node:crypto'
 
 export const HOST = '127.0.0.1'
 
@@ -11,8 +10,3 @@ export const PROTOCOLS = new Map([
   ['pqXX', 'Noise_pqXX_MLKEM768_ChaChaPoly_SHA256'],
   ['XX', 'Noise_XX_25519_ChaChaPoly_SHA256']
 ])
-
-/** An ML-KEM key is too long to paste. */
-export function fingerprint (publicKey: Uint8Array): string {
-  return createHash('sha256').update(publicKey).digest('hex')
-}

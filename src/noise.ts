@@ -27,6 +27,7 @@ export {
   AbortError, AuthenticationError, DecryptionError, InvalidConfigError, InvalidUsageError, MalformedMessageError,
   NegotiationError, NoiseError, NonceExhaustedError, PeerError, ProviderError, UnexpectedEndError
 } from './errors.ts'
+export { fingerprint } from './noise/fingerprint.ts'
 export { HandshakeState } from './noise/public-handshake-state.ts'
 export { formatPattern, parsePattern } from './noise/patterns/notation.ts'
 export { listPatterns, patternFromName } from './noise/patterns/pattern-names.ts'

@@ -3,8 +3,17 @@ import { MalformedMessageError } from '../errors.ts'
 /** What `read` throws when the stream is sound and the peer sent what no channel does. */
 export class RefusedInputError extends MalformedMessageError {}
 
+/**
+ * The longest chunk that any stream but a socket is given, since it may make a message of each. With
+ * the longest header of a WebSocket frame, which has 14 bytes, that passes a hop that allows 64 KiB.
+ */
+export const MAX_CHUNK_LENGTH = 2 ** 16 - 14
+
 /** What a channel needs of the stream beneath it. There is at most one read at a time, and writes keep their order. */
 export interface ByteStream {
+  /** Whether it takes in whatever the peer sends, read or not, as a standard WebSocket does. */
+  readonly isUnstoppable?: boolean
+
   /** Whether unread bytes are piling up, in a stream that can't slow its peer. They then hold a whole frame. */
   readonly isBehind?: boolean
 

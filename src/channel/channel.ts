@@ -1,23 +1,19 @@
 import { AbortError, NoiseError, UnexpectedEndError, inContext, reasonOf } from '../errors.ts'
-import { EMPTY, concatAll } from '../noise/bytes.ts'
-import { MAX_MESSAGE_LENGTH } from '../noise/cipher-state.ts'
-import { TAG_LENGTH } from '../noise/primitives.ts'
+import { Credit } from './credit.ts'
+import { ENDED_EARLY, Receiver } from './receiver.ts'
 import { Sender } from './sender.ts'
+import type { Windows } from './credit.ts'
 import type { Session } from './handshake.ts'
 import type { StreamWire } from './stream-wire.ts'
-import type { Expected } from '../framing/wire.ts'
 import type { SplitKeys } from '../noise/transport-state.ts'
-
-const TRANSPORT_FRAME: Expected = {
-  least: TAG_LENGTH,
-  most: MAX_MESSAGE_LENGTH,
-  ifMissing: "before the peer's end frame, so data may be missing"
-}
 
 /** An encrypted byte stream in both directions. A failure in either ends both. */
 export interface Channel {
   /** The name of the protocol that was chosen. */
   readonly protocol: string
+
+  /** This end's static public key, if the pattern gives it one. It tells a responder with several which one the peer used. */
+  readonly localStaticKey: Uint8Array | undefined
 
   /** The peer's static key, which it has proved that it holds, if the pattern gives it one. */
   readonly remoteStaticKey: Uint8Array | undefined
@@ -57,6 +53,7 @@ export function abortError (what: string, cause: unknown): Error {
 
 export class SecureChannel implements Channel {
   readonly protocol: string
+  readonly localStaticKey: Uint8Array | undefined
   readonly remoteStaticKey: Uint8Array | undefined
   readonly handshakeHash: Uint8Array
   readonly readable: ReadableStream<Uint8Array>
@@ -66,30 +63,39 @@ export class SecureChannel implements Channel {
   readonly #wire: StreamWire
   readonly #transport: SplitKeys
   readonly #sender: Sender
+  readonly #receiver: Receiver
   readonly #context: string
   readonly #closed = Promise.withResolvers<void>()
   readonly #endSent = Promise.withResolvers<void>()
   #incoming!: ReadableStreamDefaultController<Uint8Array>
   #outgoing!: WritableStreamDefaultController
-  /** The end or the failure that stopped a catch-up, which the reader gets after the data before it. */
-  #held: Promise<Uint8Array> | undefined
   /** How many more chunks `readable` gets. */
   #pullsLeft = Infinity
   #ending = false
   #finished = false
   #failure: Error | undefined
 
-  constructor (wire: StreamWire, session: Session) {
+  constructor (wire: StreamWire, session: Session, windows: Windows | undefined) {
+    const credit = windows && new Credit(windows)
+
+    wire.reuseMemory()
     this.#wire = wire
     this.#transport = session.transport
-    this.#sender = new Sender(wire, session.transport, err => this.#fail(err))
+    this.#sender = new Sender(wire, session.transport, credit, {
+      onError: err => this.#fail(err),
+      onNoCredit: async () => this.#receiver.waitForCredit()
+    })
+    this.#receiver = new Receiver(wire, session.transport, credit, {
+      onRoom: () => { this.#sender.sendCredit() },
+      onOverrun: err => this.#fail(err)
+    })
     this.#context = `${session.protocol} ${session.role}`
     this.protocol = session.protocol
+    this.localStaticKey = session.localStaticKey
     this.remoteStaticKey = session.remoteStaticKey
     this.handshakeHash = session.handshakeHash
     this.closed = this.#closed.promise
     this.closed.catch(() => {})
-    wire.reuseMemory()
 
     // Reading one frame ahead notices an end with nobody reading. Reading more would
     // let a bad frame discard the good ones before it, since an error empties the queue.
@@ -152,10 +158,10 @@ export class SecureChannel implements Channel {
   /** The next chunk, or `undefined` at the peer's end frame. */
   async #receive (): Promise<Uint8Array | undefined> {
     try {
-      const plaintext = this.#held == null ? this.#transport.decrypt(await this.#wire.read(TRANSPORT_FRAME)) : await this.#held
+      const plaintext = await this.#receiver.read()
 
-      if (plaintext.length > 0) {
-        return this.#wire.stream.isBehind === true ? await this.#catchUp(plaintext) : plaintext
+      if (plaintext != null) {
+        return plaintext
       }
 
       this.#incoming.close()
@@ -164,21 +170,6 @@ export class SecureChannel implements Channel {
     }
 
     this.#finish().catch(err => this.#fail(err))
-  }
-
-  /** Joins a backlog into one chunk. A reader that awaits I/O takes one chunk in each turn of the event loop, while many frames arrive. */
-  async #catchUp (first: Uint8Array): Promise<Uint8Array> {
-    const parts = [first]
-
-    while (this.#wire.stream.isBehind === true && this.#held == null) {
-      const reading = this.#wire.read(TRANSPORT_FRAME).then(frame => this.#transport.decrypt(frame))
-      const plaintext = await reading.catch(() => EMPTY)
-
-      parts.push(plaintext)
-      this.#held = plaintext.length === 0 ? reading : undefined
-    }
-
-    return concatAll(parts)
   }
 
   #write (chunk: Uint8Array): Promise<void> | undefined {
@@ -194,6 +185,7 @@ export class SecureChannel implements Channel {
   async #sendEnd (): Promise<void> {
     this.#ending = true
     await this.#sender.end()
+    this.#receiver.onOwnEndSent()
     this.#endSent.resolve()
   }
 
@@ -208,9 +200,9 @@ export class SecureChannel implements Channel {
         this.#wire.throwIfFailed()
         this.#wire.stream.end()
       }),
-      this.#wire.readEnd().then(() => {
+      this.#receiver.readEnd().then(() => {
         if (!this.#ending) {
-          throw new UnexpectedEndError('the connection ended before this end had finished writing')
+          throw new UnexpectedEndError(ENDED_EARLY)
         }
       })
     ])
@@ -240,6 +232,7 @@ export class SecureChannel implements Channel {
     const failure = this.#failure = err instanceof NoiseError ? inContext(err, this.#context) : err
 
     this.#transport.destroy()
+    this.#receiver.destroy()
     this.#incoming.error(failure)
 
     // A stream that is being aborted errors by itself, and Node asserts that nothing else has.

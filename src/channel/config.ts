@@ -2,44 +2,20 @@ import { InvalidConfigError } from '../errors.ts'
 import { EMPTY, describeBytes, isBytes } from '../noise/bytes.ts'
 import { checkAs, checkKeys } from '../noise/handshake-init.ts'
 import { checkOptions } from '../noise/known-options.ts'
+import { tieToHash } from '../noise/one-hash.ts'
 import { ROLES, hasDhKeys, hasKemKeys, hasToken, isOneWay, peerOf, requiredKeys, sends } from '../noise/patterns/pattern.ts'
 import { checkSuite } from '../noise/suite.ts'
-import type { HandshakeKeysInit } from '../noise/keys.ts'
+import { checkList } from './protocol-list.ts'
+import type { ChannelInit, ChannelProtocol } from './init.ts'
 import type { Pattern, Role } from '../noise/patterns/pattern.ts'
-import type { Awaitable } from '../noise/primitives.ts'
-import type { Suite } from '../noise/suite.ts'
 
-/** A protocol that this end speaks, with the keys that its pattern takes and no others. */
-export interface ChannelProtocol extends HandshakeKeysInit {
-  /** Any interactive pattern, with its algorithms. */
-  suite: Suite
+const DEFAULT_HANDSHAKE_TIMEOUT = 10_000
 
-  /**
-   * Says whether to trust the static key that the peer sends. Anything but `true`
-   * refuses it. It must be given if the pattern has the peer send one, and only then.
-   *
-   * It runs as soon as the key arrives, which may be before the peer has proved
-   * that it holds it. Record the key as seen only once the channel is open.
-   * `choosePsk` is given a key only after this has accepted it.
-   */
-  verifyRemoteKey?(remoteStaticKey: Uint8Array): Awaitable<boolean>
-}
+/** A timer that is set for longer fires at once. */
+const MAX_TIMEOUT = 2 ** 31 - 1
 
-/** How one end sets up a channel. It is copied at the call, except for the static key pairs. */
-export interface ChannelInit {
-  /** What this end speaks. The initiator's first that the responder has is chosen. */
-  protocols: readonly ChannelProtocol[]
-
-  /**
-   * Bytes that both ends must give alike, or the handshake fails. They are not sent.
-   *
-   * @default empty
-   */
-  prologue?: Uint8Array
-
-  /** Aborts the handshake, which has no time limit of its own. It has no effect on an open channel. */
-  signal?: AbortSignal
-}
+/** The options with their defaults. */
+export type Config = ChannelInit & Required<Pick<ChannelInit, 'prologue' | 'handshakeTimeout'>>
 
 /** Checks every protocol, so that a mistake shows whichever of them the peer picks. */
 export function checkInit (init: ChannelInit, role: Role): void {
@@ -57,23 +33,29 @@ export function checkInit (init: ChannelInit, role: Role): void {
     throw new InvalidConfigError('signal is not an AbortSignal')
   }
 
-  const names = new Set<string>()
+  if (init.endName != null && (typeof init.endName !== 'string' || init.endName === '')) {
+    throw new InvalidConfigError('endName must be a string that is not empty')
+  }
+
+  checkTimeout(init.handshakeTimeout ?? DEFAULT_HANDSHAKE_TIMEOUT)
 
   for (const protocol of init.protocols) {
     checkSuite(protocol?.suite)
-
-    if (names.has(protocol.suite.name)) {
-      throw new InvalidConfigError(`protocols has ${protocol.suite.name} twice`)
-    }
-
-    names.add(protocol.suite.name)
 
     checkAs(protocol.suite, role, () => {
       checkOptions('channelProtocol', protocol)
       checkPattern(protocol.suite.pattern)
       checkKeys(protocol.suite, role, protocol)
       checkVerifier(protocol, role)
+      checkAllowAnonymous(protocol, role)
     })
+  }
+
+  checkList(init.protocols, role)
+
+  // This comes last, so that options that are refused tie no key.
+  for (const protocol of init.protocols) {
+    checkAs(protocol.suite, role, () => { tieToHash(protocol.suite, protocol) })
   }
 }
 
@@ -81,7 +63,7 @@ export function checkInit (init: ChannelInit, role: Role): void {
  * The keys are first used a round trip after the call. By then the caller may have reused
  * `init` for another peer, or wiped a psk, which would let in anyone with a psk of zeros.
  */
-export function copyInit ({ protocols, prologue, signal }: ChannelInit): ChannelInit & { prologue: Uint8Array } {
+export function copyInit ({ protocols, prologue, signal, handshakeTimeout, endName }: ChannelInit): Config {
   return {
     protocols: protocols.map(protocol => ({
       suite: protocol.suite,
@@ -89,10 +71,19 @@ export function copyInit ({ protocols, prologue, signal }: ChannelInit): Channel
       remoteStaticKey: protocol.remoteStaticKey == null ? undefined : new Uint8Array(protocol.remoteStaticKey),
       psks: protocol.psks?.map(psk => new Uint8Array(psk)),
       choosePsk: protocol.choosePsk?.bind(protocol),
-      verifyRemoteKey: protocol.verifyRemoteKey?.bind(protocol)
+      verifyRemoteKey: protocol.verifyRemoteKey?.bind(protocol),
+      allowAnonymous: protocol.allowAnonymous
     })),
     prologue: new Uint8Array(prologue ?? EMPTY),
-    signal
+    signal,
+    handshakeTimeout: handshakeTimeout ?? DEFAULT_HANDSHAKE_TIMEOUT,
+    endName
+  }
+}
+
+function checkTimeout (timeout: number): void {
+  if (typeof timeout !== 'number' || !(timeout > 0) || (timeout > MAX_TIMEOUT && timeout !== Infinity)) {
+    throw new InvalidConfigError(`handshakeTimeout must be a number of milliseconds above 0 and at most ${MAX_TIMEOUT}, or Infinity`)
   }
 }
 
@@ -121,5 +112,15 @@ function checkVerifier (protocol: ChannelProtocol, role: Role): void {
     }
   } else if (protocol.verifyRemoteKey != null) {
     throw new InvalidConfigError('verifyRemoteKey is surplus: the peer sends no static key in this pattern, so it would never run')
+  }
+}
+
+function checkAllowAnonymous ({ suite, allowAnonymous }: ChannelProtocol, role: Role): void {
+  if (allowAnonymous != null && typeof allowAnonymous !== 'boolean') {
+    throw new InvalidConfigError('allowAnonymous must be true or false')
+  }
+
+  if (allowAnonymous === true && requiredKeys(suite.pattern, peerOf(role)).staticKeyPair) {
+    throw new InvalidConfigError('allowAnonymous is surplus: the peer has a static key in this pattern')
   }
 }

@@ -17,8 +17,7 @@
  *
  * const suite = await suiteFromName('Noise_NKhfs_25519+MLKEM768_ChaChaPoly_SHA256')
  * const channel = await connect(createConnection(9000, '127.0.0.1'), {
- *   protocols: [{ suite, remoteStaticKey: serverKey }],
- *   signal: AbortSignal.timeout(10_000)
+ *   protocols: [{ suite, remoteStaticKey: serverKey }]
  * })
  *
  * await pipeline(process.stdin, new Duplex(duplexOptions(channel)), process.stdout)
@@ -30,10 +29,10 @@ export {
   NegotiationError, NoiseError, NonceExhaustedError, PeerError, ProviderError, UnexpectedEndError
 } from '../errors.ts'
 export { duplexOptions } from './duplex-options.ts'
-export { accept, connect } from './open.ts'
+export { accept, acceptor, connect } from './open.ts'
 export type { Channel } from './channel.ts'
-export type { ChannelInit, ChannelProtocol } from './config.ts'
 export type { ChannelDuplexOptions } from './duplex-options.ts'
+export type { ChannelInit, ChannelProtocol } from './init.ts'
 export type { NodeDuplex } from './node-stream.ts'
 export type { ChannelWebSocket } from './web-socket.ts'
 export type { WebDuplex } from './web-stream.ts'

@@ -1,33 +1,42 @@
-// The offer and the answer, as docs/channels.md defines them under "Wire format".
-import { InvalidConfigError, MalformedMessageError, NegotiationError } from '../errors.ts'
+// The offer and the answer: which protocol runs, and whether with flow control.
+import { AuthenticationError, InvalidConfigError, MalformedMessageError, NegotiationError } from '../errors.ts'
 import { toFrame } from '../framing/frame.ts'
-import { concat, utf8 } from '../noise/bytes.ts'
-import type { ChannelProtocol } from './config.ts'
+import { isSocket } from '../framing/socket-memory.ts'
+import { concat } from '../noise/bytes.ts'
+import { windowOf } from './credit.ts'
+import { ANSWER, HEADER_LENGTH, MAX_LENGTH, OFFER, VERSION, decodeBody, decodeHeader, encode, notAChannel } from './hello.ts'
+import { hasOnlyPsk, isOwnMark, newMark } from './reflection.ts'
+import type { Windows } from './credit.ts'
+import type { Options } from './hello.ts'
+import type { ChannelInit, ChannelProtocol } from './init.ts'
 import type { StreamWire } from './stream-wire.ts'
-
-const MAGIC = 'NoiseChannel'
-const VERSION = 1
-const OFFER = 1
-const ANSWER = 2
-const HEADER_LENGTH = MAGIC.length + 2
-
-/** Less than the first two bytes of HTTP, SSH or TLS announce, so those are refused at once. */
-const MAX_LENGTH = 4096
 
 /** How many of the peer's names an error quotes. */
 const MAX_QUOTED = 4
 
+const CONNECTED_TO_ITSELF = 'this end is connected to itself, which a psk alone would not show. ' +
+  'If these are two ends, in one process or with one endName, give each an endName of its own'
+
 export interface Choice {
-  protocol: ChannelProtocol
+  /** This end's entries for the chosen protocol. Only a responder can have several. */
+  candidates: ChannelProtocol[]
+
+  /** It is `undefined` if the channel has no flow control. */
+  windows: Windows | undefined
 
   /** Both frames as they went over the wire, for the prologue. */
   transcript: Uint8Array
 }
 
 /** The initiator's side. */
-export async function offerProtocols (wire: StreamWire, protocols: readonly ChannelProtocol[]): Promise<Choice> {
+export async function offerProtocols (wire: StreamWire, { protocols, endName }: ChannelInit): Promise<Choice> {
   const names = protocols.map(({ suite }) => suite.name)
-  const offer = encode(OFFER, names)
+  const window = windowOf(wire.stream)
+  const offer = encode(OFFER, names, {
+    window: String(window),
+    flow: isSocket(wire.stream.socket) ? 'optional' : undefined,
+    from: protocols.some(({ suite }) => hasOnlyPsk(suite)) ? newMark(endName) : undefined
+  })
 
   if (offer.length > MAX_LENGTH) {
     throw new InvalidConfigError(`an offer has at most ${MAX_LENGTH} bytes, and these ${names.length} protocols take ${offer.length}`)
@@ -45,22 +54,28 @@ export async function offerProtocols (wire: StreamWire, protocols: readonly Chan
     throw wrongVersion(version)
   }
 
-  const chosen = decodeNames(body)
-  const protocol = protocols.find(({ suite }) => suite.name === chosen[0])
+  const { names: chosen, options } = decodeBody(body)
+  const candidates = protocols.filter(({ suite }) => suite.name === chosen[0])
 
   if (kind === ANSWER && chosen.length === 0) {
-    throw new NegotiationError(`the peer speaks none of ${names.join(', ')}`)
+    throw options.refused == null
+      ? new NegotiationError(`the peer speaks none of ${names.join(', ')}`)
+      : new AuthenticationError(`the peer says that ${CONNECTED_TO_ITSELF}`)
   }
 
-  if (kind !== ANSWER || chosen.length > 1 || protocol == null) {
+  if (kind !== ANSWER || chosen.length > 1 || candidates.length === 0) {
     throw new MalformedMessageError("the peer's answer is not one of the protocols that were offered")
   }
 
-  return { protocol, transcript: concat(toFrame(offer), toFrame(answer)) }
+  return {
+    candidates,
+    windows: options.window == null ? undefined : { own: window, peer: Number(options.window) },
+    transcript: concat(toFrame(offer), toFrame(answer))
+  }
 }
 
 /** The responder's side. */
-export async function answerOffer (wire: StreamWire, protocols: readonly ChannelProtocol[]): Promise<Choice> {
+export async function answerOffer (wire: StreamWire, { protocols, endName }: ChannelInit): Promise<Choice> {
   const offer = await read(wire, 'before the peer made an offer')
   const { version, kind, body } = decodeHeader(offer)
 
@@ -72,27 +87,35 @@ export async function answerOffer (wire: StreamWire, protocols: readonly Channel
     return refuse(wire, wrongVersion(version))
   }
 
-  const names = decodeNames(body)
-  const served = new Map(protocols.map(protocol => [protocol.suite.name, protocol]))
-  const protocol = served.get(names.find(name => served.has(name)) ?? '')
+  const { names, options } = decodeBody(body)
+  const served = new Set(protocols.map(({ suite }) => suite.name))
+  const chosen = names.find(name => served.has(name))
+  const candidates = protocols.filter(({ suite }) => suite.name === chosen)
 
   if (names.length === 0) {
     throw new MalformedMessageError("the peer's offer is empty")
   }
 
-  if (protocol == null) {
+  if (chosen == null) {
     const more = names.length > MAX_QUOTED ? ` and ${names.length - MAX_QUOTED} more` : ''
 
     return refuse(wire, new NegotiationError(
-      `the peer offered ${names.slice(0, MAX_QUOTED).join(', ')}${more}, and this end speaks ${[...served.keys()].join(', ')}`
+      `the peer offered ${names.slice(0, MAX_QUOTED).join(', ')}${more}, and this end speaks ${[...served].join(', ')}`
     ))
   }
 
-  const answer = toFrame(encode(ANSWER, [protocol.suite.name]))
+  if (options.from != null && hasOnlyPsk(candidates[0].suite) && isOwnMark(endName, options.from)) {
+    return refuse(wire, new AuthenticationError(CONNECTED_TO_ITSELF), { refused: 'self' })
+  }
+
+  // Between two sockets the system slows the writer, with a window that suits the path.
+  const isUnneeded = options.flow === 'optional' && isSocket(wire.stream.socket)
+  const windows = options.window == null || isUnneeded ? undefined : { own: windowOf(wire.stream), peer: Number(options.window) }
+  const answer = toFrame(encode(ANSWER, [chosen], { window: windows?.own.toString() }))
   const transcript = concat(toFrame(offer), answer)
   await wire.write(answer)
 
-  return { protocol, transcript }
+  return { candidates, windows, transcript }
 }
 
 async function read (wire: StreamWire, ifMissing: string): Promise<Uint8Array> {
@@ -103,44 +126,11 @@ async function read (wire: StreamWire, ifMissing: string): Promise<Uint8Array> {
   }
 }
 
-async function refuse (wire: StreamWire, reason: Error): Promise<never> {
+async function refuse (wire: StreamWire, reason: Error, options?: Options): Promise<never> {
   // The reason stands even if the peer has gone.
-  await wire.write(toFrame(encode(ANSWER, []))).catch(() => {})
+  await wire.write(toFrame(encode(ANSWER, [], options))).catch(() => {})
 
   throw reason
-}
-
-function encode (kind: number, names: string[]): Uint8Array {
-  return concat(utf8(MAGIC), Uint8Array.of(VERSION, kind), ...names.flatMap(name => [Uint8Array.of(name.length), utf8(name)]))
-}
-
-function decodeHeader (message: Uint8Array): { version: number, kind: number, body: Uint8Array } {
-  if (String.fromCharCode(...message.subarray(0, MAGIC.length)) !== MAGIC) {
-    throw notAChannel(`its first frame does not start with "${MAGIC}"`)
-  }
-
-  return { version: message[MAGIC.length], kind: message[MAGIC.length + 1], body: message.subarray(HEADER_LENGTH) }
-}
-
-function decodeNames (body: Uint8Array): string[] {
-  const names: string[] = []
-
-  for (let offset = 0; offset < body.length; offset += 1 + body[offset]) {
-    const name = String.fromCharCode(...body.subarray(offset + 1, offset + 1 + body[offset]))
-
-    // Names reach error messages, and so logs and terminals.
-    if (name.length !== body[offset] || !/^[!-~]+$/.test(name)) {
-      throw new MalformedMessageError('the peer sent a protocol name that is empty, cut short or not printable ASCII')
-    }
-
-    names.push(name)
-  }
-
-  return names
-}
-
-function notAChannel (evidence: string): Error {
-  return new MalformedMessageError(`the other end is not a Noise channel: ${evidence}`)
 }
 
 function wrongVersion (version: number): Error {

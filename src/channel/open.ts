@@ -1,4 +1,4 @@
-import { InvalidUsageError, NoiseError, inContext } from '../errors.ts'
+import { AbortError, InvalidUsageError, NoiseError, inContext } from '../errors.ts'
 import { concat } from '../noise/bytes.ts'
 import { SecureChannel, abortError } from './channel.ts'
 import { checkInit, copyInit } from './config.ts'
@@ -10,7 +10,8 @@ import { WebSocketBytes, isWebSocket } from './web-socket.ts'
 import { fromWebDuplex, isWebDuplex } from './web-stream.ts'
 import type { ByteStream } from './byte-stream.ts'
 import type { Channel } from './channel.ts'
-import type { ChannelInit } from './config.ts'
+import type { Config } from './config.ts'
+import type { ChannelInit } from './init.ts'
 import type { NodeDuplex } from './node-stream.ts'
 import type { ChannelWebSocket } from './web-socket.ts'
 import type { WebDuplex } from './web-stream.ts'
@@ -32,6 +33,18 @@ export async function accept (stream: NodeDuplex | WebDuplex | ChannelWebSocket,
   return open(stream, init, 'responder')
 }
 
+/**
+ * `accept` for a server. It checks and copies `init` now, so that a mistake stops
+ * the server as it starts. The function that it returns accepts one stream a call.
+ */
+export function acceptor (init: ChannelInit): (stream: NodeDuplex | WebDuplex | ChannelWebSocket) => Promise<Channel> {
+  checkInit(init, 'responder')
+
+  const config = copyInit(init)
+
+  return async stream => runOpening(new StreamWire(byteStreamOf(stream)), copyInit(config), 'responder')
+}
+
 async function open (stream: NodeDuplex | WebDuplex | ChannelWebSocket, init: ChannelInit, role: Role): Promise<Channel> {
   const wire = new StreamWire(byteStreamOf(stream))
 
@@ -42,7 +55,14 @@ async function open (stream: NodeDuplex | WebDuplex | ChannelWebSocket, init: Ch
     throw err
   }
 
-  const { protocols, prologue, signal } = copyInit(init)
+  return runOpening(wire, copyInit(init), role)
+}
+
+/** Negotiates and shakes hands within the time limit. It wipes the psks of `config`. */
+async function runOpening (wire: StreamWire, config: Config, role: Role): Promise<Channel> {
+  const { protocols, prologue, signal, handshakeTimeout } = config
+  const onTimeout = (): void => { void wire.destroy(timeoutError(handshakeTimeout)) }
+  const timer = handshakeTimeout === Infinity ? undefined : setTimeout(onTimeout, handshakeTimeout)
   const onAbort = (): void => { void wire.destroy(abortError('the handshake', signal?.reason)) }
   let context = `Noise channel ${role}, negotiation`
 
@@ -53,12 +73,12 @@ async function open (stream: NodeDuplex | WebDuplex | ChannelWebSocket, init: Ch
   }
 
   try {
-    const { protocol, transcript } = await (role === 'initiator' ? offerProtocols : answerOffer)(wire, protocols)
-    const session = await shakeHands(wire, protocol, {
+    const { candidates, windows, transcript } = await (role === 'initiator' ? offerProtocols : answerOffer)(wire, config)
+    const session = await shakeHands(wire, candidates, {
       role,
       // The transcript's frames carry their lengths, so no two inputs give the same bytes.
       prologue: concat(transcript, prologue),
-      onStep: step => { context = `${protocol.suite.name} ${role}, ${step}` }
+      onStep: step => { context = `${candidates[0].suite.name} ${role}, ${step}` }
     })
 
     // The signal can fire between the last step and here.
@@ -67,16 +87,24 @@ async function open (stream: NodeDuplex | WebDuplex | ChannelWebSocket, init: Ch
       wire.throwIfFailed()
     }
 
-    return new SecureChannel(wire, session)
+    return new SecureChannel(wire, session, windows)
   } catch (err) {
     const failure = err instanceof NoiseError ? inContext(err, context) : err as Error
 
     await wire.destroy(failure)
     throw failure
   } finally {
+    clearTimeout(timer)
     protocols.forEach(({ psks }) => psks?.forEach(psk => psk.fill(0)))
     signal?.removeEventListener('abort', onAbort)
   }
+}
+
+/** Its cause is what `AbortSignal.timeout` would give. */
+function timeoutError (timeout: number): Error {
+  const cause = new DOMException('the handshake timed out', 'TimeoutError')
+
+  return new AbortError(`the handshake timed out after ${timeout} ms, which is handshakeTimeout`, { cause })
 }
 
 function byteStreamOf (stream: unknown): ByteStream {

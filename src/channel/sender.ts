@@ -1,10 +1,14 @@
 import { InvalidUsageError } from '../errors.ts'
 import { nextTurn } from '../framing/event-loop.ts'
 import { FrameWriter } from '../framing/frame-writer.ts'
-import { FRAMES_IN_A_SOCKET_WRITE } from '../framing/frame.ts'
+import { FRAMES_IN_A_SOCKET_WRITE, PREFIX_LENGTH, toFrame } from '../framing/frame.ts'
 import { isSocket } from '../framing/socket-memory.ts'
-import { describeBytes, isBytes } from '../noise/bytes.ts'
+import { EMPTY, describeBytes, isBytes } from '../noise/bytes.ts'
 import { MAX_PLAINTEXT_LENGTH } from '../noise/cipher-state.ts'
+import { TAG_LENGTH } from '../noise/primitives.ts'
+import { MAX_CHUNK_LENGTH } from './byte-stream.ts'
+import { CREDIT_AD } from './credit.ts'
+import type { Credit } from './credit.ts'
 import type { StreamWire } from './stream-wire.ts'
 import type { FrameSink } from '../framing/frame-writer.ts'
 import type { SplitKeys } from '../noise/transport-state.ts'
@@ -12,23 +16,39 @@ import type { SplitKeys } from '../noise/transport-state.ts'
 /** A socket takes megabytes without a pause, in which nothing else would run and the bytes would leave the processor's cache. */
 const BYTES_BETWEEN_TURNS = 2 ** 20
 
+export interface SenderEvents {
+  /** It has to fail the wire. */
+  onError(err: Error): void
+
+  /** Resolves once the peer has given credit. */
+  onNoCredit(): Promise<void>
+}
+
 /** A channel's sending direction. A write waits until the stream has taken every frame before it, and those that it fills. */
 export class Sender implements FrameSink {
   readonly onFlushError: (err: Error) => void
   readonly #wire: StreamWire
+  readonly #transport: SplitKeys
+  readonly #credit: Pick<Credit, 'toSend'>
+  readonly #events: SenderEvents
   readonly #writer: FrameWriter
   readonly #toSocket: boolean
+  /** The plaintext of a full frame. */
+  readonly #full: number
   /** The chunks that the stream has been given, and has not taken. */
   #unsent = 0
   #bytesSinceTurn = 0
   #wakeWriter: (() => void) | undefined
 
-  /** `onError` has to fail the wire. */
-  constructor (wire: StreamWire, transport: SplitKeys, onError: (err: Error) => void) {
-    this.onFlushError = onError
+  constructor (wire: StreamWire, transport: SplitKeys, credit: Credit | undefined, events: SenderEvents) {
+    this.onFlushError = events.onError
     this.#wire = wire
+    this.#transport = transport
+    this.#credit = credit ?? { toSend: Infinity }
+    this.#events = events
     this.#writer = new FrameWriter(transport, this, wire.stream.socket)
     this.#toSocket = isSocket(wire.stream.socket)
+    this.#full = this.#toSocket ? MAX_PLAINTEXT_LENGTH : MAX_CHUNK_LENGTH - PREFIX_LENGTH - TAG_LENGTH
   }
 
   /** Returns a promise only if the caller has to wait. It has done with `chunk` when that resolves. */
@@ -37,12 +57,20 @@ export class Sender implements FrameSink {
       throw new InvalidUsageError(`a channel carries bytes, and was given a chunk that is ${describeBytes(chunk)}`)
     }
 
-    if (this.#unsent > 0 || this.#writer.gatheredBytes + chunk.length >= MAX_PLAINTEXT_LENGTH) {
+    if (this.#unsent > 0 || this.#writer.gatheredBytes + chunk.length >= this.#full || chunk.length > this.#credit.toSend) {
       return this.#writeInPieces(chunk)
     }
 
     this.#wire.throwIfFailed()
+    this.#credit.toSend -= chunk.length
     this.#writer.write(chunk)
+  }
+
+  /** A failure is left for a read or a write to meet, since the peer may have sent everything and hung up. */
+  sendCredit (): void {
+    const message = this.#transport.send.encryptWithAd(CREDIT_AD, EMPTY, new Uint8Array(TAG_LENGTH))
+
+    this.#wire.stream.write(toFrame(message)).catch(() => {})
   }
 
   flush (): void {
@@ -81,7 +109,7 @@ export class Sender implements FrameSink {
   }
 
   async #writeInPieces (chunk: Uint8Array): Promise<void> {
-    const most = MAX_PLAINTEXT_LENGTH * (this.#toSocket ? FRAMES_IN_A_SOCKET_WRITE : 1)
+    const most = this.#full * (this.#toSocket ? FRAMES_IN_A_SOCKET_WRITE : 1)
 
     for (let offset = 0; offset < chunk.length;) {
       if (this.#toSocket && this.#bytesSinceTurn >= BYTES_BETWEEN_TURNS) {
@@ -89,15 +117,26 @@ export class Sender implements FrameSink {
         await nextTurn()
       }
 
+      if (this.#credit.toSend === 0) {
+        await this.#events.onNoCredit()
+      }
+
       if (this.#unsent > 0) {
         await this.#allSent()
       }
 
       // A piece ends where a frame does, so that nothing is gathered behind a frame that the stream may not take.
-      const piece = chunk.subarray(offset, offset + most - this.#writer.gatheredBytes)
+      const piece = chunk.subarray(offset, offset + Math.min(most - this.#writer.gatheredBytes, this.#credit.toSend))
 
       this.#wire.throwIfFailed()
+      this.#credit.toSend -= piece.length
       this.#writer.write(piece)
+
+      // The writer itself sends only the longest frames.
+      if (this.#writer.gatheredBytes >= this.#full) {
+        this.#writer.sendFrame()
+      }
+
       offset += piece.length
       this.#bytesSinceTurn += piece.length
     }

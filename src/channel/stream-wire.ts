@@ -1,11 +1,12 @@
-import { InvalidUsageError, MalformedMessageError, UnexpectedEndError, reasonOf } from '../errors.ts'
+import { InvalidUsageError, UnexpectedEndError, reasonOf } from '../errors.ts'
 import { FrameReader } from '../framing/frame-reader.ts'
 import { chunkDisposer } from '../framing/socket-memory.ts'
 import { Wire } from '../framing/wire.ts'
 import { describeBytes, isBytes } from '../noise/bytes.ts'
-import { RefusedInputError } from './byte-stream.ts'
+import { MAX_CHUNK_LENGTH, RefusedInputError } from './byte-stream.ts'
 import type { ByteStream } from './byte-stream.ts'
 import type { ChunkDisposer } from '../framing/socket-memory.ts'
+import type { Expected } from '../framing/wire.ts'
 
 /** The wire on a `ByteStream`. It reads only while a frame is wanted, so it holds at most one unfinished frame and one chunk. */
 export class StreamWire extends Wire {
@@ -13,6 +14,7 @@ export class StreamWire extends Wire {
   #destroyed: Promise<void> | undefined
   #dispose: ChunkDisposer | undefined
   #lastChunk: Uint8Array | undefined
+  #putBack: Uint8Array | undefined
 
   constructor (stream: ByteStream) {
     super(new FrameReader())
@@ -25,19 +27,36 @@ export class StreamWire extends Wire {
     this.#dispose = chunkDisposer(this.stream.socket, 0)
   }
 
-  /** Waits for the stream to end, with no byte before that. */
-  async readEnd (): Promise<void> {
+  override read (expected: Expected): Promise<Uint8Array> {
+    const message = this.#putBack
+
+    this.#putBack = undefined
+
+    return message == null ? super.read(expected) : Promise.resolve(message)
+  }
+
+  /** Has the next `read` give this message again. */
+  putBack (message: Uint8Array): void {
+    this.#putBack = message
+  }
+
+  /** Waits for another byte, and returns `false` if the stream ends first. */
+  async hasMore (when: string): Promise<boolean> {
     while (this.frames.queuedBytes === 0) {
-      if (!await this.#readChunk("after the peer's end frame")) {
-        return
+      if (!await this.#readChunk(when)) {
+        return false
       }
     }
 
-    throw new MalformedMessageError('the peer sent more after its end frame')
+    return true
   }
 
   async write (frame: Uint8Array): Promise<void> {
-    await this.whileOpen(async () => this.stream.write(frame).catch(cause => { throw this.writeError(cause) }))
+    for (let offset = 0; offset < frame.length; offset += MAX_CHUNK_LENGTH) {
+      const chunk = frame.subarray(offset, offset + MAX_CHUNK_LENGTH)
+
+      await this.whileOpen(async () => this.stream.write(chunk).catch(cause => { throw this.writeError(cause) }))
+    }
   }
 
   /** What it means that the stream refused a write. */

@@ -5,7 +5,7 @@ import type { ByteStream } from './byte-stream.ts'
 /** Above this many bytes a write waits, and a socket that can be paused is paused. */
 const HIGH_WATER_MARK = 256 * 1024
 
-/** The most that is held unread. A standard WebSocket can't be paused, so only a limit bounds it. */
+/** The most that is held unread. A standard WebSocket can't be paused, so only a limit bounds a peer that has no flow control. */
 const MAX_UNREAD_MIB = 16
 
 /** With more than this unread, the reader of a standard WebSocket has to catch up. */
@@ -99,10 +99,14 @@ export class WebSocketBytes implements ByteStream {
     })
   }
 
+  get isUnstoppable (): boolean {
+    return this.#socket.pause == null
+  }
+
   get isBehind (): boolean {
     const bytes = this.#unread - (this.#arrived.length + this.#next.length) * MESSAGE_OVERHEAD
 
-    return this.#unread > BEHIND_MARK && bytes >= MAX_FRAME_LENGTH && this.#socket.pause == null
+    return this.#unread > BEHIND_MARK && bytes >= MAX_FRAME_LENGTH && this.isUnstoppable
   }
 
   async read (): Promise<Uint8Array | undefined> {

@@ -6,13 +6,14 @@ import { keygen } from './keygen.ts'
 import { list } from './list.ts'
 import { probe } from './probe/probe.ts'
 import { providers } from './providers.ts'
+import { fingerprint, pubkey } from './public-key.ts'
 import { complain } from './terminal.ts'
 import { generate } from './vectors/generate.ts'
 import { verify } from './vectors/verify.ts'
 import type { Command, CommandOptions } from './command.ts'
 import type { Terminal } from './terminal.ts'
 
-const COMMANDS = [probe, keygen, providers, list, explain, verify, generate]
+const COMMANDS = [probe, keygen, pubkey, fingerprint, providers, list, explain, verify, generate]
 
 const OPTIONS = {
   help: { type: 'boolean', short: 'h' },

@@ -1,4 +1,5 @@
 import { InvalidConfigError } from '../errors.ts'
+import { longKemName } from '../noise/kem-names.ts'
 import { checkOptions } from '../noise/known-options.ts'
 import { loadAesGcm } from './aes-gcm.ts'
 import { loadChaChaPoly } from './chacha-poly.ts'
@@ -57,10 +58,6 @@ export async function loadCipher (name: string, options?: ProviderOptions): Prom
 /** `SHA256`, `SHA512`, `BLAKE2s` or `BLAKE2b`, from the fastest provider that works. */
 export async function loadHash (name: string, options?: ProviderOptions): Promise<Hash> {
   return load('hash', HASH, name, options)
-}
-
-export function longKemName (name: string): string {
-  return String(name).replace(/^M(512|768|1024)$/, 'MLKEM$1')
 }
 
 /** Whether the name is, or is a misspelling of, a built-in algorithm of that kind. */

@@ -1,14 +1,15 @@
 import { bytesToHex, hexToBytes, randomBytes } from '@noble/hashes/utils.js'
 import { InvalidConfigError, InvalidUsageError, providerError, reasonOf } from '../errors.ts'
 import { describeBytes, isBytes } from '../noise/bytes.ts'
+import { longKeyName } from '../noise/kem-names.ts'
 import { checkSuite } from '../noise/suite.ts'
-import { longKemName } from './algorithms.ts'
 import type { KeyPair } from '../noise/primitives.ts'
 import type { Suite } from '../noise/suite.ts'
 
 const FORMAT = 'noise-static-key'
 const VERSION = 1
-const MAX_FILE_LENGTH = 1_000_000
+
+export const MAX_FILE_LENGTH = 1_000_000
 
 // Kept beside the handles, so that nothing but `exportStaticKey` can reach them.
 const exportable = new WeakMap<KeyPair, { algorithm: string, secretKey: Uint8Array, publicKey: Uint8Array }>()
@@ -42,16 +43,14 @@ export function exportStaticKey (keyPair: KeyPair): string {
 export async function importStaticKey (suite: Suite, text: string | Uint8Array): Promise<KeyPair> {
   const length = secretKeyLengthOf(suite)
   const { version, algorithm, secretKey, publicKey } = parse(text)
-  const wanted = algorithmName(suite)
+  const wanted = longKeyName(suite.keyAlgorithm.name)
 
   if (version !== VERSION) {
     throw new InvalidConfigError(`the key's format version is not the number ${VERSION}, the only one that this release reads`)
   }
 
   if (algorithm !== wanted) {
-    const found = typeof algorithm === 'string' && /^[\w/+]{1,24}$/.test(algorithm) ? algorithm : 'something else'
-
-    throw new InvalidConfigError(`${suite.name} needs a ${wanted} key, and this one is for ${found}`)
+    throw new InvalidConfigError(`${suite.name} needs a ${wanted} key, and this one is for ${quotable(algorithm)}`)
   }
 
   if (typeof secretKey !== 'string' || secretKey.length !== 2 * length || /[^0-9a-f]/i.test(secretKey)) {
@@ -66,6 +65,15 @@ export async function importStaticKey (suite: Suite, text: string | Uint8Array):
   }
 
   return keyPair
+}
+
+/** The algorithm that an exported key says that it is for. */
+export function algorithmOfStaticKey (text: string | Uint8Array): string {
+  return quotable(parse(text).algorithm)
+}
+
+function quotable (algorithm: unknown): string {
+  return typeof algorithm === 'string' && /^[\w/+]{1,24}$/.test(algorithm) ? algorithm : 'something else'
 }
 
 function parse (file: string | Uint8Array): Record<string, unknown> {
@@ -113,11 +121,6 @@ function whyNotJson (text: string, err: unknown): string {
   return `is not valid JSON${position == null ? '' : ` at ${position}`}: look for a missing end, a stray comma or a changed quote`
 }
 
-/** A key serves a KEM under either spelling of its name. */
-function algorithmName ({ keyAlgorithm }: Suite): string {
-  return keyAlgorithm.name.split('+').map(longKemName).join('+')
-}
-
 function secretKeyLengthOf (suite: Suite): number {
   checkSuite(suite)
 
@@ -153,7 +156,7 @@ async function fromSecretKey (suite: Suite, secretKey: Uint8Array): Promise<KeyP
     }
   } as KeyPair
 
-  exportable.set(keyPair, { algorithm: algorithmName(suite), secretKey, publicKey: new Uint8Array(inner.publicKey) })
+  exportable.set(keyPair, { algorithm: longKeyName(keyAlgorithm.name), secretKey, publicKey: new Uint8Array(inner.publicKey) })
 
   return keyPair
 }

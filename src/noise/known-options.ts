@@ -25,10 +25,11 @@ export const checkOptions = /* @__PURE__ */ engineCheck()
 
 /** The encrypter needs only the table, to say where an option belongs. What the engine's own check adds stays out of its bundle. */
 function engineCheck (): OptionsCheck<keyof typeof ENGINE_OPTIONS> {
-  const { handshake, transport, suiteParts, suiteFromName, providers } = ENGINE_OPTIONS
+  const { channel, channelProtocol, handshake, transport, suiteParts, suiteFromName, providers } = ENGINE_OPTIONS
 
   return optionsCheck({
-    ...ENGINE_OPTIONS,
+    channel: { ...channel, keys: [...channel.keys, 'handshakeTimeout', 'endName'] },
+    channelProtocol: { ...channelProtocol, keys: [...channelProtocol.keys, 'allowAnonymous'] },
     handshake: { ...handshake, harmless: ['suite'] },
     transport: { ...transport, synonyms: { aad: 'ad', associatedData: 'ad', additionalData: 'ad' } },
     suiteParts: { ...suiteParts, harmless: ['name', 'keyAlgorithm', 'messageLengths', 'verifier'] },

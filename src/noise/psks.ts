@@ -1,6 +1,9 @@
 import { AuthenticationError, InvalidUsageError } from '../errors.ts'
 import { describeBytes, isBytes } from './bytes.ts'
+import { fingerprint } from './fingerprint.ts'
+import { tieToHash } from './one-hash.ts'
 import type { Awaitable } from './primitives.ts'
+import type { Suite } from './suite.ts'
 
 export const PSK_LENGTH = 32
 
@@ -8,11 +11,13 @@ type ChoosePsk = (remoteStaticKey: Uint8Array, index: number) => Awaitable<Uint8
 
 /** One side's pre-shared keys (9), in the order of their use: copies of those given in advance, and then those that are chosen. */
 export class Psks {
+  readonly #suite: Suite
   readonly #psks: Uint8Array[]
   readonly #choosePsk: ChoosePsk | undefined
   #index = 0
 
-  constructor (init: { psks?: readonly Uint8Array[], choosePsk?: ChoosePsk }) {
+  constructor (suite: Suite, init: { psks?: readonly Uint8Array[], choosePsk?: ChoosePsk }) {
+    this.#suite = suite
     this.#psks = (init.psks ?? []).map(psk => new Uint8Array(psk))
     this.#choosePsk = init.choosePsk?.bind(init)
   }
@@ -27,13 +32,16 @@ export class Psks {
       const psk = isBytes(chosen) ? chosen : await chosen
 
       if (psk == null) {
-        throw new AuthenticationError("choosePsk has no psk for the peer's static key")
+        const key = fingerprint(this.#suite.keyAlgorithm.name, remoteStaticKey as Uint8Array)
+
+        throw new AuthenticationError(`choosePsk has no psk for the peer's static key ${key}`)
       }
 
       if (!isBytes(psk, PSK_LENGTH)) {
         throw new InvalidUsageError(`choosePsk: a psk must be ${PSK_LENGTH} bytes, and one is ${describeBytes(psk)}`)
       }
 
+      tieToHash(this.#suite, { psks: [psk] })
       this.#psks.push(new Uint8Array(psk))
     }
 

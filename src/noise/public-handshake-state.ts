@@ -1,8 +1,9 @@
 import { refuseIf } from '../errors.ts'
 import { EMPTY, describeBytes, isBytes } from './bytes.ts'
-import { checkInit } from './handshake-init.ts'
+import { checkAs, checkInit } from './handshake-init.ts'
 import { HandshakeState as StateMachine } from './handshake-state.ts'
 import { Keys, isValidKey } from './keys.ts'
+import { tieToHash } from './one-hash.ts'
 import { isOneWay, peerOf, requiredKeys } from './patterns/pattern.ts'
 import { Psks } from './psks.ts'
 import { checkSuite } from './suite.ts'
@@ -62,13 +63,14 @@ export class HandshakeState {
 
     checkSuite(suite)
     checkInit(suite, init, isFallback)
+    checkAs(suite, init.role, () => { tieToHash(suite, init) })
 
     this.suite = suite
     this.role = init.role
     this.#prologue = new Uint8Array(init.prologue ?? EMPTY)
     this.#trace = init.trace
     this.#allowFallback = init.allowFallback === true
-    this.#keys = new Keys(suite, init, new Psks(init))
+    this.#keys = new Keys(suite, init, new Psks(suite, init))
 
     if (isFallback) {
       this.#keys.e = handOver.e

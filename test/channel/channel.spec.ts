@@ -7,7 +7,7 @@ import { Link, failuresOf, open, receive, same, send, suiteOf, writeApart } from
 import type { Channel } from '../../src/channel/index.ts'
 import type { Spy } from '../fixtures/spy-suite.ts'
 
-const FULL = 65_519
+const FULL = 65_504
 
 describe('open channel', () => {
   let link: Link, spy: Spy, a: Channel, b: Channel
@@ -211,6 +211,6 @@ describe('open channel', () => {
   })
 
   it('shows nothing but its public fields', () => {
-    expect(Reflect.ownKeys(a)).to.have.members(['protocol', 'remoteStaticKey', 'handshakeHash', 'readable', 'writable', 'closed'])
+    expect(Reflect.ownKeys(a)).to.have.members(['protocol', 'localStaticKey', 'remoteStaticKey', 'handshakeHash', 'readable', 'writable', 'closed'])
   })
 })

@@ -20,7 +20,7 @@ async function client (args: string[], input?: string): Promise<{ status: unknow
 describe('the TCP examples', () => {
   let server: ChildProcess
   let output = ''
-  const argumentsFor = (pattern: string): string[] => new RegExp(`tcp-client.ts (\\d+) (${pattern}) (\\w{64})`).exec(output)?.slice(1) ?? []
+  const argumentsFor = (pattern: string): string[] => new RegExp(`tcp-client.ts (\\d+) (${pattern}) (\\w{40})`).exec(output)?.slice(1) ?? []
 
   before(async () => {
     server = spawn(process.execPath, [example('tcp-server')], { stdio: ['ignore', 'pipe', 'inherit'] })
@@ -31,7 +31,7 @@ describe('the TCP examples', () => {
   after(() => server.kill())
 
   it('refuses a server with another key', async () => {
-    const { status, stdout, stderr } = await client(argumentsFor('XX').with(2, '0'.repeat(64)))
+    const { status, stdout, stderr } = await client(argumentsFor('XX').with(2, '0'.repeat(40)))
 
     expect([status, stdout]).to.deep.equal([1, ''])
     expect(stderr).to.contain("the peer's static key was refused")

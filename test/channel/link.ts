@@ -102,7 +102,7 @@ export async function protocolsFor (pattern: string | Suite): Promise<[ChannelPr
 }
 
 export function start (ends: any[], [a, b]: Array<ChannelProtocol | ChannelProtocol[]>, initA?: Partial<ChannelInit>, initB?: Partial<ChannelInit>): Array<Promise<Channel>> {
-  return [connect(ends[0], { protocols: [a].flat(), ...initA }), accept(ends[1], { protocols: [b].flat(), ...initB })]
+  return [connect(ends[0], { protocols: [a].flat(), endName: 'a', ...initA }), accept(ends[1], { protocols: [b].flat(), ...initB })]
 }
 
 export async function open (ends: any[], pattern: string | Suite = 'NN'): Promise<Channel[]> {

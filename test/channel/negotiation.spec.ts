@@ -5,15 +5,9 @@ import { PeerError, accept, connect } from '../../src/channel/index.ts'
 import { HandshakeState } from '../../src/noise.ts'
 import { failureOf, until } from '../fixtures/async.ts'
 import { bytes, concat, framed, text } from '../fixtures/bytes.ts'
+import { NN, hello } from './by-hand.ts'
 import { Link, failuresOf, protocolsFor, receive, send, start, suiteOf } from './link.ts'
 import type { ChannelProtocol } from '../../src/channel/index.ts'
-
-const NN = 'Noise_NN_25519_ChaChaPoly_SHA256'
-
-// Written from the manual and not from the source, since the format may never change.
-function hello (version: number, kind: number, ...names: string[]): Uint8Array {
-  return framed(concat([bytes('NoiseChannel'), Uint8Array.of(version, kind), ...names.flatMap(name => [Uint8Array.of(name.length), bytes(name)])]))
-}
 
 describe('channel negotiation', () => {
   let xx: ChannelProtocol[], pq: ChannelProtocol[], hfs: ChannelProtocol[], nn: ChannelProtocol[]
@@ -24,7 +18,7 @@ describe('channel negotiation', () => {
 
   it("takes the initiator's first protocol that the responder has", async () => {
     for (const offered of [[xx], [pq], [hfs], [hfs, xx], [nn, pq, xx]]) {
-      const channels = await Promise.all(start(new Link().ends, [offered.map(([own]) => own), [xx[1], pq[1], hfs[1]]]))
+      const channels = await Promise.all(start(new Link().ends, [offered.map(([own]) => ({ ...own, allowAnonymous: own === nn[0] })), [xx[1], pq[1], hfs[1]]]))
 
       for (const channel of channels) {
         expect(channel.protocol).to.equal(offered.find(protocol => protocol !== nn)?.[0].suite.name)
@@ -56,13 +50,13 @@ describe('channel negotiation', () => {
   it('fails if the offer is altered, even where the answer stays the same', async () => {
     const [strong, weak] = [hfs, xx].map(([{ suite }]) => suite.name)
 
-    for (const names of [[weak], [weak, strong], [strong], [strong, weak, NN]]) {
+    for (const names of [[weak], [weak, strong], [strong], [strong, weak, NN], [strong, weak], [strong, weak, 'window=5']]) {
       const link = new Link()
       link.up.tamper = (frame, index) => [index === 0 ? hello(1, 1, ...names) : frame]
 
       const [err] = await failuresOf(start(link.ends, [[hfs[0], xx[0]], [hfs[1], xx[1]]]))
 
-      expect(link.up.frames[0]).to.deep.equal(hello(1, 1, strong, weak))
+      expect(link.up.frames[0]).to.deep.equal(hello(1, 1, strong, weak, 'window=4'))
       expect(err.name).to.equal('DecryptionError')
     }
   })

@@ -63,8 +63,8 @@ export function describeProperties (title: string, wrap: (end: WebDuplex) => unk
       const protocols = await protocolsFor('XX')
       const data = [patterned(20), patterned(20, 20)]
 
-      // The initiator sends 243 bytes in all.
-      for (let cut = 0; cut <= 243; cut++) {
+      // The initiator sends 252 bytes in all.
+      for (let cut = 0; cut <= 252; cut++) {
         const link = new Link()
         let left = cut
 
@@ -81,8 +81,8 @@ export function describeProperties (title: string, wrap: (end: WebDuplex) => unk
           connecting.then(async channel => writeApart(channel, ...data).then(async () => send(channel))).catch(() => {})
         ])
 
-        expect(same(received.data, patterned(20 * [187, 225].filter(frameEnd => cut >= frameEnd).length)), `data at ${cut}`).to.be.true()
-        expect(received.error?.name, `error at ${cut}`).to.equal(cut < 243 ? 'UnexpectedEndError' : undefined)
+        expect(same(received.data, patterned(20 * [196, 234].filter(frameEnd => cut >= frameEnd).length)), `data at ${cut}`).to.be.true()
+        expect(received.error?.name, `error at ${cut}`).to.equal(cut < 252 ? 'UnexpectedEndError' : undefined)
       }
     })
 

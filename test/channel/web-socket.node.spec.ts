@@ -1,11 +1,14 @@
 import { once } from 'node:events'
 import { setTimeout } from 'node:timers/promises'
 import { expect } from 'aegir/chai'
-import { WebSocket as WsSocket, WebSocketServer } from 'ws'
+import { WebSocket as WsSocket, WebSocketServer, createWebSocketStream } from 'ws'
 import { MalformedMessageError, UnexpectedEndError, accept, connect } from '../../src/channel/index.ts'
-import { endOfTurn, failureOf, until } from '../fixtures/async.ts'
+import { createSuite, parsePattern } from '../../src/noise.ts'
+import { failureOf, until } from '../fixtures/async.ts'
 import { patterned } from '../fixtures/bytes.ts'
-import { failuresOf, open, protocolsFor, receive, send, start, writeApart } from './link.ts'
+import { dialByHand } from './by-hand.ts'
+import { failuresOf, open, protocolsFor, receive, send, start, suiteOf, writeApart } from './link.ts'
+import type { PeerByHand } from './by-hand.ts'
 import type { Channel } from '../../src/channel/index.ts'
 import type { AddressInfo } from 'node:net'
 
@@ -15,14 +18,13 @@ const CLOSED = 3
 const PIECE = patterned(60_000)
 
 /** Writes `count` pieces one at a time and closes, and tells how far it has got. */
-function pour (channel: Channel, count: number, piece = PIECE, pause?: () => Promise<void>): { written: number, done: Promise<void> } {
+function pour (channel: Channel, count: number): { written: number, done: Promise<void> } {
   const writer = channel.writable.getWriter()
   const progress = { written: 0, done: Promise.resolve() }
 
   progress.done = (async () => {
     for (; progress.written < count; progress.written++) {
-      await writer.write(piece)
-      await pause?.()
+      await writer.write(PIECE)
     }
 
     await writer.close()
@@ -44,7 +46,7 @@ for (const [name, Client] of [['Node\'s WebSocket', WebSocket], ['a ws client', 
     let url: string
 
     beforeEach(async () => {
-      server = new WebSocketServer({ host: '127.0.0.1', port: 0 })
+      server = new WebSocketServer({ host: '127.0.0.1', port: 0, maxPayload: 2 ** 16 })
       await once(server, 'listening')
       url = `ws://127.0.0.1:${(server.address() as AddressInfo).port}`
     })
@@ -220,7 +222,7 @@ for (const [name, Client] of [['Node\'s WebSocket', WebSocket], ['a ws client', 
 
       await stalled(progress)
       expect(progress.written).to.be.below(700)
-      expect(ends[0].bufferedAmount).to.be.at.most(256 * 1024 + 65_537 + 14)
+      expect(ends[0].bufferedAmount).to.be.at.most(256 * 1024 + 2 ** 16)
       expect(ends[1].isPaused).to.equal(true)
 
       const { data, error } = await receive(channels[1])
@@ -229,7 +231,95 @@ for (const [name, Client] of [['Node\'s WebSocket', WebSocket], ['a ws client', 
       await progress.done
     })
 
+    it('sends no message over 64 KiB, in the handshake or through a stream that wraps the socket', async () => {
+      const { kem, ...parts }: any = await suiteOf('pqNN')
+      const real = kem.publicKeyLength
+      const publicKeyLength = 65_535
+      const suite = createSuite({
+        ...parts,
+        pattern: parsePattern('pqNN', '-> e\n<- ekem'),
+        kem: {
+          name: 'Padded',
+          publicKeyLength,
+          ciphertextLength: kem.ciphertextLength,
+          encapsulate: (key: Uint8Array) => kem.encapsulate(key.slice(0, real)),
+          async generateKeyPair () {
+            const pair = await kem.generateKeyPair()
+            const publicKey = new Uint8Array(publicKeyLength)
+
+            publicKey.set(pair.publicKey)
+
+            return { publicKey, decapsulate: (ciphertext: Uint8Array) => pair.decapsulate(ciphertext), destroy: () => pair.destroy() }
+          }
+        }
+      })
+      const [client, accepted] = await sockets()
+      const lengths: number[] = []
+
+      client.addEventListener('message', ({ data }: any) => lengths.push(data.byteLength))
+      const channels = await open([client, createWebSocketStream(accepted)], suite)
+      const [received] = await Promise.all([Promise.all(channels.map(receive)), ...channels.map(async channel => send(channel, new Uint8Array(MIB)))])
+
+      expect(received.map(({ data, error }) => error ?? data.length)).to.deep.equal([MIB, MIB])
+      expect(Math.max(...lengths)).to.equal(65_522)
+    })
+
+    it('lets the writer close cleanly while the reader has yet to read', async () => {
+      const channels = await open(await sockets())
+
+      await send(channels[0])
+      await Promise.all([receive(channels[1]), send(channels[1], new Uint8Array(3 * MIB)), channels[1].closed])
+      const { data, error } = await receive(channels[0])
+
+      expect([error, data.length]).to.deep.equal([undefined, 3 * MIB])
+      await channels[0].closed
+    })
+
     if (Client === WebSocket) {
+      /** The client accepts, and the server is played by hand. With no option it is a peer without flow control. */
+      async function byHand (...options: string[]): Promise<PeerByHand & { ends: [WebSocket, WsSocket] }> {
+        const ends = await sockets()
+        const frames: Uint8Array[] = []
+
+        ends[1].on('message', (data: Buffer) => frames.push(data))
+
+        return { ends, ...await dialByHand(ends[0], frames, frame => { ends[1].send(frame) }, ...options) }
+      }
+
+      for (const side of [0, 1]) {
+        it(`holds the server back for a reader that stops, as the ${side === 0 ? 'initiator' : 'responder'}, and loses nothing`, async () => {
+          const ends = await sockets()
+          const channels = await open(side === 0 ? ends : ends.reverse())
+          const progress = pour(channels[1 - side], 700)
+
+          await stalled(progress)
+          expect(progress.written).to.equal(Math.floor(12 * MIB / PIECE.length))
+
+          const { data, error } = await receive(channels[side])
+
+          expect([error, data.length]).to.deep.equal([undefined, 700 * PIECE.length])
+          await progress.done
+        })
+      }
+
+      it('lets a program write 15 MiB to an echo before it reads', async () => {
+        const channels = await open(await sockets())
+        const echoing = channels[1].readable.pipeTo(channels[1].writable)
+
+        await send(channels[0], new Uint8Array(15 * MIB))
+
+        expect((await receive(channels[0])).data).to.have.lengthOf(15 * MIB)
+        await echoing
+      })
+
+      it('refuses a server that overruns the window', async () => {
+        const peer = await byHand('window=4')
+
+        Array.from({ length: 220 }, () => peer.send(PIECE))
+
+        expect(String(await failureOf(peer.channel.closed))).to.match(/^MalformedMessageError: .*window of 12 MiB/)
+      })
+
       it('carries more than the limit to a reader that keeps up', async () => {
         const channels = await open(await sockets())
 
@@ -239,34 +329,33 @@ for (const [name, Client] of [['Node\'s WebSocket', WebSocket], ['a ws client', 
         expect([error, data.length]).to.deep.equal([undefined, 400 * PIECE.length])
       })
 
-      it('joins a backlog into one chunk, so that a reader that awaits something for each keeps up', async () => {
-        const channels = await open(await sockets())
-        const writer = channels[1].writable.getWriter()
-        const reader = channels[0].readable.getReader()
+      it('joins the backlog of a peer without flow control, so that a reader that awaits something for each chunk keeps up', async () => {
+        const peer = await byHand()
+        const reader = peer.channel.readable.getReader()
         let received = 0
 
         // In each round 50 frames come in, and the reader takes one chunk.
         for (let round = 0; round < 12; round++) {
-          await writer.write(new Uint8Array(50 * 65_519))
+          Array.from({ length: 50 }, () => peer.send(new Uint8Array(65_519)))
           await setTimeout(50)
           received += (await reader.read()).value?.length ?? 0
         }
 
-        await writer.close()
+        peer.send(new Uint8Array(0))
         reader.releaseLock()
-        const { data, error } = await receive(channels[0])
+        const { data, error } = await receive(peer.channel)
 
         expect([error, received + data.length]).to.deep.equal([undefined, 600 * 65_519])
       })
 
       it('waits for no further frame when the backlog is only empty messages', async () => {
-        const ends = await sockets()
-        const channels = await open(ends)
-        const reader = channels[0].readable.getReader()
+        const { ends, ...peer } = await byHand()
+        const reader = peer.channel.readable.getReader()
         let messages = 0
 
         ends[0].addEventListener('message', () => { messages++ })
-        await writeApart(channels[1], Uint8Array.of(1), Uint8Array.of(2))
+        peer.send(Uint8Array.of(1))
+        peer.send(Uint8Array.of(2))
         Array.from({ length: 5000 }, () => ends[1].send(new Uint8Array(0)))
         await until(() => messages === 5002)
         await reader.read()
@@ -274,28 +363,27 @@ for (const [name, Client] of [['Node\'s WebSocket', WebSocket], ['a ws client', 
         expect(await Promise.race([reader.read(), setTimeout(5000, 'nothing', { ref: false })])).to.deep.equal({ done: false, value: Uint8Array.of(2) })
       })
 
-      it('gives what came before a bad frame in a backlog', async () => {
-        const ends = await sockets()
-        const channels = await open(ends)
-        const data = patterned(2 * MIB)
+      for (const options of [[], ['window=4']]) {
+        it(`gives what came before a bad frame in a backlog, ${options.length === 0 ? 'without' : 'with'} flow control`, async () => {
+          const { ends, ...peer } = await byHand(...options)
 
-        await writeApart(channels[1], data)
-        ends[1].send(new Uint8Array(3 * MIB).fill(1))
-        ends[1].close()
-        await once(ends[0], 'close')
-        const received = await receive(channels[0])
+          Array.from({ length: 40 }, () => peer.send(PIECE))
+          ends[1].send(new Uint8Array(3 * MIB).fill(1))
+          ends[1].close()
+          await once(ends[0], 'close')
+          const { data, error } = await receive(peer.channel)
 
-        expect([Buffer.compare(received.data, data), received.error?.name]).to.deep.equal([0, 'DecryptionError'])
-      })
+          expect([data.length, error?.name]).to.deep.equal([40 * PIECE.length, 'DecryptionError'])
+        })
+      }
 
       for (const [length, count] of [[60_000, 400], [1, 70_000]]) {
-        it(`gives a reader that falls 16 MiB behind what it holds and then an error, with writes of ${length}`, async () => {
-          const ends = await sockets()
-          const channels = await open(ends)
+        it(`gives a reader that falls 16 MiB behind a peer without flow control what it holds and then an error, with writes of ${length}`, async () => {
+          const { ends, ...peer } = await byHand()
 
-          pour(channels[1], count, PIECE.subarray(0, length), endOfTurn)
+          Array.from({ length: count }, () => peer.send(PIECE.subarray(0, length)))
           await once(ends[0], 'close')
-          const { data, error } = await receive(channels[0])
+          const { data, error } = await receive(peer.channel)
 
           expect(data.length / length).to.be.closeTo(16 * MIB / (length + 18 + 256), 3)
           expect(error).to.be.instanceOf(UnexpectedEndError).and.have.property('message').that.matches(/limit of 16 MiB/)

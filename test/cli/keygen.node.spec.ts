@@ -3,7 +3,7 @@ import { mkdtempSync, readFileSync, readdirSync, rmSync, statSync, symlinkSync, 
 import { tmpdir } from 'node:os'
 import path from 'node:path'
 import { expect } from 'aegir/chai'
-import { importStaticKey, listPatterns, suiteFromName } from '../../src/noise.ts'
+import { fingerprint, importStaticKey, listPatterns, suiteFromName } from '../../src/noise.ts'
 import { fullName } from '../../src/vectors/protocol.ts'
 import { expectMistake, output, run } from './run.ts'
 
@@ -25,9 +25,18 @@ describe('noise-hfs keygen', () => {
   ofEachFamily.concat('Noise_IK_448_AESGCM_SHA512', 'Noise_pqKK_MLKEM1024_ChaChaPoly_BLAKE2b').forEach(name => {
     it(`writes a key for ${name} that opens, and prints only its public key`, async () => {
       const printed = await output('keygen', name, '--out', file)
-      const { publicKey } = await importStaticKey(await suiteFromName(fullName(name)), readFileSync(file, 'utf8'))
+      const suite = await suiteFromName(fullName(name))
+      const { publicKey } = await importStaticKey(suite, readFileSync(file, 'utf8'))
 
       expect(printed).to.equal(`${Buffer.from(publicKey).toString('hex')}\n`)
+      expect(await output('pubkey', file)).to.equal(printed)
+
+      writeFileSync(`${file}.pub`, printed)
+      writeFileSync(`${file}.utf16`, `\ufeff${printed.toUpperCase()}`, 'utf16le')
+
+      for (const given of [file, `${file}.pub`, `${file}.utf16`]) {
+        expect(await output('fingerprint', given)).to.equal(`${fingerprint(suite.keyAlgorithm.name, publicKey)}\n`)
+      }
     })
   })
 
@@ -36,6 +45,42 @@ describe('noise-hfs keygen', () => {
 
     await output('keygen', 'XX', '--out', file).finally(() => process.umask(umask))
     expect(statSync(file).mode & 0o777).to.equal(0o600)
+  })
+
+  it('prints the old public key and fails when it is run again, so that a redirection loses nothing', async () => {
+    const printed = await output('keygen', 'hybridIK', '--out', file)
+    const key = readFileSync(file, 'utf8')
+
+    for (const name of ['hybridIK', 'XX']) {
+      const { code, stdout, stderr } = await run(['keygen', name, '--out', file])
+
+      expect([code, stdout, readFileSync(file, 'utf8')]).to.deep.equal([2, printed, key])
+      expect(stderr).to.contain('it already exists').and.contain('25519+MLKEM768 key in the file')
+    }
+  })
+
+  it('prints nothing of a file that is no sound key', async () => {
+    await output('keygen', 'XX', '--out', file)
+    const key = JSON.parse(readFileSync(file, 'utf8'))
+
+    for (const command of ['pubkey', 'fingerprint']) {
+      for (const [text, cause] of [
+        [JSON.stringify({ ...key, publicKey: '00'.repeat(32) }), 'damaged'],
+        [JSON.stringify({ ...key, algorithm: 'Own' }), 'not a built-in algorithm'],
+        [JSON.stringify(key).slice(0, -1), 'not valid JSON'],
+        ['', 'is empty'],
+        ['abcd', command === 'pubkey' ? 'not valid JSON' : 'public key of 2 bytes']
+      ]) {
+        writeFileSync(file, text)
+        const result = await run([command, file])
+
+        expectMistake(result, cause)
+        expect(result.stderr).to.not.contain(key.secretKey.slice(0, 8))
+      }
+
+      expectMistake(await run([command, folder]), 'regular file')
+      expectMistake(await run([command, `${file}.missing`]), 'no such file')
+    }
   })
 
   it('leaves an existing file alone', async () => {

@@ -6,7 +6,7 @@ import type { Channel } from '../../../dist/src/channel/index.js'
 export interface ChannelReport {
   echoed: { bytes: number, error?: string }
   text: ChannelReport['echoed']
-  flood: ChannelReport['echoed']
+  download: ChannelReport['echoed']
   /** The most that the socket had yet to send while the server didn't read. */
   mostUnsent: number
 }
@@ -66,8 +66,22 @@ async function readLate (path: string): Promise<ChannelReport['echoed']> {
   return read(channel)
 }
 
+/** Reads nothing for as long as the server would need to send everything. */
+async function download (): Promise<ChannelReport['echoed']> {
+  const [channel] = await dial('/download')
+
+  await new Promise(resolve => setTimeout(resolve, 2000))
+
+  const report = await read(channel)
+
+  await channel.writable.close()
+  await channel.closed
+
+  return report
+}
+
 async function run (): Promise<ChannelReport> {
-  return { ...await echo(), text: await readLate('/text'), flood: await readLate('/flood') }
+  return { ...await echo(), text: await readLate('/text'), download: await download() }
 }
 
 Object.assign(globalThis, { outcome: run() })

@@ -4,6 +4,7 @@ import { execFileSync } from 'node:child_process'
 import { once } from 'node:events'
 import { mkdtempSync } from 'node:fs'
 import { connect, createServer } from 'node:net'
+import { Duplex } from 'node:stream'
 import { text } from 'node:stream/consumers'
 import { test } from 'node:test'
 import { generateKeyPair } from '@libp2p/crypto/keys'
@@ -16,7 +17,7 @@ import type { Libp2p } from '@libp2p/interface'
 import type * as Plugin from 'libp2p-noise-hfs'
 import type * as Channels from 'libp2p-noise-hfs/channel'
 import type * as Engine from 'libp2p-noise-hfs/noise'
-import type { AddressInfo } from 'node:net'
+import type { AddressInfo, Socket } from 'node:net'
 import type { TestContext } from 'node:test'
 
 type Package = typeof Plugin & typeof Channels & typeof Engine & { name: string }
@@ -90,16 +91,9 @@ for (const [first, second] of [[released, current], [current, released]]) {
         return { protocols: [{ suite, staticKeyPair, verifyRemoteKey }], prologue: Buffer.from('prologue') }
       }
       const [clientInit, serverInit] = [await init(first, 0), await init(second, 1)]
-      const server = createServer().listen(0, '127.0.0.1')
-
-      t.after(() => server.close())
-      await once(server, 'listening')
-
+      const [dialed, incoming] = await socketPair(t)
       const message = 'more than one frame '.repeat(5000)
-      const [client, accepted] = await Promise.all([
-        first.connect(connect((server.address() as AddressInfo).port, '127.0.0.1'), clientInit),
-        once(server, 'connection').then(async ([socket]) => second.accept(socket, serverInit))
-      ])
+      const [client, accepted] = await Promise.all([first.connect(dialed, clientInit), second.accept(incoming, serverInit)])
       const [echo] = await Promise.all([
         text(client.readable),
         new Blob([message]).stream().pipeTo(client.writable),
@@ -110,6 +104,22 @@ for (const [first, second] of [[released, current], [current, released]]) {
       await Promise.all([client.closed, accepted.closed])
     })
   }
+
+  // Today's end asks for flow control on any stream but a socket, and marks its offer if it has only a psk.
+  await test(`${first.name} echoes several windows through ${second.name}, over Web streams and with only a psk`, async t => {
+    const init = async (end: Package): Promise<Channels.ChannelInit> =>
+      ({ protocols: [{ suite: await end.suiteFromName('Noise_NNpsk0_25519_ChaChaPoly_SHA256'), psks: [new Uint8Array(32).fill(1)] }] })
+    const [dialed, incoming] = await socketPair(t)
+    const [client, accepted] = await Promise.all([first.connect(Duplex.toWeb(dialed), await init(first)), second.accept(Duplex.toWeb(incoming), await init(second))])
+    const message = 'x'.repeat(20 * 2 ** 20)
+    const [echo] = await Promise.all([
+      text(client.readable),
+      new Blob([message]).stream().pipeTo(client.writable),
+      accepted.readable.pipeTo(accepted.writable)
+    ])
+
+    assert.ok(echo === message, 'the echo differs from what was sent')
+  })
 
   await test(`marks that ${first.name} wrote to disk hold in ${second.name}`, async t => {
     const folder = mkdtempSync('marks-')
@@ -173,6 +183,21 @@ for (const [first, second] of [[released, current], [current, released]]) {
   })
 }
 
+await test('a client of the release reaches a server that holds an old key and a new one, on either', async t => {
+  const name = 'Noise_NKhfs_25519+MLKEM768_ChaChaPoly_SHA256'
+  const suite = await current.suiteFromName(name)
+  const keys = [await current.generateStaticKey(suite), await current.generateStaticKey(suite)]
+  const accept = current.acceptor({ protocols: keys.map(staticKeyPair => ({ suite, staticKeyPair })) })
+
+  for (const { publicKey } of keys) {
+    const protocols = [{ suite: await released.suiteFromName(name), remoteStaticKey: publicKey }]
+    const [dialed, incoming] = await socketPair(t)
+    const [, accepted] = await Promise.all([released.connect(dialed, { protocols }), accept(incoming)])
+
+    assert.deepEqual(accepted.localStaticKey, publicKey)
+  }
+})
+
 await test('a peer that the release marked on the hybrid takes one flight, and one that it marked on TLS is reached', async t => {
   const folder = mkdtempSync('protocols-')
   const start = async (end: Package): Promise<PolicyNode> => startNode(t, {
@@ -216,6 +241,20 @@ await test('every name that the release exports is still there', async () => {
     assert.deepEqual(Object.keys(before).filter(name => !(name in now)), [])
   }
 })
+
+/** Both ends of a connection over loopback, the dialer's first. */
+async function socketPair (t: TestContext): Promise<Socket[]> {
+  const server = createServer().listen(0, '127.0.0.1')
+
+  await once(server, 'listening')
+
+  const sockets = [connect((server.address() as AddressInfo).port, '127.0.0.1'), ...await once(server, 'connection')]
+
+  server.close()
+  t.after(() => { sockets.forEach(socket => socket.destroy()) })
+
+  return sockets
+}
 
 /** Starts a node whose policy keeps its entries in `folder`. */
 async function startWithPolicy (t: TestContext, end: Package, folder: string): Promise<PolicyNode> {
