@@ -4,14 +4,14 @@ import { bytesToHex } from '@noble/hashes/utils.js'
 import { InvalidConfigError } from '../errors.ts'
 import { inThisRealm, utf8 } from './bytes.ts'
 import { fingerprint } from './fingerprint.ts'
-import type { HandshakeKeysInit } from './keys.ts'
+import type { KeyPair } from './primitives.ts'
 import type { Suite } from './suite.ts'
 
 /** The hash that each key pair and each psk's array was first used with. An array may be filled with another psk later. */
 const firstUses = /* @__PURE__ */ new WeakMap<object, { hash: string, pskId?: string }>()
 
 /** Ties the key pair and the psks to the hash of `suite`, and refuses one that is tied to another. */
-export function tieToHash (suite: Suite, { staticKeyPair, psks }: HandshakeKeysInit): void {
+export function tieToHash (suite: Suite, { staticKeyPair, psks }: { staticKeyPair?: KeyPair, psks?: readonly Uint8Array[] }): void {
   const hash = suite.hash.name
 
   if (staticKeyPair != null) {

@@ -40,9 +40,10 @@ describe("a channel's defaults", () => {
           await withTimers(async timers => {
             const link = new Link()
             const failure = failureOf(way(link.ends[0], { protocols, signal }))
+            const [timer] = timers.values()
 
-            expect([...timers.values()].map(({ delay }) => delay)).to.deep.equal([10_000])
-            timers.forEach(({ fire }) => { fire() })
+            expect([timers.size, timer.delay]).to.deep.equal([1, 10_000])
+            timer.fire()
 
             expect(String(await failure)).to.match(/^AbortError: .*negotiation: the handshake timed out after 10000 ms, which is handshakeTimeout/)
             expect((await failure).cause.name).to.equal('TimeoutError')

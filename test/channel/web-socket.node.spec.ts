@@ -1,8 +1,10 @@
 import { once } from 'node:events'
+import { Duplex } from 'node:stream'
+import { buffer } from 'node:stream/consumers'
 import { setTimeout } from 'node:timers/promises'
 import { expect } from 'aegir/chai'
 import { WebSocket as WsSocket, WebSocketServer, createWebSocketStream } from 'ws'
-import { MalformedMessageError, UnexpectedEndError, accept, connect } from '../../src/channel/index.ts'
+import { MalformedMessageError, UnexpectedEndError, accept, connect, duplexOptions } from '../../src/channel/index.ts'
 import { createSuite, parsePattern } from '../../src/noise.ts'
 import { failureOf, until } from '../fixtures/async.ts'
 import { patterned } from '../fixtures/bytes.ts'
@@ -264,6 +266,15 @@ for (const [name, Client] of [['Node\'s WebSocket', WebSocket], ['a ws client', 
       expect(Math.max(...lengths)).to.equal(65_522)
     })
 
+    it('echoes several windows between Node streams', async () => {
+      const [client, echo] = (await open(await sockets())).map(channel => new Duplex(duplexOptions(channel)))
+
+      echo.pipe(echo)
+      client.end(new Uint8Array(30 * MIB))
+
+      expect(await buffer(client)).to.have.lengthOf(30 * MIB)
+    })
+
     it('lets the writer close cleanly while the reader has yet to read', async () => {
       const channels = await open(await sockets())
 
@@ -310,6 +321,18 @@ for (const [name, Client] of [['Node\'s WebSocket', WebSocket], ['a ws client', 
 
         expect((await receive(channels[0])).data).to.have.lengthOf(15 * MIB)
         await echoing
+      })
+
+      it('keeps any number of tiny frames that fit the window', async () => {
+        const { ends, ...peer } = await byHand('window=4')
+
+        Array.from({ length: 70_000 }, () => peer.send(Uint8Array.of(1)))
+        peer.send(new Uint8Array(0))
+        ends[1].close()
+        await once(ends[0], 'close')
+        const { data, error } = await receive(peer.channel)
+
+        expect([error, data.length]).to.deep.equal([undefined, 70_000])
       })
 
       it('refuses a server that overruns the window', async () => {
