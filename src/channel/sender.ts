@@ -1,12 +1,10 @@
 import { InvalidUsageError } from '../errors.ts'
 import { nextTurn } from '../framing/event-loop.ts'
 import { FrameWriter } from '../framing/frame-writer.ts'
-import { FRAMES_IN_A_SOCKET_WRITE, PREFIX_LENGTH, toFrame } from '../framing/frame.ts'
+import { FRAMES_IN_A_SOCKET_WRITE, FULL_PLAINTEXT_LENGTH, toFrame } from '../framing/frame.ts'
 import { isSocket } from '../framing/socket-memory.ts'
 import { EMPTY, describeBytes, isBytes } from '../noise/bytes.ts'
-import { MAX_PLAINTEXT_LENGTH } from '../noise/cipher-state.ts'
 import { TAG_LENGTH } from '../noise/primitives.ts'
-import { MAX_CHUNK_LENGTH } from './byte-stream.ts'
 import { CREDIT_AD } from './credit.ts'
 import type { Credit } from './credit.ts'
 import type { StreamWire } from './stream-wire.ts'
@@ -33,8 +31,6 @@ export class Sender implements FrameSink {
   readonly #events: SenderEvents
   readonly #writer: FrameWriter
   readonly #toSocket: boolean
-  /** The plaintext of a full frame. */
-  readonly #full: number
   /** The chunks that the stream has been given, and has not taken. */
   #unsent = 0
   #bytesSinceTurn = 0
@@ -48,7 +44,6 @@ export class Sender implements FrameSink {
     this.#events = events
     this.#writer = new FrameWriter(transport, this, wire.stream.socket)
     this.#toSocket = isSocket(wire.stream.socket)
-    this.#full = this.#toSocket ? MAX_PLAINTEXT_LENGTH : MAX_CHUNK_LENGTH - PREFIX_LENGTH - TAG_LENGTH
   }
 
   /** Returns a promise only if the caller has to wait. It has done with `chunk` when that resolves. */
@@ -57,7 +52,7 @@ export class Sender implements FrameSink {
       throw new InvalidUsageError(`a channel carries bytes, and was given a chunk that is ${describeBytes(chunk)}`)
     }
 
-    if (this.#unsent > 0 || this.#writer.gatheredBytes + chunk.length >= this.#full || chunk.length > this.#credit.toSend) {
+    if (this.#unsent > 0 || this.#writer.gatheredBytes + chunk.length >= FULL_PLAINTEXT_LENGTH || chunk.length > this.#credit.toSend) {
       return this.#writeInPieces(chunk)
     }
 
@@ -109,7 +104,7 @@ export class Sender implements FrameSink {
   }
 
   async #writeInPieces (chunk: Uint8Array): Promise<void> {
-    const most = this.#full * (this.#toSocket ? FRAMES_IN_A_SOCKET_WRITE : 1)
+    const most = FULL_PLAINTEXT_LENGTH * (this.#toSocket ? FRAMES_IN_A_SOCKET_WRITE : 1)
 
     for (let offset = 0; offset < chunk.length;) {
       if (this.#toSocket && this.#bytesSinceTurn >= BYTES_BETWEEN_TURNS) {
@@ -131,12 +126,6 @@ export class Sender implements FrameSink {
       this.#wire.throwIfFailed()
       this.#credit.toSend -= piece.length
       this.#writer.write(piece)
-
-      // The writer itself sends only the longest frames.
-      if (this.#writer.gatheredBytes >= this.#full) {
-        this.#writer.sendFrame()
-      }
-
       offset += piece.length
       this.#bytesSinceTurn += piece.length
     }

@@ -1,9 +1,10 @@
 import { InvalidUsageError, UnexpectedEndError, reasonOf } from '../errors.ts'
 import { FrameReader } from '../framing/frame-reader.ts'
+import { FULL_FRAME_LENGTH } from '../framing/frame.ts'
 import { chunkDisposer } from '../framing/socket-memory.ts'
 import { Wire } from '../framing/wire.ts'
 import { describeBytes, isBytes } from '../noise/bytes.ts'
-import { MAX_CHUNK_LENGTH, RefusedInputError } from './byte-stream.ts'
+import { RefusedInputError } from './byte-stream.ts'
 import type { ByteStream } from './byte-stream.ts'
 import type { ChunkDisposer } from '../framing/socket-memory.ts'
 import type { Expected } from '../framing/wire.ts'
@@ -52,8 +53,8 @@ export class StreamWire extends Wire {
   }
 
   async write (frame: Uint8Array): Promise<void> {
-    for (let offset = 0; offset < frame.length; offset += MAX_CHUNK_LENGTH) {
-      const chunk = frame.subarray(offset, offset + MAX_CHUNK_LENGTH)
+    for (let offset = 0; offset < frame.length; offset += FULL_FRAME_LENGTH) {
+      const chunk = frame.subarray(offset, offset + FULL_FRAME_LENGTH)
 
       await this.whileOpen(async () => this.stream.write(chunk).catch(cause => { throw this.writeError(cause) }))
     }

@@ -1,9 +1,8 @@
 import { EMPTY } from '../noise/bytes.ts'
-import { MAX_PLAINTEXT_LENGTH } from '../noise/cipher-state.ts'
 import { TAG_LENGTH } from '../noise/primitives.ts'
 import { atEndOfTurn, endTurn } from './end-of-turn.ts'
 import { atExit, isExiting } from './event-loop.ts'
-import { MAX_FRAME_LENGTH, PREFIX_LENGTH, writePrefix } from './frame.ts'
+import { FULL_FRAME_LENGTH, FULL_PLAINTEXT_LENGTH, PREFIX_LENGTH, writePrefix } from './frame.ts'
 import { socketMemory } from './socket-memory.ts'
 import type { SocketMemory } from './socket-memory.ts'
 import type { SplitKeys } from '../noise/transport-state.ts'
@@ -48,7 +47,7 @@ export class FrameWriter {
 
   /** Sends the frames that `data` fills, and may keep the rest until the end of the turn. */
   write (data: Uint8Array | Uint8ArrayList): void {
-    const count = Math.floor((this.gatheredBytes + data.byteLength) / MAX_PLAINTEXT_LENGTH)
+    const count = Math.floor((this.gatheredBytes + data.byteLength) / FULL_PLAINTEXT_LENGTH)
     const chunks = ArrayBuffer.isView(data) ? [data] : data
 
     if (this.#writesInTurn++ === 0) {
@@ -95,12 +94,12 @@ export class FrameWriter {
   }
 
   #writeFrames (chunks: Iterable<Uint8Array>, count: number): void {
-    const memory = this.#socketMemory?.(count * MAX_FRAME_LENGTH)
+    const memory = this.#socketMemory?.(count * FULL_FRAME_LENGTH)
     const frames: Uint8Array[] = []
 
     for (let rest of chunks) {
-      while (this.gatheredBytes + rest.length >= MAX_PLAINTEXT_LENGTH) {
-        const piece = rest.subarray(0, MAX_PLAINTEXT_LENGTH - this.gatheredBytes)
+      while (this.gatheredBytes + rest.length >= FULL_PLAINTEXT_LENGTH) {
+        const piece = rest.subarray(0, FULL_PLAINTEXT_LENGTH - this.gatheredBytes)
 
         frames.push(this.#seal(piece, memory?.frames[frames.length]))
         rest = rest.subarray(piece.length)
@@ -120,7 +119,7 @@ export class FrameWriter {
       let larger = this.#spare?.deref()
 
       if (larger == null || length > larger.length) {
-        larger = new Uint8Array(Math.min(2 * length, MAX_PLAINTEXT_LENGTH))
+        larger = new Uint8Array(Math.min(2 * length, FULL_PLAINTEXT_LENGTH))
         larger.set(this.#gathered)
         // workerd has no WeakRef at compatibility dates before mid-2025.
         this.#spare = globalThis.WeakRef && new WeakRef(larger)

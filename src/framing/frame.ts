@@ -1,10 +1,13 @@
 import { concat } from '../noise/bytes.ts'
-import { MAX_MESSAGE_LENGTH } from '../noise/cipher-state.ts'
 
 /** The bytes of the big-endian length before each message (13). */
 export const PREFIX_LENGTH = 2
 
-export const MAX_FRAME_LENGTH = PREFIX_LENGTH + MAX_MESSAGE_LENGTH
+export const MAX_FRAME_LENGTH = 65_537
+
+/** The longest frame that we write. With a WebSocket's header of 14 bytes, it passes a hop that allows 64 KiB. */
+export const FULL_FRAME_LENGTH = 65_522
+export const FULL_PLAINTEXT_LENGTH = 65_504
 
 /**
  * The most frames in one write to a socket. Longer writes gain little, and what

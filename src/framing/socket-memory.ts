@@ -1,7 +1,7 @@
 // A `net.Socket` copies its chunks to and from the kernel, where any other stream may hand them on. So only its chunks
 // can be reused or freed early. Left to the collector, they bring on a full collection for every few dozen megabytes.
 import { freeNow } from '../noise/bytes.ts'
-import { FRAMES_IN_A_SOCKET_WRITE, MAX_FRAME_LENGTH } from './frame.ts'
+import { FRAMES_IN_A_SOCKET_WRITE, FULL_FRAME_LENGTH } from './frame.ts'
 
 /** What we use of a `net.Socket`. */
 interface Socket {
@@ -41,7 +41,7 @@ export function socketMemory (stream: unknown): SocketMemory | undefined {
 
     bytesGiven += length
 
-    return { frames: views(memory, length, MAX_FRAME_LENGTH), chunks: views(memory, length, FRAMES_IN_A_SOCKET_WRITE * MAX_FRAME_LENGTH) }
+    return { frames: views(memory, length, FULL_FRAME_LENGTH), chunks: views(memory, length, FRAMES_IN_A_SOCKET_WRITE * FULL_FRAME_LENGTH) }
   }
 }
 

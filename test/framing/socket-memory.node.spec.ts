@@ -66,8 +66,8 @@ describe('the memory of a socket\'s chunks', () => {
 
     connection.maConn.socket.cork()
 
-    expect(encrypted.send(new Uint8Array(64 * 65_519))).to.equal(false)
-    expect(encrypted.writeBufferLength).to.be.at.least(60 * 65_537)
+    expect(encrypted.send(new Uint8Array(64 * 65_504))).to.equal(false)
+    expect(encrypted.writeBufferLength).to.be.at.least(60 * 65_522)
     connection.abort(new Error('done'))
   })
 

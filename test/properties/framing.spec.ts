@@ -11,7 +11,7 @@ import { endOfTurn } from '../fixtures/async.ts'
 import { concat, framed, patterned } from '../fixtures/bytes.ts'
 import { check } from './check.ts'
 
-const MAX_PLAINTEXT = 65_519
+const MAX_PLAINTEXT = 65_504
 const SOURCE = patterned(6 * 65_536 * 2)
 
 /** Cuts `bytes` into pieces of the given sizes, over and over. */

@@ -273,7 +273,7 @@ export class Play {
     try {
       const canSendMore = this.stream.send(data)
       this.accepted += length
-      this.#breach(this.#gathered() >= 65_519, 'a whole frame was held back')
+      this.#breach(this.#gathered() >= 65_504, 'a whole frame was held back')
       this.#breach(length > 0 && canSendMore && this.raw.writableNeedsDrain, 'send hid that the transport is full')
     } catch (err) {
       if (!mayRefuse || (err as Error).name !== 'StreamStateError') {

@@ -8,7 +8,7 @@ import { concat, patterned } from '../../fixtures/bytes.ts'
 import { connect, createPeer } from '../../fixtures/peers.ts'
 import type { Cipher } from '../../../src/crypto/index.ts'
 
-const LENGTHS = [65_519, 20_000, 16_368, 16_367, 40_000, 65_519]
+const LENGTHS = [65_504, 20_000, 16_368, 16_367, 40_000, 65_504]
 
 /** Gives three connections their frames in turns, a piece at a time, and reads only at the end. */
 async function expectIntact (cipher?: Cipher): Promise<void> {

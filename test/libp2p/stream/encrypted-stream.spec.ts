@@ -52,16 +52,16 @@ for (const [name, factory] of ENCRYPTERS) {
         return words.map(word => [writer.send(bytes(word)), writerRaw.take()][1] as Uint8Array)
       }
 
-      it('cuts a write into frames of at most 65,519 bytes, each one buffer', async () => {
-        const data = patterned(2 * 65_519 + 1)
-        const list = new Uint8ArrayList(data.subarray(0, 12), new Uint8Array(0), data.subarray(12, 65_520), data.subarray(65_520))
+      it('cuts a write into frames of at most 65,504 bytes, each one buffer', async () => {
+        const data = patterned(2 * 65_504 + 1)
+        const list = new Uint8ArrayList(data.subarray(0, 12), new Uint8Array(0), data.subarray(12, 65_505), data.subarray(65_505))
 
         for (const write of [data, list]) {
           writerRaw.written.length = 0
           writer.send(write)
 
           expect((await readAll(reader, data.length)).data).to.equalBytes(data)
-          expect(writerRaw.written.map(frame => frame.length)).to.deep.equal([65_537, 65_537, 19])
+          expect(writerRaw.written.map(frame => frame.length)).to.deep.equal([65_522, 65_522, 19])
         }
 
         expect(list.subarray()).to.equalBytes(patterned(data.length))
@@ -95,7 +95,7 @@ for (const [name, factory] of ENCRYPTERS) {
       it('is not idle while the end of a long write is gathered', async () => {
         const idle: number[] = []
         writer.addEventListener('idle', () => idle.push(writerRaw.written.length))
-        writer.send(patterned(65_520))
+        writer.send(patterned(65_505))
         await tick()
 
         expect(idle).to.deep.equal([2])
@@ -278,12 +278,12 @@ for (const [name, factory] of ENCRYPTERS) {
         let drains = 0
         writer.addEventListener('drain', () => drains++)
         writerRaw.full = true
-        writer.send(patterned(3 * 65_519))
+        writer.send(patterned(3 * 65_504))
 
         writerRaw.drain()
         writerRaw.full = true
         await tick()
-        expect([drains, writer.writeBufferLength]).to.deep.equal([0, 65_537])
+        expect([drains, writer.writeBufferLength]).to.deep.equal([0, 65_522])
 
         writerRaw.drain()
         await tick()
@@ -323,7 +323,7 @@ for (const [name, factory] of ENCRYPTERS) {
         expect([words.join(), reader.status, reader.readableEnded]).to.deep.equal(['a,b,c,d', 'closed', true])
       })
 
-      for (const [size, count, held] of [[65_519, 100, 33 * 65_519], [1, 6000, 4096]]) {
+      for (const [size, count, held] of [[65_504, 100, 33 * 65_504], [1, 6000, 4096]]) {
         it(`pauses the transport when ${count} frames of ${size} bytes have no reader`, async () => {
           for (let i = 0; i < count; i++) {
             sendAlone(patterned(size, i * size))
@@ -340,15 +340,15 @@ for (const [name, factory] of ENCRYPTERS) {
         const first = iterator.next()
 
         for (let i = 0; i < 100; i++) {
-          writer.send(patterned(65_519, i * 65_519))
+          writer.send(patterned(65_504, i * 65_504))
         }
 
         const { value } = await first
         await tick()
-        expect([reader.readBufferLength, readerRaw.transportPaused]).to.deep.equal([33 * 65_519, true])
+        expect([reader.readBufferLength, readerRaw.transportPaused]).to.deep.equal([33 * 65_504, true])
 
         await iterator.return?.()
-        expect(concat([value, (await readAll(reader, 99 * 65_519)).data])).to.equalBytes(patterned(100 * 65_519))
+        expect(concat([value, (await readAll(reader, 99 * 65_504)).data])).to.equalBytes(patterned(100 * 65_504))
       })
 
       it('hands out what is pushed back first, even after the close', async () => {
