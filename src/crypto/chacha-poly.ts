@@ -1,4 +1,5 @@
 import { importChaChaPoly } from './noble-modules.ts'
+import { node } from './providers/node.ts'
 import { firstWorking } from './select.ts'
 import { testCipher } from './self-tests.ts'
 import type { CipherParameters } from './parameters.ts'
@@ -14,5 +15,5 @@ export const loadChaChaPoly = firstWorking(
   CHACHA_POLY.name,
   provider => provider.cipher?.(CHACHA_POLY),
   testCipher('58a24673135977590b816c32a1168a1c'),
-  provider => provider.shareChaChaPoly
+  node.shareChaChaPoly
 )

@@ -1,5 +1,6 @@
 import { InvalidConfigError, ProviderError, reasonOf } from '../errors.ts'
 import { PROVIDERS } from './providers/list.ts'
+import { node } from './providers/node.ts'
 import type { ProviderName } from './providers/list.ts'
 import type { Offer, Provider, Share } from './providers/provider.ts'
 import type { Awaitable, Primitive } from '../noise/primitives.ts'
@@ -35,13 +36,13 @@ const MAX_REASON_LENGTH = 160
 
 /**
  * Returns a loader for one algorithm, which takes it from the first allowed provider that passes `selfTest`.
- * Nothing runs until it is called, and each provider is tried once.
+ * Nothing runs until it is called, and each provider is tried once. With `share`, node:crypto divides the work with the best of the rest.
  */
 export function firstWorking <T extends Primitive> (
   name: string,
   offer: (provider: Provider) => Offer<T> | undefined,
   selfTest: (primitive: T) => Awaitable<boolean>,
-  share?: (provider: Provider) => Share<T> | undefined
+  share?: Share<T>
 ): Loader<T> {
   const trials: Partial<Record<ProviderName, Promise<T | string>>> = {}
 
@@ -83,10 +84,9 @@ export function firstWorking <T extends Primitive> (
       }
     }
 
-    const sharer = PROVIDERS.find(provider => share?.(provider) != null)
-    const best = await firstOf(PROVIDERS.filter(provider => provider !== sharer))
-    const shared = sharer && await firstOf([sharer])
-    const primitive = best != null && shared != null ? share?.(sharer as Provider)?.(shared, best) : best ?? shared
+    const best = await firstOf(PROVIDERS.filter(provider => provider !== node || share == null))
+    const shared = share && await firstOf([node])
+    const primitive = best != null && shared != null ? share?.(shared, best) : best ?? shared
 
     if (primitive == null) {
       const reasons = passedOver

@@ -1,4 +1,5 @@
 import { sha256 } from '@noble/hashes/sha2.js'
+import { node } from './providers/node.ts'
 import { firstWorking } from './select.ts'
 import { testHash } from './self-tests.ts'
 import type { HashParameters } from './parameters.ts'
@@ -9,5 +10,5 @@ export const loadSha256 = firstWorking(
   SHA_256.name,
   provider => provider.hash?.(SHA_256),
   testHash('2c6db5976a15977af3f05967e360c4d7'),
-  provider => provider.shareSha256
+  node.shareSha256
 )

@@ -9,8 +9,7 @@ const METRIC_DELAY_MS = 10
 export class ByteCounts {
   readonly #totals = { ...NO_PROTECTION_YET }
   readonly #metric: CounterGroup | undefined
-  #published = { ...NO_PROTECTION_YET }
-  #isScheduled = false
+  #unpublished: Record<string, number> | undefined
 
   constructor (metric: CounterGroup | undefined) {
     this.#metric = metric
@@ -19,25 +18,21 @@ export class ByteCounts {
   add (protection: Protection, byteLength: number): void {
     this.#totals[protection] += byteLength
 
-    if (this.#metric != null && !this.#isScheduled) {
-      this.#isScheduled = true
-      setTimeout(() => {
-        this.#isScheduled = false
-        this.publish()
-      }, METRIC_DELAY_MS)
+    if (this.#metric != null) {
+      if (this.#unpublished == null) {
+        this.#unpublished = { ...NO_PROTECTION_YET }
+        setTimeout(() => this.publish(), METRIC_DELAY_MS)
+      }
+
+      this.#unpublished[protection] += byteLength
     }
   }
 
   /** Brings the metric up to date, and gives the totals. */
-  publish (): Record<Protection, number> {
-    const totals = { ...this.#totals }
+  publish (): Readonly<Record<Protection, number>> {
+    this.#metric?.increment(this.#unpublished ?? {})
+    this.#unpublished = undefined
 
-    for (const protection of Object.keys(totals) as Protection[]) {
-      this.#metric?.increment({ [protection]: totals[protection] - this.#published[protection] })
-    }
-
-    this.#published = totals
-
-    return totals
+    return this.#totals
   }
 }

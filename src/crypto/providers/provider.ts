@@ -24,7 +24,7 @@ export interface Provider<Name extends string = string> {
   hash?(algorithm: HashParameters): Offer<Hash>
   verifier?(): Offer<Verifier>
 
-  /** At most one provider has each of these. */
+  /** Only node:crypto has these. */
   shareChaChaPoly?: Share<Cipher>
   shareSha256?: Share<Hash>
 }

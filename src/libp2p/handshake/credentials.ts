@@ -1,5 +1,6 @@
 import { loadVerifier, standardSuite } from '../../crypto/standard-suite.ts'
 import { InvalidConfigError, providerError } from '../../errors.ts'
+import { checkStaticKeyPair } from '../../noise/handshake-init.ts'
 import { keyExchangeOf } from '../key-exchange.ts'
 import { LocalIdentity } from './identity.ts'
 import type { Verifier } from '../../crypto/parameters.ts'
@@ -23,6 +24,10 @@ export async function loadCredentials (config: Config, privateKey: PrivateKey): 
   const suite = config.suite ?? await standardSuite(config.postQuantum, config.crypto)
   const verifier = await loadVerifier(config.crypto)
   const staticKeyPair = await makeStaticKey(suite, config.staticNoiseKey)
+
+  // The pair may come from a program's own provider.
+  checkStaticKeyPair(suite, staticKeyPair)
+
   const identity = await LocalIdentity.create(privateKey, staticKeyPair.publicKey)
 
   return { suite, keyExchange: keyExchangeOf(suite), verifier, staticKeyPair, identity, prologue: config.prologue }

@@ -1,7 +1,6 @@
 import { DecryptionError, MalformedMessageError, reasonOf } from '../../errors.ts'
 import { toFrame } from '../../framing/frame.ts'
 import { runHandshake } from '../../framing/run-handshake.ts'
-import { checkAs, checkStaticKeyPair } from '../../noise/handshake-init.ts'
 import { HandshakeState } from '../../noise/handshake-state.ts'
 import { Keys } from '../../noise/keys.ts'
 import { senderOf } from '../../noise/patterns/pattern.ts'
@@ -123,9 +122,7 @@ function extendedClaim (extensions: PayloadExtension[], fields: Field[], hash: U
   return more
 }
 
-/** Every XX pattern takes just these. The pair may come from a program's own provider, so it alone needs a check. */
+/** Every XX pattern takes just these. */
 function createState ({ suite, staticKeyPair, prologue }: Credentials, role: Role): HandshakeState {
-  checkAs(suite, role, () => { checkStaticKeyPair(suite, staticKeyPair) })
-
   return new HandshakeState(suite, role, prologue, new Keys(suite, { staticKeyPair }))
 }
