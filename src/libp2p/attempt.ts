@@ -41,6 +41,9 @@ export interface Attempt extends ConnectionAttempt {
   /** Set during an upgrade's handshake. It puts the attempt to the node's policies, and rejects if one refuses. */
   admit?(): Promise<void>
 
+  /** Why the upgrade failed, if it did. */
+  failure?: Error
+
   /** Whether TLS failed at the form or the dates of the peer's certificate, and not at a signature. */
   unusableCertificate?: boolean
 
@@ -52,7 +55,7 @@ export interface Attempt extends ConnectionAttempt {
   /** The muxer that the handshake chose, if it did. */
   muxer?: StreamMuxerFactory
 
-  /** What each `require` function has answered to each question, so that none is asked the same twice. */
+  /** What each `require` function, and each store of marks, has answered to each question, so that none is asked the same twice. */
   readonly answers: Map<unknown, Map<string, Promise<unknown>>>
 }
 

@@ -12,6 +12,7 @@ import { X25519, X25519_MLKEM768, keyExchangeOf } from './key-exchange.ts'
 import { NodeSecurity } from './node-security.ts'
 import { parseInit } from './options/config.ts'
 import { checkOptions } from './options/known-options.ts'
+import { checkProtections } from './options/protections.ts'
 import { checkCalled, checkLibp2pVersion, listedProtocols } from './options/set-up.ts'
 import { findWeakness } from './options/weakness.ts'
 import { EncryptedStream } from './stream/encrypted-stream.ts'
@@ -29,6 +30,9 @@ import type {
   ComponentLogger, ConnectionEncrypter, Libp2pEvents, Logger, MessageStream, Metrics, PeerId, PrivateKey,
   SecureConnectionOptions, SecuredConnection, Startable, TypedEventTarget, Upgrader
 } from '@libp2p/interface'
+
+/** For a handshake that is given no signal. It is what libp2p gives an upgrade. */
+const TIMEOUT_MS = 10_000
 
 /** What an encrypter takes from its node. */
 export interface NoiseComponents {
@@ -80,7 +84,7 @@ export class NoiseEncrypter implements ConnectionEncrypter<NoiseExtensions>, Sta
     this.#node.warnings.redirect(init?.onWarning)
 
     const listed = listedProtocols(components)
-    const { suite, postQuantum, binding, keepOrder, pipelining, tunnel } = this.#config
+    const { suite, postQuantum, prologue, binding } = this.#config
     const standardKeyExchange = postQuantum ? X25519_MLKEM768 : X25519
 
     // One that a service makes for its own streams must not take the place of the node's.
@@ -88,25 +92,25 @@ export class NoiseEncrypter implements ConnectionEncrypter<NoiseExtensions>, Sta
       this.#node.add({
         encrypter: this,
         keyExchange: suite == null ? standardKeyExchange : keyExchangeOf(suite),
-        binds: binding?.mode !== 'off',
-        keepOrder,
-        pipelining,
-        tunnel,
+        config: this.#config,
         takesOpening: () => this.secureOutbound === NoiseEncrypter.prototype.secureOutbound,
         open: async () => openHandshake(await this.#load())
       })
     }
 
-    // libp2p doesn't call `beforeStart` on an encrypter that a program has wrapped.
+    // libp2p is making its list. It won't call `beforeStart` on an encrypter that a program has wrapped.
     if (listed == null) {
+      this.#node.protections.prologue ||= prologue.length > 0
+      this.#node.protections.binding ||= binding?.mode === 'require'
       queueMicrotask(() => { this.#attach() })
     }
   }
 
-  /** Called by libp2p before anything listens. It refuses an old libp2p, and a stale list of security protocols. */
+  /** Called by libp2p before anything listens. It refuses an old libp2p, and a list of encrypters that doesn't fit the options. */
   beforeStart (): void {
     checkLibp2pVersion(this.#components)
     this.#attach()
+    checkProtections(this.#node.protections, this.#node.encrypters(this.#components.upgrader))
 
     const given = this.#config.binding?.securityProtocols
     const actual = listedProtocols(this.#components) ?? []
@@ -129,17 +133,10 @@ export class NoiseEncrypter implements ConnectionEncrypter<NoiseExtensions>, Sta
   /** Called by libp2p. It chooses the providers and signs the static key, which the first handshake does otherwise. */
   async start (): Promise<void> {
     const { warnings, connections, policies } = this.#node
-    const { binding, prologue } = this.#config
-    const encrypters = this.#node.encrypters(this.#components.upgrader)
-    const weakness = findWeakness(encrypters, policies)
+    const weakness = findWeakness(this.#node.encrypters(this.#components.upgrader), policies)
 
-    if (weakness != null) {
+    if (weakness !== '') {
       warnings.add(weakness)
-    }
-
-    if ((binding != null || prologue.length > 0) &&
-      encrypters.some(({ protocol, own }) => protocol === this.protocol && own?.encrypter !== this)) {
-      warnings.add(`${this.protocol} is listed twice, so the first is ignored`)
     }
 
     connections.expect(this.protocol)
@@ -147,7 +144,7 @@ export class NoiseEncrypter implements ConnectionEncrypter<NoiseExtensions>, Sta
     const { suite, verifier } = await this.#load()
     const primitives = [suite.dh, suite.kem, suite.cipher, suite.hash, verifier].filter(primitive => primitive != null)
 
-    this.#log('%s runs %s', this.protocol, primitives.map(({ name, provider }) => `${name} on ${provider ?? 'a given provider'}`).join(', '))
+    this.#log('%s runs %s', this.protocol, primitives.map(({ name, provider }) => `${name} on ${provider ?? 'yours'}`).join(', '))
   }
 
   /** Called by libp2p, just before its listeners destroy their sockets. The static key is kept for a restart. */
@@ -175,20 +172,20 @@ export class NoiseEncrypter implements ConnectionEncrypter<NoiseExtensions>, Sta
   }
 
   async #secure (role: Role, raw: MessageStream, options: SecureConnectionOptions): Promise<SecuredConnection<NoiseExtensions>> {
-    const { signal, remotePeer } = options
+    const signal = options.signal ?? AbortSignal.timeout(TIMEOUT_MS)
     const found = findAttempt(raw, options)
     // A guard has readied the attempt of an upgrade. A direct call gets one of its own, which no policy judges.
     const attempt = found?.stage === 'chosen' ? found : createAttempt(role === 'initiator' ? 'outbound' : 'inbound', raw, this.protocol)
     const source = new RawFrameSource(raw, attempt.transport)
     const wire = new RawWire(source)
-    const onAbort = (): void => { wire.fail(abortErrorOf(signal as AbortSignal)) }
+    const onAbort = (): void => { wire.fail(abortErrorOf(signal)) }
     let message = 1
 
     try {
       checkOptions('secure', options)
-      signal?.addEventListener('abort', onAbort)
+      signal.addEventListener('abort', onAbort)
 
-      if (signal?.aborted === true) {
+      if (signal.aborted) {
         onAbort()
       }
 
@@ -196,11 +193,11 @@ export class NoiseEncrypter implements ConnectionEncrypter<NoiseExtensions>, Sta
       const credentials = this.#credentials ?? await wire.whileOpen(async () => this.#load())
       const opening = attempt.opening == null ? undefined : await wire.whileOpen(async () => attempt.opening)
       const onMessage = (number: number): void => { message = number }
-      const transport = await shakeHands(wire, { role, credentials, attempt, extensions, expectedPeer: remotePeer, onMessage }, opening)
+      const transport = await shakeHands(wire, { role, credentials, attempt, extensions, expectedPeer: options.remotePeer, onMessage }, opening)
       const connection = new EncryptedStream(source, transport, this.protocol, this.#node.counters)
       const { peerId, muxer, remoteCerthashes = [], remoteMuxers = [] } = attempt
 
-      this.#count('handshakes', 'postQuantumHandshakes')
+      this.#count('xxhandshake_successes', 'post_quantum_handshake_successes')
 
       return {
         connection,
@@ -217,12 +214,12 @@ export class NoiseEncrypter implements ConnectionEncrypter<NoiseExtensions>, Sta
       }
 
       source.release(err)
-      this.#count('handshakeErrors', 'postQuantumHandshakeErrors')
+      this.#count('xxhandshake_error', 'post_quantum_handshake_error')
       this.#log('%e', err)
 
       throw err
     } finally {
-      signal?.removeEventListener('abort', onAbort)
+      signal.removeEventListener('abort', onAbort)
     }
   }
 
@@ -231,9 +228,11 @@ export class NoiseEncrypter implements ConnectionEncrypter<NoiseExtensions>, Sta
     const config = this.#config
     const muxers = skipStreamMuxerNegotiation === true ? undefined : this.#components.upgrader.getStreamMuxers()
     const protocols = attempt.tunnelProtocols ?? this.#nodeProtocols(isUpgrade)
+    const takesNodeMode = protocols != null && !config.postQuantum && this.#node.protections.binding
+    const binding = takesNodeMode ? { ...config.binding, mode: 'require' as const } : config.binding
 
     return [
-      new TranscriptBinding(config, protocols, (err, enforced) => { this.#onDowngrade(attempt, err, enforced) }),
+      new TranscriptBinding({ ...config, binding }, protocols, (err, enforced) => { this.#onDowngrade(attempt, err, enforced) }),
       muxerChoice(muxers ?? new Map(), config.offerAllMuxers),
       certhashes(config.webtransportCerthashes)
     ]
@@ -241,14 +240,9 @@ export class NoiseEncrypter implements ConnectionEncrypter<NoiseExtensions>, Sta
 
   async #load (): Promise<Credentials> {
     if (this.#credentials == null) {
-      const loading = this.#loading ??= loadCredentials(this.#config, this.#components.privateKey)
+      const loaded = await (this.#loading ??= loadCredentials(this.#config, this.#components.privateKey).finally(() => { this.#loading = undefined }))
 
-      try {
-        const loaded = await loading
-        this.#credentials ??= loaded
-      } finally {
-        this.#loading = this.#loading === loading ? undefined : this.#loading
-      }
+      this.#credentials ??= loaded
     }
 
     return this.#credentials
@@ -261,12 +255,12 @@ export class NoiseEncrypter implements ConnectionEncrypter<NoiseExtensions>, Sta
     return protocols.length > 0 && (isUpgrade || this.#node.runs(this, this.#components.upgrader)) ? protocols : undefined
   }
 
-  #onDowngrade ({ peerId, protocol, direction, remoteAddr }: Attempt, err: Error, enforced: boolean): void {
-    this.#node.counters?.downgrades.increment()
-    this.#log.error('with %p: %s', peerId, err.message)
+  #onDowngrade (attempt: Attempt, err: Error, enforced: boolean): void {
+    this.#node.counters?.security_protocol_downgrades.increment()
+    this.#log.error('with %p: %s', attempt.peerId, err.message)
 
     for (const policy of this.#node.policies) {
-      policy.onDowngrade({ peerId: peerId as PeerId, protocol, direction, remoteAddr, enforced })
+      policy.onDowngrade(attempt, enforced)
     }
   }
 

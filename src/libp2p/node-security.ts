@@ -1,16 +1,19 @@
 import { AbortError } from '../errors.ts'
+import { NATIVE } from './attempt.ts'
 import { ByteCounts } from './byte-counts.ts'
-import { STANDARD_KEY_EXCHANGES, X25519, X25519_MLKEM768 } from './key-exchange.ts'
+import { STANDARD_KEY_EXCHANGES } from './key-exchange.ts'
 import { countersOf, registerConnectionMetrics } from './metrics.ts'
 import { OpenConnections } from './open-connections.ts'
+import { checkNative } from './options/protections.ts'
 import { TLS_PROTOCOL } from './protocols.ts'
-import { tlsOffersPostQuantum } from './upgrader/tls/runtime.ts'
+import { tlsAtBest } from './upgrader/tls/runtime.ts'
 import { Warnings } from './warnings.ts'
 import type { Attempt, Opening } from './attempt.ts'
 import type { KeyExchange } from './key-exchange.ts'
 import type { Counters } from './metrics.ts'
 import type { ConnectionWatcher } from './open-connections.ts'
-import type { Downgrade } from './policy/interface.ts'
+import type { Config } from './options/config.ts'
+import type { Protections } from './options/protections.ts'
 import type { Redials } from './upgrader/tls/redials.ts'
 import type { ComponentLogger, ConnectionEncrypter, Libp2pEvents, MessageStream, Metrics, PeerId, TypedEventTarget, Upgrader } from '@libp2p/interface'
 
@@ -26,18 +29,7 @@ interface NodeComponents {
 export interface OwnEncrypter {
   encrypter: ConnectionEncrypter
   keyExchange: KeyExchange
-
-  /** Whether its transcript binding notices a downgrade that lands on it. */
-  binds: boolean
-
-  /** The option, which speaks for the whole node when it is `true`. */
-  keepOrder: boolean
-
-  /** The option, which speaks for the whole node when it is `false`. */
-  pipelining: boolean
-
-  /** The option, which speaks for the whole node when it is `false`. */
-  tunnel: boolean
+  config: Config
 
   /** Whether its `secureOutbound` is sure to carry on from what `open` gives. */
   takesOpening(): boolean
@@ -66,8 +58,8 @@ export interface NodePolicy extends ConnectionWatcher {
   /** Whether it refuses every connection that isn't post-quantum, with a stranger too. */
   readonly refusesAllClassical: boolean
 
-  /** Whether the user has declared this protocol post-quantum. That counts only while its key exchange is unseen. */
-  vouchesFor(protocol: string): boolean
+  /** Whether the user has declared this encrypter post-quantum. That counts only while its key exchange is unseen. */
+  vouchesFor(encrypter: NodeEncrypter): boolean
 
   /** Rejects to refuse. */
   admit(attempt: Attempt, signal: AbortSignal | undefined): Promise<void>
@@ -78,12 +70,15 @@ export interface NodePolicy extends ConnectionWatcher {
   /** Whether `admit` is sure to refuse. It doesn't wait for an answer that needs I/O, and reports nothing. */
   wouldRefuse(attempt: Attempt, signal: AbortSignal | undefined): Promise<boolean>
 
+  /** Whether `admit` may refuse an inbound attempt once its handshake has named the peer. */
+  mayRefuseDialer(attempt: Attempt): boolean
+
   /** Whether the peer has connected post-quantum before. */
   knows(attempt: Attempt): boolean
 
   /** The protocol on which a known peer was marked. */
   markedOn(peerId: PeerId): Promise<string>
-  onDowngrade(downgrade: Downgrade): void
+  onDowngrade(attempt: Attempt, enforced: boolean): void
 }
 
 /** An outbound connection that is about to choose its encrypter. */
@@ -130,6 +125,7 @@ export class NodeSecurity {
   readonly counters: Counters | undefined
   readonly connections: OpenConnections
   readonly bytes: ByteCounts
+  readonly protections: Protections = { prologue: false, binding: false }
 
   /** A connection has to pass each of them. */
   readonly policies: NodePolicy[] = []
@@ -210,9 +206,22 @@ export class NodeSecurity {
       throw new AbortError('the node is stopping')
     }
 
+    if (attempt.protocol === NATIVE) {
+      checkNative(this.protections, attempt, this.connections.open)
+    }
+
     for (const policy of this.policies) {
       await policy.admit(attempt, signal)
     }
+  }
+
+  /**
+   * Whether this node may refuse a dialer after the dialer's last handshake message. It then agrees on no muxer in the handshake,
+   * so that the dial has to wait for its word. libp2p backs off from a dial that fails, but not from a connection that closes.
+   */
+  mayRefuseDialer (attempt: Attempt): boolean {
+    return (this.protections.binding && attempt.keyExchange?.postQuantum !== true) ||
+      this.policies.some(policy => policy.mayRefuseDialer(attempt))
   }
 
   #foreignAtBest (protocol: string): KeyExchange | undefined {
@@ -220,7 +229,7 @@ export class NodeSecurity {
       return STANDARD_KEY_EXCHANGES.get(protocol)
     }
 
-    this.#tlsAtBest ??= tlsOffersPostQuantum() ? X25519_MLKEM768 : X25519
+    this.#tlsAtBest ??= tlsAtBest()
 
     return this.#tlsAtBest
   }

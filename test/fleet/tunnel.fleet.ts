@@ -64,6 +64,13 @@ describe('the tunnel over QUIC', () => {
     assert.equal(await meet(await overQuic(under('always'), under('always'))), HYBRID)
   })
 
+  it('is made by nodes with a prologue, which refuse a peer that has no tunnel', async () => {
+    const member = { encrypters: [noiseHFS({ prologueBytes: Uint8Array.of(1) })] }
+
+    assert.equal(await meet(await overQuic(member, member)), HYBRID)
+    await assert.rejects(meet(await overQuic(member, { encrypters: [stockNoise()] })), /prologueBytes keeps out/)
+  })
+
   it('is made under known-peers once the peer is marked', async () => {
     const pair = await overQuic(under('known-peers'), under('known-peers'))
 

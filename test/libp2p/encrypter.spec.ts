@@ -233,6 +233,20 @@ for (const [name, factory] of ENCRYPTERS) {
       }
     })
 
+    it('gives up on a silent peer after 10 seconds if it has no signal', async () => {
+      const raw = pipe()
+
+      raw[0].held = raw[1].held = true
+
+      const { outbound, inbound } = attempt(alice, bob, { raw })
+
+      for (const err of await Promise.all([failureOf(outbound), failureOf(inbound)])) {
+        expect([err.name, err.cause.name]).to.deep.equal(['AbortError', 'TimeoutError'])
+      }
+
+      expect(raw.map(({ status }) => status)).not.to.include('open')
+    })
+
     it('leaves no listener on a long-lived signal', async () => {
       const { signal } = new AbortController()
       const listeners = new Set()

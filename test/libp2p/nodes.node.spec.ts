@@ -12,7 +12,7 @@ import { expect } from 'aegir/chai'
 import { noise, noiseHFS, postQuantumPolicy } from '../../src/index.ts'
 import { failureOf, until } from '../fixtures/async.ts'
 import { bytes } from '../fixtures/bytes.ts'
-import { HYBRID, link, startNode, stopAll } from '../fixtures/nodes.ts'
+import { HYBRID, expectEcho, link, startNode, stopAll } from '../fixtures/nodes.ts'
 import { ENCRYPTERS, createPeer } from '../fixtures/peers.ts'
 
 const MIB = 1024 * 1024
@@ -116,6 +116,18 @@ describe('real nodes', () => {
     await until(() => listener.counts.libp2p_noise_post_quantum_handshake_error_total === 1)
   })
 
+  it('send no WebSocket message that a hop with a limit of 64 KiB would refuse', async () => {
+    const options = { addresses: { listen: ['/ip4/127.0.0.1/tcp/0/ws'] }, transports: [webSockets()] }
+    const [dialer, listener] = [await startNode(ours(), options), await startNode(ours(), options)]
+    const connection: any = await dialer.dial(listener.getMultiaddrs())
+    let longest = 0
+
+    connection.maConn.websocket.addEventListener('message', ({ data }: any) => { longest = Math.max(longest, data.byteLength) })
+    await expectEcho(connection, 1_000_000)
+
+    expect(longest).to.be.within(60_000, 65_536 - 14)
+  })
+
   it('close a WebSocket whose handshake failed or was refused', async () => {
     const options = { addresses: { listen: ['/ip4/127.0.0.1/tcp/0/ws'] }, transports: [webSockets()] }
 
@@ -133,9 +145,9 @@ describe('real nodes', () => {
   it('close a WebSocket that the policy refused after a stock handshake', async () => {
     const options = { addresses: { listen: ['/ip4/127.0.0.1/tcp/0/ws'] }, transports: [webSockets()] }
     const listener = await startNode([noiseHFS(), stockNoise()], { ...options, services: { policy: postQuantumPolicy({ require: () => true }) } })
-    const connection = await (await startNode([stockNoise()], options)).dial(listener.getMultiaddrs())
+    const dialer = await startNode([stockNoise()], options)
 
-    await until(() => connection.status !== 'open')
+    expect((await failureOf(dialer.dial(listener.getMultiaddrs()))).message).to.include('stream closed')
     expect(listener.seen).to.be.empty()
   })
 

@@ -179,7 +179,7 @@ describe('encrypters that a program wraps', () => {
       const node = await startNode([noiseHFS(), noise({ transcriptBinding: {} }), stock])
 
       expect(await link(node, await startNode([stockNoise()]))).to.equal('/noise')
-      expect(node.errors.join()).to.include('onto /noise unnoticed').and.include('/noise is listed twice')
+      expect(node.errors.join()).to.include('onto /noise unnoticed')
     }
   })
 

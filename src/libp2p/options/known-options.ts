@@ -1,8 +1,9 @@
-import { ENGINE_OPTIONS, PRIMITIVES, PSK_ALIAS } from '../../noise/known-options.ts'
+import { KEYS, PRIMITIVES, PSK_ALIAS } from '../../noise/known-options.ts'
 import { optionsCheck } from '../../options/check-options.ts'
+import type { Aliases, KnownOptions } from '../../options/check-options.ts'
 
-/** The options objects of the encrypters and the policy. The engine's follow, so that one of those is refused here as misplaced. */
-export const checkOptions = optionsCheck({
+/** The options objects of the encrypters. Those keys of the policy and of channels that keep peers out follow, so that they are refused as misplaced. */
+export const OPTIONS = {
   encrypter: {
     place: 'in the options of noiseHFS() or noise()',
     keys: [
@@ -19,12 +20,15 @@ export const checkOptions = optionsCheck({
     synonyms: { peerId: 'remotePeer', expectedPeer: 'remotePeer' },
     onlyRefuses: /^(require$|prologue|transcriptB|psks)/
   },
-  policy: { place: 'in the options of postQuantumPolicy()', keys: ['require', 'dryRun', 'postQuantumProtocols', 'maxKnownPeers', 'onWarning'] },
-  policyCall: { place: 'in the options of a method of the policy', keys: ['signal'] },
-  ...ENGINE_OPTIONS
-}, [
+  policy: { place: 'in the options of postQuantumPolicy()', keys: ['require'] },
+  channelProtocol: { place: 'in an entry of a channel\'s protocols', keys: ['verifyRemoteKey', ...KEYS] }
+} satisfies Record<string, KnownOptions>
+
+export const ALIASES: Aliases = [
   [/^require.*(quantum|pq|hybrid|binding)/i, 'require'],
   [/^prologue/i, 'prologueBytes'],
   [/^transcriptBinding/i, 'transcriptBinding'],
   PSK_ALIAS
-])
+]
+
+export const checkOptions = optionsCheck(OPTIONS, ALIASES)

@@ -1,16 +1,14 @@
 import { TLS_PROTOCOL } from '../protocols.ts'
-import { STRENGTH, strengthOf, strongestFirst } from '../upgrader/dial-order.ts'
+import { WEAK, strengthOf, strongestFirst } from '../upgrader/dial-order.ts'
 import { CLASSICAL_TLS_CURE } from '../upgrader/tls/runtime.ts'
 import type { NodeEncrypter, NodePolicy } from '../node-security.ts'
 
-/** Says how a node that has a post-quantum encrypter can still end up classical. `encrypters` are in dial order. */
-export function findWeakness (encrypters: NodeEncrypter[], policies: NodePolicy[]): string | undefined {
-  const isVouchedFor = ({ protocol, atBest }: NodeEncrypter): boolean => atBest == null && policies.some(policy => policy.vouchesFor(protocol))
-  const judged = encrypters.filter(encrypter => !isVouchedFor(encrypter))
+/** Says how a node that has a post-quantum encrypter can still end up classical, or nothing. `encrypters` are in dial order. */
+export function findWeakness (encrypters: NodeEncrypter[], policies: NodePolicy[]): string {
+  const judged = encrypters.filter(encrypter => !policies.some(policy => policy.vouchesFor(encrypter)))
   const isClosed = policies.some(policy => policy.refusesAllClassical)
-  const faults = [findWrongOrder(judged), isClosed ? undefined : findSilentFallback(judged)].filter(fault => fault != null)
 
-  return faults.length > 0 ? faults.join('; and ') : undefined
+  return [findWrongOrder(judged), isClosed ? undefined : findSilentFallback(judged)].filter(fault => fault != null).join('; and ')
 }
 
 function findWrongOrder (encrypters: NodeEncrypter[]): string | undefined {
@@ -27,8 +25,8 @@ function findWrongOrder (encrypters: NodeEncrypter[]): string | undefined {
 
 /** It looks at this node alone. A peer's stock /noise or classical TLS can hide a stripped offer too, and no list mends that. */
 function findSilentFallback (encrypters: NodeEncrypter[]): string | undefined {
-  const weak = encrypters.filter(encrypter => strengthOf(encrypter) === STRENGTH.weak)
-  const silent = weak.filter(({ own }) => own?.binds !== true)
+  const weak = encrypters.filter(encrypter => strengthOf(encrypter) === WEAK)
+  const silent = weak.filter(({ own }) => own == null || own.config.binding?.mode === 'off')
 
   if (weak.length === encrypters.length || silent.length === 0) {
     return undefined

@@ -1,10 +1,9 @@
 import { raceSignal } from 'race-signal'
 import { reasonOf } from '../../errors.ts'
 import { TLS_PROTOCOL } from '../protocols.ts'
-import type { PostQuantumPolicyInit, RefusalReason } from './interface.ts'
-import type { PeerMarks } from './peer-marks.ts'
+import type { PostQuantumPolicyInit, RefusalReason, RequireContext } from './interface.ts'
 import type { Attempt } from '../attempt.ts'
-import type { PeerId } from '@libp2p/interface'
+import type { PeerMarks } from './marks/peer-marks.ts'
 
 /** What one policy decides by. */
 export interface Rule extends Required<Pick<PostQuantumPolicyInit, 'require' | 'postQuantumProtocols'>> {
@@ -22,8 +21,6 @@ export interface Objection {
   cause?: unknown
 }
 
-type RequireFunction = Exclude<Rule['require'], string>
-
 /** The user's word counts only for a key exchange that was not seen. */
 export function isPostQuantum ({ keyExchange, protocol }: Pick<Attempt, 'keyExchange' | 'protocol'>, rule: Rule): boolean {
   return keyExchange?.postQuantum ?? vouchesFor(protocol, rule)
@@ -37,8 +34,9 @@ export function vouchesFor (protocol: string, rule: Rule): boolean {
 /**
  * The one decision, which every connection passes through at each of its stages. It reports
  * nothing, and never rejects: whatever keeps it from deciding is an objection.
+ * A dial that only plans `ahead` goes by the marks in memory.
  */
-export async function decide (attempt: Attempt, rule: Rule, signal: AbortSignal | undefined): Promise<Objection | undefined> {
+export async function decide (attempt: Attempt, rule: Rule, signal: AbortSignal | undefined, ahead = false): Promise<Objection | undefined> {
   const { require, marks } = rule
   const { peerId } = attempt
 
@@ -56,7 +54,9 @@ export async function decide (attempt: Attempt, rule: Rule, signal: AbortSignal 
   }
 
   try {
-    await marks.load(signal)
+    if (!ahead) {
+      await once(attempt, marks, String(peerId), async () => marks.lookUp(peerId, signal))
+    }
   } catch (cause) {
     return undecided('marks-unreadable', 'the marks could not be loaded: ', cause)
   }
@@ -68,7 +68,8 @@ export async function decide (attempt: Attempt, rule: Rule, signal: AbortSignal 
   }
 
   try {
-    const answer = await raceSignal(ask(require, peerId, attempt, known), signal)
+    const question = `${peerId} ${known} ${attempt.protocol}`
+    const answer = await raceSignal(once(attempt, require, question, async () => require(peerId, contextOf(attempt, known, marks))), signal)
 
     return answer === false ? undefined : notPostQuantum('required-of-peer', 'the policy requires one of this peer')
   } catch (cause) {
@@ -76,20 +77,32 @@ export async function decide (attempt: Attempt, rule: Rule, signal: AbortSignal 
   }
 }
 
-/** The function is asked once for a connection, unless its arguments change. */
-async function ask (require: RequireFunction, peerId: PeerId, attempt: Attempt, known: boolean): Promise<unknown> {
-  const { protocol, direction, remoteAddr } = attempt
-  const answers = attempt.answers.get(require) ?? new Map<string, Promise<unknown>>()
-  const question = `${peerId} ${known} ${protocol}`
-  const answer = answers.get(question) ?? (async () => require(peerId, { protocol, direction, remoteAddr, known }))()
+/** A connection is judged at several stages, but the store and the user's function get each question once. */
+async function once (attempt: Attempt, asked: object, question: string, ask: () => Promise<unknown>): Promise<unknown> {
+  const answers = attempt.answers.get(asked) ?? new Map<string, Promise<unknown>>()
+  const answer = answers.get(question) ?? ask()
 
   answers.set(question, answer)
-  attempt.answers.set(require, answers)
+  attempt.answers.set(asked, answers)
 
   // A failure when it was asked ahead may have passed by the time that the answer is needed.
   answer.catch(() => answers.delete(question))
 
   return answer
+}
+
+function contextOf ({ protocol, direction, remoteAddr }: Attempt, known: boolean, marks: PeerMarks): RequireContext {
+  return {
+    protocol,
+    direction,
+    remoteAddr,
+    // Only this shows that a function depends on the marks.
+    get known () {
+      marks.warnIfForgetful()
+
+      return known
+    }
+  }
 }
 
 function notPostQuantum (reason: RefusalReason, why: string): Objection {

@@ -1,30 +1,29 @@
 import { NATIVE, attemptOfConnection } from '../attempt.ts'
 import { withDeadline } from '../deadline.ts'
 import { PostQuantumRequiredError } from '../errors.ts'
-import { registerPolicyMetrics } from '../metrics.ts'
 import { TLS_PROTOCOL } from '../protocols.ts'
 import { ClassicalPeers } from './classical-peers.ts'
 import { decide, isPostQuantum, vouchesFor } from './decision.ts'
+import { markOf } from './marks/mark.ts'
+import { timeLeft } from './time-left.ts'
 import type { Objection, Rule } from './decision.ts'
-import type { Downgrade, PostQuantumPolicyEvents, Refusal, RefusalReason } from './interface.ts'
+import type { Downgrade, PostQuantumPolicyEvents, Refusal } from './interface.ts'
+import type { KeepAlive } from './keep-alive.ts'
+import type { PolicyMetrics } from './metrics.ts'
+import type { TimeLimits } from './time-left.ts'
 import type { Attempt } from '../attempt.ts'
-import type { PolicyMetrics } from '../metrics.ts'
-import type { NodePolicy } from '../node-security.ts'
-import type { Connection, Logger, Metrics, PeerId, TypedEventTarget, Upgrader } from '@libp2p/interface'
-
-/** As long as libp2p gives an upgrade. A dry run outlives the upgrade, and so can't use its signal. */
-const DRY_RUN_TIMEOUT_MS = 10_000
-
-// A series that first appears at 1 shows no increase, so each starts at 0.
-const NO_REFUSALS: Record<RefusalReason, 0> = { 'always-required': 0, 'known-peer': 0, 'required-of-peer': 0, undecided: 0, 'marks-unreadable': 0 }
+import type { NodeEncrypter, NodePolicy } from '../node-security.ts'
+import type { Connection, Logger, PeerId, TypedEventTarget, Upgrader } from '@libp2p/interface'
 
 export interface EnforcerInit {
   rule: Rule
   dryRun: boolean
   events: TypedEventTarget<PostQuantumPolicyEvents>
   log: Logger
-  metrics: Metrics | undefined
-  upgrader: Upgrader
+  probes: PeerId[]
+  keepAlive: KeepAlive
+  metrics: PolicyMetrics | undefined
+  components: { upgrader: Upgrader }
 }
 
 /** The side of a policy that faces the connections: it acts on each decision, and notes how each peer connected. */
@@ -39,9 +38,7 @@ export class Enforcer implements NodePolicy {
   constructor (init: EnforcerInit) {
     this.#init = init
     this.refusesAllClassical = init.rule.require === 'always' && !init.dryRun
-    this.#metrics = registerPolicyMetrics(init.metrics)
-    this.#metrics?.refusals.increment(NO_REFUSALS)
-    this.#metrics?.dryRunRefusals.increment(NO_REFUSALS)
+    this.#metrics = init.metrics
   }
 
   async admit (attempt: Attempt, signal: AbortSignal | undefined): Promise<void> {
@@ -54,15 +51,24 @@ export class Enforcer implements NodePolicy {
       return
     }
 
+    // Only the handshake shows whether a dialer is one of the probes.
+    if (attempt.direction === 'inbound' && attempt.stage !== 'secured' && this.#mayBeProbe(attempt)) {
+      return
+    }
+
     // A native connection may be judged before libp2p has started the clock of its upgrade.
     const isUntimed = attempt.direction === 'inbound' && attempt.protocol === NATIVE
-    const timed = isUntimed ? this.#init.upgrader.createInboundAbortSignal(signal as AbortSignal) : undefined
+    const timed = isUntimed ? this.#init.components.upgrader.createInboundAbortSignal(signal as AbortSignal) : undefined
     const objection = await decide(attempt, this.#init.rule, timed ?? signal)
 
     timed?.clear()
 
     if (objection != null) {
       const { cause } = objection
+
+      if (attempt.direction === 'outbound' && attempt.peerId != null) {
+        this.#init.keepAlive.onRefusedDial(attempt.peerId)
+      }
 
       throw new PostQuantumRequiredError(this.#report(attempt, objection), cause == null ? undefined : { cause })
     }
@@ -77,10 +83,20 @@ export class Enforcer implements NodePolicy {
       return false
     }
 
-    const objection = await withDeadline(0, async () => decide(attempt, this.#init.rule, signal)).catch(() => undefined)
+    const { rule } = this.#init
+
+    if (attempt.peerId != null && rule.require !== 'always') {
+      await rule.marks.confirm(attempt.peerId)
+    }
+
+    const objection = await withDeadline(0, async () => decide(attempt, rule, signal, true)).catch(() => undefined)
 
     // A failure to decide may pass before the fallback is needed.
     return objection != null && !('cause' in objection)
+  }
+
+  mayRefuseDialer (attempt: Attempt): boolean {
+    return !this.#init.dryRun && !isPostQuantum(attempt, this.#init.rule) && (attempt.peerId == null || this.#isProbe(attempt))
   }
 
   knows ({ peerId }: Attempt): boolean {
@@ -91,8 +107,8 @@ export class Enforcer implements NodePolicy {
     return this.#init.rule.marks.protocolOf(peerId)
   }
 
-  vouchesFor (protocol: string): boolean {
-    return vouchesFor(protocol, this.#init.rule)
+  vouchesFor ({ protocol, atBest }: NodeEncrypter): boolean {
+    return atBest == null && vouchesFor(protocol, this.#init.rule)
   }
 
   /** Only now has a peer passed the gaters, so one that they deny uses up no mark. */
@@ -100,13 +116,11 @@ export class Enforcer implements NodePolicy {
     const attempt = attemptOfConnection(connection)
     const postQuantum = isPostQuantum(attempt, this.#init.rule)
 
-    if (postQuantum) {
-      this.#init.rule.marks.add(connection.remotePeer, attempt.protocol)
-    }
-
     // A peer that dials with TLS, or on a transport's own encryption, may have the hybrid all the same.
-    if (attempt.keyExchange?.postQuantum === true && (attempt.protocol !== TLS_PROTOCOL || attempt.direction === 'outbound')) {
-      this.#init.rule.marks.move(connection.remotePeer, attempt.protocol)
+    const isBest = attempt.keyExchange != null && (attempt.protocol !== TLS_PROTOCOL || attempt.direction === 'outbound')
+
+    if (postQuantum) {
+      this.#init.rule.marks.add(connection.remotePeer, { mark: markOf(connection, attempt.protocol), isBest })
     }
 
     this.classicalPeers.onOpen(connection, postQuantum)
@@ -118,16 +132,28 @@ export class Enforcer implements NodePolicy {
     this.#metrics?.classicalPeers.update(this.classicalPeers.size)
   }
 
-  onDowngrade (detail: Downgrade): void {
+  onDowngrade ({ peerId, protocol, direction, remoteAddr }: Attempt, enforced: boolean): void {
+    const detail: Downgrade = { peerId: peerId as PeerId, protocol, direction, remoteAddr, enforced }
+
     this.#init.events.safeDispatchEvent('downgrade', { detail })
   }
 
   async #rehearse (attempt: Attempt): Promise<void> {
-    const objection = await decide(attempt, this.#init.rule, AbortSignal.timeout(DRY_RUN_TIMEOUT_MS))
+    await withDeadline(timeLeft(attempt, this.#init.components as TimeLimits), async signal => {
+      const objection = await decide(attempt, this.#init.rule, signal)
 
-    if (objection != null) {
-      this.#report(attempt, objection)
-    }
+      if (objection != null) {
+        this.#report(attempt, objection)
+      }
+    }).catch(() => {})
+  }
+
+  #isProbe ({ peerId, direction }: Attempt): boolean {
+    return direction === 'inbound' && this.#init.probes.some(probe => probe.equals(peerId))
+  }
+
+  #mayBeProbe (attempt: Attempt): boolean {
+    return attempt.peerId == null ? this.#init.probes.length > 0 : this.#isProbe(attempt)
   }
 
   /** Returns the message that it logs. */
@@ -139,9 +165,13 @@ export class Enforcer implements NodePolicy {
     const message = `${enforced ? 'refused' : 'would have refused'} ${protocol}${party}: ${text}${seen}`
     const detail: Refusal = { ...peerId == null ? {} : { peerId }, protocol, direction, remoteAddr, reason, enforced }
 
+    if (this.#isProbe(attempt)) {
+      detail.probe = true
+    }
+
     if (!this.#reported.has(attempt)) {
       this.#reported.add(attempt)
-      this.#metrics?.[enforced ? 'refusals' : 'dryRunRefusals'].increment({ [reason]: 1 })
+      this.#metrics?.[enforced ? 'refusals' : 'dryRunRefusals'].increment({ [reason]: detail.probe === true ? 0 : 1 })
       this.#init.log.error('%s', message)
       this.#init.events.safeDispatchEvent('refusal', { detail })
     }

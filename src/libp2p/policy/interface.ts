@@ -49,11 +49,27 @@ export interface PostQuantumPolicyInit {
   postQuantumProtocols?: readonly string[]
 
   /**
-   * The most peers that are marked. Past it, new peers go unmarked and old marks stay.
+   * The most peers that are marked, of which half may be on TLS. At the limit, a peer that this node dials takes
+   * the place of one that only dialed in, and the host with the most marks gives way to other hosts.
    *
    * @default 100_000
    */
   maxKnownPeers?: number
+
+  /**
+   * Peers that may roll back. They count as unmarked for as long as they are listed.
+   *
+   * @default []
+   */
+  rollbacks?: ReadonlyArray<PeerId | string>
+
+  /**
+   * The ids that `noise-hfs probe --identity` dials with. They are refused like anyone else, but
+   * the event says that it was a probe, and the counters leave it out.
+   *
+   * @default []
+   */
+  probes?: ReadonlyArray<PeerId | string>
 
   /**
    * Takes this package's warnings about the node, its encrypters' too.
@@ -67,6 +83,9 @@ export interface PostQuantumPolicyInit {
 export interface MarkDatastore {
   /** Lists the keys under a prefix. */
   queryKeys(query: Record<'prefix', string>, options?: AbortOptions): Iterable<object> | AsyncIterable<object>
+
+  /** Whether a `Key` has a value. */
+  has(key: object, options?: AbortOptions): boolean | Promise<boolean>
 
   /** Gives the value of a `Key`. */
   get(key: object, options?: AbortOptions): Uint8Array | Promise<Uint8Array>
@@ -109,7 +128,7 @@ export interface PostQuantumPolicyComponents {
  * - `known-peer`: `require` is `known-peers`, and the peer is marked.
  * - `required-of-peer`: the `require` function didn't return `false`.
  * - `undecided`: the function threw, or the connection's time ran out first.
- * - `marks-unreadable`: the marks could not be loaded.
+ * - `marks-unreadable`: the datastore could not say whether the peer is marked.
  */
 export type RefusalReason = 'always-required' | 'known-peer' | 'required-of-peer' | 'undecided' | 'marks-unreadable'
 
@@ -123,6 +142,9 @@ export interface Refusal extends ConnectionAttempt {
 
   /** `false` in a dry run. */
   enforced: boolean
+
+  /** Set if the dialer is one of the option `probes`. */
+  probe?: true
 }
 
 /** A handshake whose signed lists showed that someone altered the choice of protocol. */
@@ -193,6 +215,6 @@ export interface PostQuantumPolicy extends TypedEventTarget<PostQuantumPolicyEve
   /** Lets the peer's next post-quantum connection mark it again. */
   endRollback(peerId: PeerId | string, options?: AbortOptions): Promise<void>
 
-  /** The peers between `allowRollback` and `endRollback`. */
+  /** The peers between `allowRollback` and `endRollback`, and those of the option `rollbacks`. */
   listRollbacks(options?: AbortOptions): Promise<PeerId[]>
 }

@@ -1,17 +1,36 @@
 import { InvalidConfigError } from '../../errors.ts'
-import { checkOptions } from '../options/known-options.ts'
+import { optionsCheck } from '../../options/check-options.ts'
+import { ALIASES, OPTIONS } from '../options/known-options.ts'
 import { checkCalled } from '../options/set-up.ts'
 import { CLASSICAL_PROTOCOL } from '../protocols.ts'
+import { toPeerIds } from './peer-ids.ts'
 import type { PostQuantumPolicyInit } from './interface.ts'
+import type { PeerId } from '@libp2p/interface'
 
-/** Returns the warnings, which have no node to go to yet. */
-export function checkPolicyInit (init: PostQuantumPolicyInit): string[] {
+/** The function keeps the table out of a bundle that has no policy. */
+export const checkOptions = /* @__PURE__ */ (() => optionsCheck({
+  ...OPTIONS,
+  policy: { ...OPTIONS.policy, keys: ['require', 'dryRun', 'postQuantumProtocols', 'maxKnownPeers', 'rollbacks', 'probes', 'onWarning'] },
+  policyCall: { place: 'in the options of a method of the policy', keys: ['signal'] }
+}, ALIASES))()
+
+/** The options, checked and copied. */
+export interface PolicyConfig extends Required<Pick<PostQuantumPolicyInit, 'require' | 'dryRun' | 'postQuantumProtocols' | 'maxKnownPeers'>> {
+  rollbacks: PeerId[]
+  probes: PeerId[]
+  onWarning: PostQuantumPolicyInit['onWarning']
+
+  /** They have no node to go to yet. */
+  warnings: string[]
+}
+
+export function parsePolicyInit (init: PostQuantumPolicyInit): PolicyConfig {
   const warnings: string[] = []
 
   checkCalled('postQuantumPolicy', init)
   checkOptions('policy', init, message => warnings.push(message))
 
-  const { require, dryRun = false, postQuantumProtocols = [], maxKnownPeers = 1 } = init ?? {}
+  const { require, dryRun = false, postQuantumProtocols = [], maxKnownPeers = 100_000, onWarning } = init ?? {}
 
   if (require !== 'always' && require !== 'known-peers' && typeof require !== 'function') {
     throw new InvalidConfigError('postQuantumPolicy needs require: "always", "known-peers" or a function of the peer id')
@@ -30,5 +49,16 @@ export function checkPolicyInit (init: PostQuantumPolicyInit): string[] {
     throw new InvalidConfigError('maxKnownPeers must be a whole number above 0')
   }
 
-  return warnings
+  const rollbacks = toPeerIds('rollbacks', init.rollbacks)
+  const probes = toPeerIds('probes', init.probes)
+
+  if (require === 'always' && !dryRun && rollbacks.length > 0) {
+    warnings.push(rollbackInVain('rollbacks'))
+  }
+
+  return { require, dryRun, postQuantumProtocols: [...postQuantumProtocols], maxKnownPeers, rollbacks, probes, onWarning, warnings }
+}
+
+export function rollbackInVain (name: string): string {
+  return `${name} only keeps a peer unmarked, and require: "always" refuses it all the same: exempt it with a function`
 }

@@ -1,9 +1,6 @@
 import { TypedEventEmitter, isPeerId } from '@libp2p/interface'
-import { peerIdFromString } from '@libp2p/peer-id'
 import { InvalidConfigError, InvalidUsageError } from '../../errors.ts'
-import { printable } from '../../options/warn.ts'
 import { NodeSecurity } from '../node-security.ts'
-import { checkOptions } from '../options/known-options.ts'
 import { checkLibp2pVersion } from '../options/set-up.ts'
 import { attach } from '../upgrader/attach.ts'
 import { guardEncrypters } from '../upgrader/guard.ts'
@@ -11,12 +8,16 @@ import { isPostQuantum } from './decision.ts'
 import { dialPlanner } from './dial-planner.ts'
 import { refuseDoomedDials } from './doomed-dials.ts'
 import { Enforcer } from './enforcer.ts'
-import { checkPolicyInit } from './options.ts'
-import { PeerMarks } from './peer-marks.ts'
+import { KeepAlive } from './keep-alive.ts'
+import { PeerMarks } from './marks/peer-marks.ts'
+import { registerPolicyMetrics } from './metrics.ts'
+import { checkOptions, parsePolicyInit, rollbackInVain } from './options.ts'
+import { toPeerId } from './peer-ids.ts'
 import type { Rule } from './decision.ts'
 import type {
   PostQuantumPolicy, PostQuantumPolicyComponents, PostQuantumPolicyEvents, PostQuantumPolicyInit, PostQuantumReport
 } from './interface.ts'
+import type { PolicyConfig } from './options.ts'
 import type { AbortOptions, PeerId, Startable } from '@libp2p/interface'
 
 /**
@@ -36,9 +37,9 @@ import type { AbortOptions, PeerId, Startable } from '@libp2p/interface'
  * ```
  */
 export function postQuantumPolicy (init: PostQuantumPolicyInit): (components: PostQuantumPolicyComponents) => PostQuantumPolicy {
-  const warnings = checkPolicyInit(init)
+  const config = parsePolicyInit(init)
 
-  return components => new Policy(components, init, warnings)
+  return components => new Policy(components, config)
 }
 
 class Policy extends TypedEventEmitter<PostQuantumPolicyEvents> implements PostQuantumPolicy, Startable {
@@ -47,26 +48,29 @@ class Policy extends TypedEventEmitter<PostQuantumPolicyEvents> implements PostQ
   readonly #components: PostQuantumPolicyComponents
   readonly #node: NodeSecurity
   readonly #marks: PeerMarks
+  readonly #keepAlive: KeepAlive
   readonly #rule: Rule
   readonly #enforcer: Enforcer
 
-  constructor (components: PostQuantumPolicyComponents, init: PostQuantumPolicyInit, warnings: string[]) {
+  constructor (components: PostQuantumPolicyComponents, config: PolicyConfig) {
     super()
 
-    const { require, dryRun = false, postQuantumProtocols = [], maxKnownPeers = 100_000, onWarning } = init
+    const { require, dryRun, postQuantumProtocols, maxKnownPeers, rollbacks, probes, onWarning, warnings } = config
     const node = NodeSecurity.of(components)
     const log = components.logger.forComponent('libp2p:noise-hfs:policy')
+    const metrics = registerPolicyMetrics(components.metrics)
 
     function onUnsaved (marks: number, reason: string): void {
-      node.counters?.policyUnsavedMarks.increment(marks)
+      metrics?.unsavedMarks.increment(marks)
       log.error('could not store marks: %s', reason)
     }
 
     this.#components = components
     this.#node = node
-    this.#marks = new PeerMarks({ datastore: components.datastore, limit: maxKnownPeers, warn: node.warnings.add, onUnsaved })
-    this.#rule = { require, postQuantumProtocols: [...postQuantumProtocols], marks: this.#marks }
-    this.#enforcer = new Enforcer({ rule: this.#rule, dryRun, events: this, log, metrics: components.metrics, upgrader: components.upgrader })
+    this.#marks = new PeerMarks({ datastore: components.datastore, limit: maxKnownPeers, rollbacks, warn: node.warnings.add, onUnsaved })
+    this.#rule = { require, postQuantumProtocols, marks: this.#marks }
+    this.#keepAlive = new KeepAlive(components, log)
+    this.#enforcer = new Enforcer({ rule: this.#rule, dryRun, probes, keepAlive: this.#keepAlive, events: this, log, metrics, components })
 
     node.warnings.redirect(onWarning)
     warnings.forEach(message => { node.warnings.add(message) })
@@ -104,6 +108,11 @@ class Policy extends TypedEventEmitter<PostQuantumPolicyEvents> implements PostQ
   async start (): Promise<void> {
     // Another service may have changed the list in its `beforeStart`. Nothing listens yet.
     guardEncrypters(this.#node, this.#components.upgrader)
+
+    if (this.#rule.require === 'known-peers') {
+      this.#marks.warnIfForgetful()
+    }
+
     await this.#marks.start()
   }
 
@@ -133,7 +142,9 @@ class Policy extends TypedEventEmitter<PostQuantumPolicyEvents> implements PostQ
   }
 
   async clearKnownPeer (peerId: PeerId | string, options?: AbortOptions): Promise<void> {
-    await this.#marks.delete(toPeerId('clearKnownPeer', peerId), this.#signalOf(options))
+    const peer = toPeerId('clearKnownPeer', peerId)
+
+    await this.#marks.delete(peer, this.#signalOf(options)).finally(() => { this.#keepAlive.redial(peer) })
   }
 
   async clearKnownPeers (options?: AbortOptions): Promise<void> {
@@ -142,14 +153,16 @@ class Policy extends TypedEventEmitter<PostQuantumPolicyEvents> implements PostQ
       throw new InvalidUsageError('clearKnownPeers removes every mark, and takes no peer: call clearKnownPeer for each')
     }
 
-    await this.#marks.clear(this.#signalOf(options))
+    await this.#marks.clear(this.#signalOf(options)).finally(() => { this.#keepAlive.redial() })
   }
 
   async allowRollback (peerId: PeerId | string, options?: AbortOptions): Promise<void> {
-    await this.#marks.allowRollback(toPeerId('allowRollback', peerId), this.#signalOf(options))
+    const peer = toPeerId('allowRollback', peerId)
+
+    await this.#marks.allowRollback(peer, this.#signalOf(options)).finally(() => { this.#keepAlive.redial(peer) })
 
     if (this.#rule.require === 'always') {
-      this.#node.warnings.add('allowRollback only keeps a peer unmarked, and require: "always" refuses it all the same: exempt it with a function')
+      this.#node.warnings.add(rollbackInVain('allowRollback'))
     }
   }
 
@@ -165,20 +178,5 @@ class Policy extends TypedEventEmitter<PostQuantumPolicyEvents> implements PostQ
     checkOptions('policyCall', options, this.#node.warnings.add)
 
     return options?.signal
-  }
-}
-
-/** Takes an id as it is pasted from a log or a list. */
-function toPeerId (method: string, peerId: PeerId | string): PeerId {
-  if (typeof (peerId as PeerId)?.toCID === 'function') {
-    return peerId as PeerId
-  }
-
-  try {
-    return peerIdFromString((peerId as string).slice(0, 256).replace(/[\s"',]/g, '').replace(/^\/p2p\//, ''))
-  } catch (cause) {
-    const given = typeof peerId === 'string' ? `"${printable(peerId)}" is no peer's id` : `this is of type ${typeof peerId}`
-
-    throw new InvalidUsageError(`${method} takes a PeerId or its string, and ${given}`, { cause })
   }
 }

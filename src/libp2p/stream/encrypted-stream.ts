@@ -152,7 +152,7 @@ export class EncryptedStream extends PlaintextReadable implements MessageStream,
   }
 
   sendFrames (chunks: Uint8Array[], count: number): void {
-    this.#counters?.encryptedPackets.increment(count)
+    this.#counters?.encrypted_packets.increment(count)
 
     if (!this.#source.raw.send(chunks.length === 1 ? chunks[0] : Uint8ArrayList.fromUint8Arrays(chunks))) {
       this.writableNeedsDrain = true
@@ -251,13 +251,13 @@ export class EncryptedStream extends PlaintextReadable implements MessageStream,
       try {
         plaintext = this.#transport.decrypt(frame)
       } catch (err) {
-        this.#counters?.decryptErrors.increment()
+        this.#counters?.decrypt_errors.increment()
         this.#fail(err as Error)
 
         return
       }
 
-      this.#counters?.decryptedPackets.increment()
+      this.#counters?.decrypted_packets.increment()
       this.deliver(plaintext)
     }
   }
@@ -268,7 +268,7 @@ export class EncryptedStream extends PlaintextReadable implements MessageStream,
     if (closure?.error != null) {
       this.#finish(aborted ? 'aborted' : 'reset', aborted ? closure.error : new StreamResetError())
     } else if (frames.partialBytes > 0 && !closedHere) {
-      this.#counters?.truncatedPackets.increment()
+      this.#counters?.truncated_packets.increment()
       this.#fail(new UnexpectedEndError(`the connection ended inside a frame, after ${frames.partialBytes} of its bytes`))
     } else if (closure != null && this.writeBufferLength > 0) {
       this.#fail(new UnexpectedEndError(`the connection closed with ${this.writeBufferLength} bytes unsent`))

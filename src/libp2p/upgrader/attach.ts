@@ -4,6 +4,8 @@
 //   dial-order.ts   The order of the entries of getConnectionEncrypters().
 //   guard.ts        Those entries, upgradeInbound and upgradeOutbound.
 //   tls/watch.ts    A stream's send and dispatchEvent, during a TLS handshake.
+//   tls/early-muxer.ts
+//                   The muxers that a TLS server finds in its private components.
 //   tls/flush.ts    Writes to the private socket of TLS's stream, before the transport closes.
 //   outbound.ts     The private _encryptOutbound, and the private list that it reads.
 //   pipelining.ts   A stream's send while it negotiates.
@@ -11,6 +13,7 @@
 //                   transport with its own muxer: its connection's sendClose and sendReset, its muxer's
 //                   addEventListener and streams, and its streams' send, onData and readBuffer.
 //   tls/redials.ts  The transport manager's dial.
+//   dial-errors.ts  The connection manager's openConnection.
 //   This file       The transport manager's stop.
 //   count-bytes.ts  The registrar's getMiddleware, and each application stream's send and onData.
 //
@@ -22,15 +25,19 @@
 //   stream/abort-stream.ts      Closes the WebSocket beneath a raw stream.
 //   attempt.ts                  Reads the private maConn of a Connection.
 //   policy/doomed-dials.ts      Wraps the transport manager's dial.
-//   probe/dial.ts               Wraps send on the connections that the probe opens.
+//   policy/time-left.ts         Reads the private time limits of the dial queue and the upgrader.
+//   options/protections.ts      Reads the private prologue of a stock encrypter.
+//   probe/                      Wraps send and pause on the connections that the probe opens.
 import { endTurnBefore } from '../stream/layers.ts'
 import { countBytes } from './count-bytes.ts'
+import { nameCauses } from './dial-errors.ts'
 import { dialStrongestFirst } from './dial-order.ts'
 import { guardEncrypters, guardUpgrades } from './guard.ts'
 import { steerDials } from './outbound.ts'
 import { attachRedials } from './tls/fallback.ts'
 import { Tunnels } from './tunnel/tunnels.ts'
 import type { MiddlewareSource } from './count-bytes.ts'
+import type { ConnectionOpener } from './dial-errors.ts'
 import type { NodeSecurity } from '../node-security.ts'
 import type { Dialer } from './tls/redials.ts'
 import type { Upgrader } from '@libp2p/interface'
@@ -40,10 +47,11 @@ export interface Attachable {
   upgrader: Upgrader
   registrar?: MiddlewareSource
   transportManager?: Dialer
+  connectionManager?: ConnectionOpener
 }
 
 /** Patches each part once, however often it is called. It throws if this libp2p doesn't let itself be patched. */
-export function attach (node: NodeSecurity, { upgrader, registrar, transportManager }: Attachable): void {
+export function attach (node: NodeSecurity, { upgrader, registrar, transportManager, connectionManager }: Attachable): void {
   function patch <Part extends object> (part: Part | undefined, apply: (part: Part) => void): void {
     if (part != null && !node.attached.has(part)) {
       apply(part)
@@ -57,6 +65,7 @@ export function attach (node: NodeSecurity, { upgrader, registrar, transportMana
     steerDials(node, upgrader)
     guardUpgrades(node, upgrader, Tunnels.attach(node, upgrader))
   })
+  patch(connectionManager, nameCauses)
   patch(registrar, part => { countBytes(node, part) })
   patch(transportManager, part => {
     node.redials = attachRedials(part)

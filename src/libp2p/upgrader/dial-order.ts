@@ -3,14 +3,16 @@ import type { NodeEncrypter, NodeSecurity } from '../node-security.ts'
 import type { ConnectionEncrypter, Upgrader } from '@libp2p/interface'
 
 /** The hybrid is stronger than TLS, which is post-quantum only if the peer's is too. */
-export const STRENGTH = { weak: 0, tls: 1, hybrid: 2 }
+export const WEAK = 0
+const POST_QUANTUM_TLS = 1
+export const HYBRID = 2
 
 export function strengthOf ({ protocol, atBest }: NodeEncrypter): number {
   if (atBest?.postQuantum !== true) {
-    return STRENGTH.weak
+    return WEAK
   }
 
-  return protocol === TLS_PROTOCOL ? STRENGTH.tls : STRENGTH.hybrid
+  return protocol === TLS_PROTOCOL ? POST_QUANTUM_TLS : HYBRID
 }
 
 /** Equals stay as they were listed. */
@@ -25,7 +27,7 @@ export function dialStrongestFirst (node: NodeSecurity, upgrader: Upgrader): voi
 
   node.orderAsListed ??= [...list.keys()]
 
-  if (encrypters.some(({ own }) => own?.keepOrder)) {
+  if (encrypters.some(({ own }) => own?.config.keepOrder)) {
     return
   }
 

@@ -4,9 +4,12 @@ import { UnexpectedEndError } from '../../errors.ts'
 import { createAttempt, findAttempt, passOn } from '../attempt.ts'
 import { STANDARD_KEY_EXCHANGES } from '../key-exchange.ts'
 import { foresee } from '../node-security.ts'
+import { checkProtections } from '../options/protections.ts'
 import { TLS_PROTOCOL } from '../protocols.ts'
 import { abortStream } from '../stream/abort-stream.ts'
+import { tellDialer } from './dial-errors.ts'
 import { runTls } from './tls/run.ts'
+import type { DialOptions } from './dial-errors.ts'
 import type { Attempt } from '../attempt.ts'
 import type { NodeSecurity } from '../node-security.ts'
 import type { Tunnels, UpgradeOptions } from './tunnel/tunnels.ts'
@@ -45,15 +48,20 @@ function guardOf (node: NodeSecurity, protocol: string, encrypter: ConnectionEnc
       await node.admit(attempt, options.signal)
     }
 
-    const handshake = async (): Promise<SecuredConnection> => encrypter[method](stream, passOn(attempt, stream, options))
+    const foreseen = foresee(attempt, node.describe(protocol, encrypter))
+    const isListener = method === 'secureInbound'
+    const skip = isListener && node.mayRefuseDialer(foreseen) ? { skipStreamMuxerNegotiation: true } : {}
+    const handshake = async (runner: ConnectionEncrypter): Promise<SecuredConnection> => {
+      return runner[method](stream, passOn(attempt, stream, { ...options, ...skip }))
+    }
     let secured: SecuredConnection
 
     // It is judged as soon as its key exchange is known, so that a refused peer never sees a connection open.
     if (protocol === TLS_PROTOCOL) {
-      secured = await runTls(stream, method === 'secureInbound' ? 'server' : 'client', attempt, handshake)
+      secured = await runTls(encrypter, handshake, node, attempt, stream, isListener)
     } else {
-      await admitOrAbort(node, foresee(attempt, node.describe(protocol, encrypter)), stream, options.signal)
-      secured = await handshake()
+      await admitOrAbort(node, foreseen, stream, options.signal)
+      secured = await handshake(encrypter)
     }
 
     attempt.admit = undefined
@@ -79,32 +87,43 @@ export function guardUpgrades (node: NodeSecurity, upgrader: Upgrader, tunnels: 
     const upgrade = methods[method].bind(upgrader)
 
     const guard: Upgrade = async (connection, options) => {
-      const direction = method === 'upgradeInbound' || options?.initiator === false ? 'inbound' : 'outbound'
-      const attempt = createAttempt(direction, connection)
+      const attempt = createAttempt(method === 'upgradeInbound' || options?.initiator === false ? 'inbound' : 'outbound', connection)
 
-      attempt.transport = connection
-      tunnels?.advertise()
+      tellDialer(options as DialOptions, attempt)
 
-      // WebRTC, WebTransport and QUIC reach an encrypter only through a tunnel.
-      if (options?.skipEncryption === true) {
-        attempt.peerId = options.remotePeer
-        options = { ...options, muxerFactory: options.muxerFactory && onlyWhileOpen(options.muxerFactory) }
+      try {
+        // Nothing checks the list at the start if a program has wrapped all of our encrypters, or adds one later.
+        checkProtections(node.protections, node.encrypters(upgrader))
+        attempt.transport = connection
+        tunnels?.advertise()
 
-        const throughTunnel = await tunnels?.optionsFor(attempt, options)
+        // WebRTC, WebTransport and QUIC reach an encrypter only through a tunnel.
+        const chosen = options?.skipEncryption === true ? await tunnelOrAdmit(attempt, connection, options) : options
 
-        if (throughTunnel != null) {
-          return upgrade(connection, passOn(attempt, connection, throughTunnel))
-        }
-
-        attempt.stage = 'secured'
-        await admitOrAbort(node, attempt, connection, options.signal)
+        return await upgrade(connection, passOn(attempt, connection, chosen))
+      } catch (err) {
+        attempt.failure = err as Error
+        throw err
       }
-
-      return upgrade(connection, passOn(attempt, connection, options))
     }
 
     methods[method] = guard
     expectSame(methods[method], guard)
+  }
+
+  async function tunnelOrAdmit (attempt: Attempt, connection: MultiaddrConnection, given: UpgradeOptions): Promise<UpgradeOptions> {
+    const options = { ...given, muxerFactory: given.muxerFactory && onlyWhileOpen(given.muxerFactory) }
+
+    attempt.peerId = options.remotePeer
+
+    const throughTunnel = await tunnels?.optionsFor(attempt, options)
+
+    if (throughTunnel == null) {
+      attempt.stage = 'secured'
+      await admitOrAbort(node, attempt, connection, options.signal)
+    }
+
+    return throughTunnel ?? options
   }
 }
 

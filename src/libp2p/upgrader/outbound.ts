@@ -2,7 +2,7 @@
 // the connection protector. libp2p still negotiates and checks the echo.
 import { createAttempt, findAttempt, passOn } from '../attempt.ts'
 import { pipeline } from './pipelining.ts'
-import { canDoWithoutTls, withoutTls } from './tls/fallback.ts'
+import { withTlsFallback } from './tls/fallback.ts'
 import type { NodeSecurity } from '../node-security.ts'
 import type { MessageStream, SecureConnectionOptions, Upgrader } from '@libp2p/interface'
 
@@ -18,20 +18,15 @@ export function steerDials (node: NodeSecurity, upgrader: Upgrader): void {
 
   const encryptOutbound: EncryptOutbound = async (stream, options = {}) => {
     const attempt = findAttempt(stream, options) ?? createAttempt('outbound', stream)
-    const proposer = node.redials?.setbackOf(attempt) === 'unusable-tls' ? withoutTls(upgrader) : upgrader
-    const dial = { node, encrypters: node.encrypters(proposer), attempt, stream, signal: options.signal }
+    const dial = { node, attempt, stream, signal: options.signal }
 
     attempt.peerId = options.remotePeer
 
-    try {
-      return await pipeline(dial, async () => original.call(proposer, stream, passOn(attempt, stream, options)))
-    } catch (err) {
-      if (await canDoWithoutTls(dial)) {
-        node.redials?.ask(err as Error, attempt, 'unusable-tls')
-      }
+    return withTlsFallback(upgrader, async proposer => {
+      const negotiate = async (): Promise<unknown> => original.call(proposer, stream, passOn(attempt, stream, options))
 
-      throw err
-    }
+      return pipeline({ ...dial, encrypters: node.encrypters(proposer) }, negotiate)
+    }, dial)
   }
 
   Reflect.set(upgrader, '_encryptOutbound', encryptOutbound)

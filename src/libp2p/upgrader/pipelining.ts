@@ -9,7 +9,7 @@ import type { Dial, NodeEncrypter, OwnEncrypter } from '../node-security.ts'
 /** The encrypter that can write message 1 ahead for `encrypter`, unless the node has that turned off. */
 export function openerOf ({ guarded, own, listed }: NodeEncrypter, encrypters: NodeEncrypter[]): OwnEncrypter | undefined {
   // A program's wrapper may hide the opening from our encrypter, which would then send message 1 again.
-  if (guarded && own?.encrypter === listed && own.takesOpening() && encrypters.every(({ own }) => own?.pipelining !== false)) {
+  if (guarded && own?.encrypter === listed && own.takesOpening() && encrypters.every(({ own }) => own?.config.pipelining !== false)) {
     return own
   }
 }

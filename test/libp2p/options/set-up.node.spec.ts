@@ -9,10 +9,11 @@ import { failureOf } from '../../fixtures/async.ts'
 import { attempt, createPeer } from '../../fixtures/peers.ts'
 import { withGroups } from '../../fixtures/tls.ts'
 import { capturingWarnings } from '../../fixtures/warnings.ts'
+import { lastingStore } from '../policy/marks.ts'
 
 /** Starts a node twice, and returns its policy's list of warnings. */
 async function run (connectionEncrypters: any[], policy?: any): Promise<string[] | undefined> {
-  const node = await createLibp2p<any>({ connectionEncrypters, services: policy == null ? {} : { policy: postQuantumPolicy(policy) } })
+  const node = await createLibp2p<any>({ connectionEncrypters, datastore: lastingStore(), services: policy == null ? {} : { policy: postQuantumPolicy(policy) } })
 
   await node.stop()
   await node.start()
@@ -61,7 +62,6 @@ describe('a mistake in the set-up', () => {
     ['/noise kept ahead of TLS', [noiseHFS({ keepOrder }), noise(), tls()], undefined, /\/noise is listed before \/tls/],
     ['our own classical id kept ahead of two hybrids', [noise({ protocol: '/mine', keepOrder }), noiseHFS(), noiseHFS({ protocol: '/other' })], undefined, /\/mine is listed before/],
     ['a merged list that is kept', [noise(), tls(), noiseHFS({ keepOrder }), noise()], known, /\/noise and \/tls\/1.0.0 are listed before \/noise-mlkem/],
-    ['a strict encrypter that a later one replaces', [noiseHFS(), noise({ transcriptBinding: { mode: 'require' } }), noise()], undefined, /\/noise is listed twice/],
     ['a policy without the hybrid', [noise()], known, /no post-quantum encrypter/],
     ['an unknown option on both encrypters', [noiseHFS({ label: 1 } as any), noise({ label: 1 } as any)], undefined, /label is unknown in the options of noiseHFS/],
     ['another object\'s synonym', [noiseHFS({ peerId: 1 } as any)], undefined, /peerId is unknown/],

@@ -1,19 +1,31 @@
 import { generateKeyPair } from '@libp2p/crypto/keys'
 import { peerIdFromPrivateKey } from '@libp2p/peer-id'
+import { multiaddr } from '@multiformats/multiaddr'
+import { MemoryDatastore, NamespaceDatastore } from 'datastore-core'
 import { Key } from 'interface-datastore'
+import { createAttempt, passOn } from '../../../src/libp2p/attempt.ts'
+import { X25519_MLKEM768 } from '../../../src/libp2p/key-exchange.ts'
 import { HYBRID } from '../../fixtures/nodes.ts'
+import { TLS } from '../../fixtures/tls.ts'
 import { PREFIX } from './guarded-node.ts'
 import type { PeerId } from '@libp2p/interface'
 
 export const keyOf = (peerId: PeerId): Key => new Key(PREFIX + peerId.toCID().toString())
 export const never = async (): Promise<never> => new Promise(() => {})
 
+/** A store that the policy doesn't know to be in memory. */
+export const lastingStore = (): any => new NamespaceDatastore(new MemoryDatastore(), new Key('/node'))
+
 /** Announces connections as libp2p does, since so many real nodes would take minutes. */
-export async function meetHybridPeers (node: any, count: number): Promise<string[]> {
+export async function meetHybridPeers (node: any, count: number, { direction = 'inbound', host = '127.0.0.1', tls = false } = {}): Promise<string[]> {
+  const remoteAddr = multiaddr(`/ip${host.includes(':') ? 6 : 4}/${host}/tcp/1`)
   const peers = await Promise.all(Array.from({ length: count }, async () => peerIdFromPrivateKey(await generateKeyPair('Ed25519'))))
 
   for (const remotePeer of peers) {
-    node.components.events.safeDispatchEvent('connection:open', { detail: { remotePeer, encryption: HYBRID, status: 'closed' } })
+    const connection = { remotePeer, remoteAddr, direction, encryption: tls ? TLS : HYBRID, status: 'closed', maConn: {} } as any
+
+    passOn({ ...createAttempt(connection.direction, connection, connection.encryption), stage: 'secured', keyExchange: X25519_MLKEM768 }, connection.maConn, {})
+    node.components.events.safeDispatchEvent('connection:open', { detail: connection })
     await Promise.resolve()
   }
 

@@ -83,7 +83,7 @@ describe('postQuantumPolicy', () => {
     await first.stop()
 
     const mark = JSON.parse(text(await datastore.get(new Key(PREFIX + hybrid.peerId.toCID().toString()))))
-    expect(mark).to.have.all.keys('protocol', 'since').and.include({ protocol: HYBRID, since: new Date(mark.since).toISOString() })
+    expect(mark).to.have.all.keys('protocol', 'since', 'dialed', 'host').and.include({ protocol: HYBRID, dialed: true, host: '127.0.0.1', since: new Date(mark.since).toISOString() })
 
     const second = await guardedNode({ require: 'known-peers' }, { datastore })
     await expectRefused(second, classical, /before/)

@@ -62,6 +62,7 @@ describe('the attempt of a connection', () => {
         }
       },
       wouldRefuse: async () => false,
+      mayRefuseDialer: () => false,
       onOpen () {},
       onClose () {}
     } as any)

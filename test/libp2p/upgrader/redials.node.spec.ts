@@ -111,7 +111,7 @@ describe('a dial to a marked peer, with TLS in the list', () => {
         await datastore.put(keyOf(peer), new Uint8Array())
       }
 
-      const broken = { queryKeys: datastore.queryKeys.bind(datastore), batch: datastore.batch.bind(datastore), get }
+      const broken = { queryKeys: datastore.queryKeys.bind(datastore), batch: datastore.batch.bind(datastore), has: datastore.has.bind(datastore), get }
       const policy = (components: any): unknown => postQuantumPolicy({ require: 'known-peers' })({ datastore: broken, upgrader: components.upgrader, events: components.events, logger: components.logger })
       const node = await startNode([noiseHFS(), tls(), noise()], { services: { policy } })
 

@@ -2,5 +2,4 @@
 import type * as fallback from './fallback.ts'
 
 export const attachRedials: typeof fallback.attachRedials = () => undefined
-export const canDoWithoutTls: typeof fallback.canDoWithoutTls = async () => false
-export const withoutTls: typeof fallback.withoutTls = upgrader => upgrader
+export const withTlsFallback: typeof fallback.withTlsFallback = async (upgrader, negotiate) => negotiate(upgrader)

@@ -6,22 +6,41 @@ import type { Dialer } from './redials.ts'
 import type { Dial } from '../../node-security.ts'
 import type { Upgrader } from '@libp2p/interface'
 
+type Outbound = Pick<Dial, 'node' | 'attempt' | 'signal'>
+
 export function attachRedials (dialer: Dialer): Redials | undefined {
   return new Redials(dialer)
+}
+
+/** Calls `negotiate` with the upgrader whose encrypters it should propose, and asks for a second dial if that would help. */
+export async function withTlsFallback (upgrader: Upgrader, negotiate: (proposer: Upgrader) => Promise<unknown>, dial: Outbound): Promise<unknown> {
+  const { node: { redials }, attempt } = dial
+  const proposer = redials?.setbackOf(attempt) === 'unusable-tls' ? withoutTls(upgrader) : upgrader
+
+  try {
+    return await negotiate(proposer)
+  } catch (err) {
+    if (await canDoWithoutTls(proposer, dial)) {
+      redials?.ask(err as Error, attempt, 'unusable-tls')
+    }
+
+    throw err
+  }
 }
 
 /**
  * `@libp2p/tls` can't use py-libp2p's certificate, or one from a clock that is wrong, and such a peer was reached on
  * /noise before TLS came first. Whoever fakes that could as well strip the proposal of TLS, and meets the same defences.
  */
-export async function canDoWithoutTls ({ node, encrypters, attempt, signal }: Dial): Promise<boolean> {
+async function canDoWithoutTls (proposer: Upgrader, { node, attempt, signal }: Outbound): Promise<boolean> {
+  const encrypters = node.encrypters(proposer)
   const fallback = encrypters.at(encrypters.findIndex(({ protocol }) => protocol === TLS_PROTOCOL) + 1)
 
   return attempt.unusableCertificate === true && fallback != null && !await wouldRefuse(node, foresee(attempt, fallback), signal)
 }
 
 /** The node's own list keeps TLS, and the binding signs that. So a peer that binds, and has TLS, sees a downgrade. */
-export function withoutTls (upgrader: Upgrader): Upgrader {
+function withoutTls (upgrader: Upgrader): Upgrader {
   const connectionEncrypters = new Map(upgrader.getConnectionEncrypters())
 
   connectionEncrypters.delete(TLS_PROTOCOL)

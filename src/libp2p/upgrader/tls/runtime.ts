@@ -1,3 +1,10 @@
+import { X25519, X25519_MLKEM768 } from '../../key-exchange.ts'
+import type { KeyExchange } from '../../key-exchange.ts'
+
+export function tlsAtBest (): KeyExchange {
+  return tlsOffersPostQuantum() ? X25519_MLKEM768 : X25519
+}
+
 /**
  * Whether this runtime's TLS offers a post-quantum group. That decides the dial order and the warnings,
  * and never the verdict on a connection.

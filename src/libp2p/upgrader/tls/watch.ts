@@ -13,11 +13,12 @@ type Data = Parameters<MessageStream['send']>[0]
  * revealed its certificate, and the client of a server that refuses never opens a connection or sends data.
  */
 export async function watchTls <T> (
-  stream: MessageStream, role: 'client' | 'server', attempt: Attempt, handshake: () => Promise<T>
+  stream: MessageStream, role: 'client' | 'server', attempt: Attempt, handshake: (bytesReceived: () => number) => Promise<T>
 ): Promise<T> {
   const { send, dispatchEvent } = stream
   const reader = new ServerHelloReader()
   let hasSent = false
+  let received = 0
   let held: Data[] | undefined
   let admission: Promise<void> | undefined
 
@@ -69,8 +70,14 @@ export async function watchTls <T> (
 
   // Not a listener, which would make the stream hand out its bytes before TLS listens for them.
   stream.dispatchEvent = event => {
-    if (role === 'client' && event.type === 'message') {
-      read((event as StreamMessageEvent).data)
+    const { type, data } = event as StreamMessageEvent
+
+    if (type === 'message') {
+      received += data.byteLength
+    }
+
+    if (type === 'message' && role === 'client') {
+      read(data)
     }
 
     return dispatchEvent.call(stream, event)
@@ -78,7 +85,7 @@ export async function watchTls <T> (
 
   try {
     // A refusal takes the place of the result, and of the error that it caused in TLS.
-    return await handshake().finally(async () => admission)
+    return await handshake(() => received).finally(async () => admission)
   } catch (err) {
     attempt.unusableCertificate = isUnusableCertificate(err)
     throw err

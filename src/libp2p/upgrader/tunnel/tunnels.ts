@@ -1,7 +1,7 @@
 // Which connections of a transport with its own encryption try the tunnel.
 import { findAttempt } from '../../attempt.ts'
 import { TUNNEL_PROTOCOL } from '../../protocols.ts'
-import { STRENGTH, strengthOf } from '../dial-order.ts'
+import { HYBRID, strengthOf } from '../dial-order.ts'
 import { WEBRTC_MUXER, waitBeforeStop } from './closing.ts'
 import { discard } from './native-streams.ts'
 import { upgradeThroughTunnel } from './upgrade.ts'
@@ -91,13 +91,16 @@ export class Tunnels {
   async optionsFor (attempt: Attempt, options: UpgradeOptions): Promise<UpgradeOptions | undefined> {
     const { muxerFactory, remotePeer, signal } = options
     const node = this.#node
+    const { prologue, binding } = node.protections
 
     if (muxerFactory == null || remotePeer == null || this.isRuledOut(attempt)) {
       return undefined
     }
 
+    const alwaysTries = attempt.direction === 'inbound' || muxerFactory.protocol === WEBRTC_MUXER
+
     // QUIC's streams don't wait for each other, which is given up only for a connection that would be refused.
-    if (attempt.direction === 'inbound' || muxerFactory.protocol === WEBRTC_MUXER || await node.dialPlanner?.needsTunnel(node, attempt, signal)) {
+    if (alwaysTries || prologue || binding || await node.dialPlanner?.needsTunnel(node, attempt, signal)) {
       return { ...options, skipEncryption: false, muxerFactory: undefined, [NATIVE]: muxerFactory }
     }
   }
@@ -115,10 +118,10 @@ export class Tunnels {
   /** The entries of libp2p's list that can run in a tunnel. */
   #hybrids (): Map<string, ConnectionEncrypter> {
     const encrypters = this.#node.encrypters(this.#upgrader)
-    const isOn = this.#upgrader.getStreamMuxers().size > 0 && encrypters.every(({ own }) => own?.tunnel !== false)
+    const isOn = this.#upgrader.getStreamMuxers().size > 0 && encrypters.every(({ own }) => own?.config.tunnel !== false)
     const entries = isOn ? [...this.#upgrader.getConnectionEncrypters()] : []
 
-    return new Map(entries.filter((_, i) => strengthOf(encrypters[i]) === STRENGTH.hybrid))
+    return new Map(entries.filter((_, i) => strengthOf(encrypters[i]) === HYBRID))
   }
 
   #wrap (method: '_encryptInbound' | '_encryptOutbound'): boolean {

@@ -67,7 +67,7 @@ describe('a tunnel that someone tries to downgrade', () => {
   }
 
   it('is not native after a failed handshake', async () => {
-    const pair = await overWebRTCDirect({ encrypters: [noiseHFS({ prologueBytes: Uint8Array.of(1) }), noise()] })
+    const pair = await overWebRTCDirect({ encrypters: [noiseHFS(), noise()] }, { encrypters: [noiseHFS({ prologueBytes: Uint8Array.of(1) })] })
 
     expect(await expectNoConnection(pair)).to.have.property('message').that.matches(/^could not open a tunnel: .*same prologue/)
   })

@@ -178,7 +178,7 @@ describe('the tunnel', () => {
 
     return { protocol: HYBRID, secureInbound: inner.secureInbound.bind(inner), secureOutbound: inner.secureOutbound.bind(inner) }
   }
-  const bound = { transcriptBinding: { mode: 'require' } } as const
+  const bound = { transcriptBinding: { mode: 'enforce' } } as const
   const setUps: Record<string, [Party, Party]> = {
     'no pipelining': [{ encrypters: [noiseHFS({ pipelining: false }), noise()] }, {}],
     'a wrapped encrypter': [{ encrypters: [wrapped] }, { encrypters: [wrapped] }],

@@ -1,9 +1,11 @@
 import { Key } from 'interface-datastore'
 import PQueue from 'p-queue'
 import pRetry from 'p-retry'
-import { withDeadline } from '../deadline.ts'
+import { utf8 } from '../../../noise/bytes.ts'
+import { withDeadline } from '../../deadline.ts'
+import { saveLevelLog } from './datastores.ts'
 import { chunks, forEachPaced } from './pace.ts'
-import type { MarkDatastore } from './interface.ts'
+import type { MarkDatastore } from '../interface.ts'
 
 // Many stores commit a batch one entry after another, so several small batches run side by side.
 const BATCH_SIZE = 16
@@ -21,24 +23,34 @@ interface Change {
   openCommits: number
 }
 
+export interface WriteListener {
+  /** `keys` are those whose values have now failed for the first time. */
+  onFailure(err: unknown, keys: string[]): void
+
+  /** Everything that was queued is written. */
+  onWritten(): void
+}
+
 /** Writes changes to a datastore, and tries again until each is written or replaced. */
 export class WriteQueue {
   /** The newest change to each key. It stays until it is written and no open commit can undo it. */
   readonly changes = new Map<string, Change>()
   readonly #datastore: MarkDatastore
-  readonly #onFailure: (err: unknown, unsaved: number) => void
+  readonly #listener: WriteListener
   readonly #passes = new PQueue({ concurrency: 1 })
   #lastPass: Promise<void> = Promise.resolve()
   #retries: AbortController | undefined
+  #hasFailed = false
 
-  /** `onFailure` is told how many values have now failed for the first time. */
-  constructor (datastore: MarkDatastore, onFailure: (err: unknown, unsaved: number) => void) {
+  constructor (datastore: MarkDatastore, listener: WriteListener) {
     this.#datastore = datastore
-    this.#onFailure = onFailure
+    this.#listener = listener
   }
 
-  /** Queues a value, or a deletion. `flush` writes it. */
-  set (key: string, value: Uint8Array | undefined): void {
+  /** Queues a record, or a deletion. `flush` writes it. */
+  set (key: string, record: object | undefined): void {
+    const value = record == null ? undefined : utf8(JSON.stringify(record))
+
     this.changes.set(key, { key, value, written: false, failures: 0, openCommits: this.changes.get(key)?.openCommits ?? 0 })
   }
 
@@ -65,7 +77,15 @@ export class WriteQueue {
 
   /** For a caller that doesn't wait. A failure goes to `onFailure`. */
   flushInBackground (): void {
-    this.flush().catch(() => {})
+    // The pass that is waiting to start takes this change too, and has its retries.
+    if (this.#passes.size === 0) {
+      this.flush().catch(() => {})
+    }
+  }
+
+  /** Keeps a write that failed, ours or another's, from costing the later ones. */
+  async secure (): Promise<void> {
+    await withDeadline(COMMIT_TIMEOUT_MS, async () => saveLevelLog(this.#datastore)).catch(() => {})
   }
 
   /** Callers share the pass that is waiting to start, so that a burst of changes goes in batches. */
@@ -87,6 +107,15 @@ export class WriteQueue {
 
     // The rest go one by one, and those that failed most go last, so that a refused key holds up no other.
     await this.#writeInRounds(this.#stillToWrite(changes).sort((a, b) => a.failures - b.failures), 1)
+
+    if (this.#hasFailed) {
+      this.#hasFailed = false
+      await this.secure()
+    }
+
+    if (this.changes.size === 0) {
+      this.#listener.onWritten()
+    }
   }
 
   async #writeInRounds (changes: Change[], batchSize: number): Promise<void> {
@@ -118,7 +147,8 @@ export class WriteQueue {
     try {
       await withDeadline(COMMIT_TIMEOUT_MS, async () => this.#commit(changes))
     } catch (err) {
-      this.#onFailure(err, changes.filter(change => change.value != null && change.failures === 0).length)
+      this.#hasFailed = true
+      this.#listener.onFailure(err, changes.filter(change => change.value != null && change.failures === 0).map(({ key }) => key))
       changes.forEach(change => { change.failures++ })
 
       throw err
@@ -140,9 +170,17 @@ export class WriteQueue {
     try {
       changes.forEach(change => { change.openCommits++ })
       await batch.commit()
+      await Promise.all(changes.map(async change => this.#readBack(change)))
       changes.forEach(change => { change.written = true })
     } finally {
       changes.forEach(change => { this.#onAnswered(change) })
+    }
+  }
+
+  /** datastore-idb can report success for a batch that failed. */
+  async #readBack ({ key, value }: Change): Promise<void> {
+    if (await this.#datastore.has(new Key(key)) !== (value != null) && this.changes.get(key)?.value === value) {
+      throw new Error('the datastore took a write and does not show it')
     }
   }
 

@@ -1,0 +1,52 @@
+// An option that keeps peers out is worth nothing if another encrypter, or a transport's own encryption, lets them in.
+import { AuthenticationError, refuseIf } from '../../errors.ts'
+import type { Attempt } from '../attempt.ts'
+import type { Config } from './config.ts'
+import type { Connection, ConnectionEncrypter } from '@libp2p/interface'
+
+/** The options that keep peers out. Each holds for the node, whichever of its encrypters was given it. */
+export interface Protections {
+  prologue: boolean
+  binding: boolean
+}
+
+/** An entry of the node's list. */
+interface NodeEncrypter {
+  protocol: string
+  listed: ConnectionEncrypter
+  own: { config: Config } | undefined
+}
+
+const PROLOGUE = 'prologueBytes'
+const BINDING = 'transcriptBinding.mode "require"'
+
+/** Throws if one of `encrypters` would admit a peer that another keeps out. */
+export function checkProtections (protections: Protections, encrypters: NodeEncrypter[]): void {
+  protections.prologue ||= encrypters.some(hasPrologue)
+
+  for (const encrypter of encrypters) {
+    const lacksPrologue = protections.prologue && !hasPrologue(encrypter)
+
+    refuseIf(
+      lacksPrologue || (protections.binding && !canRequireBinding(encrypter)),
+      `${encrypter.protocol} would admit the peers that ${lacksPrologue ? PROLOGUE : BINDING} keeps out: give it that option too, or remove it`
+    )
+  }
+}
+
+/** A native connection has no prologue and no binding. It passes only if the peer has passed on another, as WebRTC's peers have on their relay. */
+export function checkNative ({ prologue, binding }: Protections, { peerId }: Attempt, open: Set<Connection>): void {
+  if ((prologue || binding) && ![...open].some(({ remotePeer }) => remotePeer.equals(peerId))) {
+    throw new AuthenticationError(`${prologue ? PROLOGUE : BINDING} keeps out a peer that has no tunnel`)
+  }
+}
+
+/** The classical packages keep their `prologueBytes` in a field of the same name as ours. */
+function hasPrologue ({ own, listed }: NodeEncrypter): boolean {
+  return Reflect.get(own?.config ?? listed, 'prologue')?.length > 0
+}
+
+/** One of ours takes the node's mode, unless it was given another. A post-quantum one needs no binding. */
+function canRequireBinding ({ own }: NodeEncrypter): boolean {
+  return own != null && (own.config.postQuantum || (own.config.binding?.mode ?? 'require') === 'require')
+}

@@ -1,0 +1,40 @@
+import type { Connection, PeerId } from '@libp2p/interface'
+
+/** The value that is stored with a mark. The key alone marks the peer, so any part of it may be missing. */
+export interface Mark {
+  /** The protocol on which the peer is expected. It only speeds a dial up, and no refusal rests on it. */
+  protocol?: string
+  since?: string
+
+  /** Whether this node has dialed the peer. A mark that doesn't say is never evicted. */
+  dialed?: boolean
+
+  /** Where the peer connected from, or was dialed. */
+  host?: string
+}
+
+// Matches the CIDs of Ed25519, secp256k1 and RSA peers. Parsing every name instead would make a load take seconds.
+export const PEER_NAME = /^bafz(aajaiaejc[a-z2-7]{52}|aajiiaijcc[a-z2-7]{53}|bei[a-z2-7]{52})$/
+
+/** A CID is in lower-case base32, so it survives a file system that ignores case. */
+export function nameOf (peer: PeerId): string {
+  return peer.toCID().toString()
+}
+
+export function markOf ({ direction, remoteAddr }: Connection, protocol: string): Mark {
+  return { protocol, since: new Date().toISOString(), dialed: direction === 'outbound', host: hostOf(remoteAddr) }
+}
+
+/**
+ * One party often holds a whole /48 of IPv6, so that counts as one host. A relayed peer counts
+ * under its relay. Addresses without a host, such as those of inbound WebRTC, count as one.
+ */
+function hostOf (address: Connection['remoteAddr']): string {
+  const [{ name = '', value = '' } = {}] = address.getComponents()
+
+  if (name === 'ip6' && !value.startsWith('::')) {
+    return value.split('::')[0].split(':').slice(0, 3).join(':')
+  }
+
+  return /^(ip|dns)/.test(name) ? value : name
+}

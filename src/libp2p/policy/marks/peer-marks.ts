@@ -1,0 +1,166 @@
+import { raceSignal } from 'race-signal'
+import { withDeadline } from '../../deadline.ts'
+import { HYBRID_PROTOCOL } from '../../protocols.ts'
+import { isInMemory } from './datastores.ts'
+import { MarkStore } from './mark-store.ts'
+import { nameOf } from './mark.ts'
+import { Marker } from './marker.ts'
+import { forEachPaced } from './pace.ts'
+import type { MarkStoreInit } from './mark-store.ts'
+import type { Arrival } from './marker.ts'
+import type { PeerId } from '@libp2p/interface'
+
+/** How long a start waits for the marks, so that a small store has given its warnings. No connection needs the wait. */
+const START_WAIT_MS = 200
+
+/** How long a dial waits for a read that can save it no more than a round trip. */
+const DIAL_WAIT_MS = 50
+
+export interface PeerMarksInit extends MarkStoreInit {
+  /** The peers whose marks the configuration sets aside. */
+  rollbacks: PeerId[]
+}
+
+/** The peers that have connected post-quantum, and those that may roll back. */
+export class PeerMarks {
+  readonly #init: PeerMarksInit
+  readonly #store: MarkStore
+  readonly #marker: Marker
+  readonly #setAside: Set<string>
+
+  constructor (init: PeerMarksInit) {
+    this.#init = init
+    this.#store = new MarkStore(init)
+    this.#marker = new Marker(this.#store, init)
+    this.#setAside = new Set(init.rollbacks.map(nameOf))
+  }
+
+  async start (): Promise<void> {
+    await this.#store.open()
+    this.#marker.start()
+
+    // The node starts even if the load fails. The store warns, and connections that need the marks are refused.
+    await withDeadline(START_WAIT_MS, async () => {
+      await this.#store.loader.load()
+      this.#marker.warnIfFull()
+    }).catch(() => {})
+  }
+
+  async stop (): Promise<void> {
+    await this.#marker.stop()
+    await this.#store.close()
+  }
+
+  /** For a rule that depends on the marks. */
+  warnIfForgetful (): void {
+    if (isInMemory(this.#init.datastore)) {
+      this.#init.warn('the policy keeps its marks in memory, so it forgets every peer at a restart: give the node a persistent datastore', 'memory')
+    }
+  }
+
+  /** What memory says. Only after `lookUp` can a peer be trusted to be unmarked. */
+  has (peer: PeerId): boolean {
+    return this.#has(nameOf(peer))
+  }
+
+  /** Asks the store about one peer. It rejects if that leaves open whether the peer is marked. */
+  async lookUp (peer: PeerId, signal = new AbortController().signal): Promise<void> {
+    const name = nameOf(peer)
+
+    if (this.#setAside.has(name)) {
+      return
+    }
+
+    try {
+      await this.#store.loader.checkReadable(signal)
+      await this.#store.loadOne(name, signal)
+    } catch (err) {
+      if (!this.#has(name)) {
+        throw err
+      }
+    }
+  }
+
+  /** Before a dial relies on a mark, it makes sure that no other node on the store has removed it. */
+  async confirm (peer: PeerId): Promise<void> {
+    if (this.has(peer)) {
+      await withDeadline(DIAL_WAIT_MS, async signal => this.#store.loadOne(nameOf(peer), signal)).catch(() => {})
+    }
+  }
+
+  add (peer: PeerId, arrival: Arrival): void {
+    const name = nameOf(peer)
+
+    if (!this.#setAside.has(name)) {
+      this.#marker.add(name, arrival)
+    }
+  }
+
+  /** The protocol on which a marked peer is expected, or the hybrid if the store doesn't tell in time. */
+  async protocolOf (peer: PeerId): Promise<string> {
+    const name = nameOf(peer)
+    const mark = await withDeadline(DIAL_WAIT_MS, async signal => this.#store.valueOf(name, signal)).catch(() => undefined)
+
+    return (mark ?? this.#marker.arrivals.get(name)?.mark)?.protocol ?? HYBRID_PROTOCOL
+  }
+
+  async list (signal?: AbortSignal): Promise<PeerId[]> {
+    const { marks } = this.#store
+
+    await this.#catchUp(signal)
+
+    return marks.toPeerIds([...marks.names].filter(name => this.#has(name)), signal)
+  }
+
+  async listRollbacks (signal?: AbortSignal): Promise<PeerId[]> {
+    const { rollbacks } = this.#store
+
+    await this.#catchUp(signal)
+
+    return rollbacks.toPeerIds([...new Set([...rollbacks.names, ...this.#setAside])], signal)
+  }
+
+  async delete (peer: PeerId, signal?: AbortSignal): Promise<void> {
+    await this.#change(signal, () => { this.#unmark(nameOf(peer)) })
+  }
+
+  async clear (signal?: AbortSignal): Promise<void> {
+    await this.#catchUp(signal)
+    await this.#change(signal, async () => forEachPaced([...this.#store.marks.names], name => { this.#unmark(name) }))
+  }
+
+  async allowRollback (peer: PeerId, signal?: AbortSignal): Promise<void> {
+    await this.#change(signal, () => {
+      this.#store.rollbacks.put(nameOf(peer), { since: new Date().toISOString() })
+      this.#unmark(nameOf(peer))
+    })
+  }
+
+  async endRollback (peer: PeerId, signal?: AbortSignal): Promise<void> {
+    await this.#change(signal, () => { this.#store.rollbacks.delete(nameOf(peer)) })
+  }
+
+  #has (name: string): boolean {
+    const { marks, rollbacks } = this.#store
+
+    return (marks.names.has(name) || this.#marker.arrivals.has(name)) && !rollbacks.names.has(name) && !this.#setAside.has(name)
+  }
+
+  #unmark (name: string): void {
+    this.#marker.arrivals.delete(name)
+    this.#store.remove(name)
+  }
+
+  /** The store is listed anew, since other nodes may have changed it. */
+  async #catchUp (signal: AbortSignal | undefined): Promise<void> {
+    await this.#store.loader.reload(signal)
+    await raceSignal(this.#marker.settle(), signal)
+  }
+
+  /** The change holds in memory before it is written, and stays queued if the store fails or the signal fires then. */
+  async #change (signal: AbortSignal | undefined, change: () => void | Promise<void>): Promise<void> {
+    await raceSignal(this.#store.prepareRemoval(), signal)
+    await change()
+    await raceSignal(this.#store.flush(), signal)
+  }
+}

@@ -1,0 +1,134 @@
+import { peerIdFromString } from '@libp2p/peer-id'
+import { Key } from 'interface-datastore'
+import { raceSignal } from 'race-signal'
+import { listKeys, readRecord } from './datastores.ts'
+import { PEER_NAME } from './mark.ts'
+import { forEachPaced } from './pace.ts'
+import type { Mark } from './mark.ts'
+import type { WriteQueue } from './write-queue.ts'
+import type { MarkDatastore } from '../interface.ts'
+import type { PeerId } from '@libp2p/interface'
+
+/** A set of peers that lives in memory, with one datastore key for each. */
+export class StoredPeers {
+  readonly names = new Set<string>()
+  readonly #prefix: string
+  readonly #datastore: MarkDatastore
+  readonly #writes: WriteQueue
+  readonly #onStray: (key: string) => void
+  /** For each read that is running, the names that we have changed since it began. Memory is newer than its answer for those. */
+  readonly #reads = new Set<Set<string>>()
+
+  constructor (prefix: string, datastore: MarkDatastore, writes: WriteQueue, onStray: (key: string) => void) {
+    this.#prefix = prefix
+    this.#datastore = datastore
+    this.#writes = writes
+    this.#onStray = onStray
+  }
+
+  /** Adds the stored peers to memory, and gives those in memory that the store lacks. */
+  async load (signal: AbortSignal, onProgress: () => void): Promise<string[]> {
+    return this.#read(this.#queued(), signal, async changed => {
+      const missing = new Set(this.names)
+
+      // Each set makes its own query, since older releases of datastore-fs list only the keys directly under a prefix.
+      await forEachPaced(listKeys(this.#datastore, this.#prefix, signal), key => {
+        const name = key.slice(this.#prefix.length)
+
+        onProgress()
+        missing.delete(name)
+
+        if (!PEER_NAME.test(name)) {
+          this.#onStray(key)
+        } else if (!changed.has(name)) {
+          this.names.add(name)
+        }
+      }, signal)
+      onProgress()
+
+      return [...missing].filter(name => !changed.has(name))
+    })
+  }
+
+  /** As `load`, for one peer. It gives whether memory has the peer and the store doesn't. */
+  async loadOne (name: string, signal: AbortSignal): Promise<boolean> {
+    const key = this.#prefix + name
+
+    if (this.#writes.changes.has(key)) {
+      return false
+    }
+
+    return this.#read([], signal, async changed => {
+      const wasKnown = this.names.has(name)
+      const isStored = await this.#datastore.has(new Key(key), { signal })
+
+      signal.throwIfAborted()
+
+      if (isStored && !changed.has(name)) {
+        this.names.add(name)
+      }
+
+      return wasKnown && !isStored && !changed.has(name)
+    })
+  }
+
+  async readValue (name: string, signal: AbortSignal): Promise<Mark | undefined> {
+    return readRecord(this.#datastore, this.#prefix + name, signal)
+  }
+
+  /** Forgets every peer but those that the store may not have yet. */
+  unload (): void {
+    this.names.clear()
+
+    for (const name of this.#queued()) {
+      if (this.#writes.changes.get(this.#prefix + name)?.value != null) {
+        this.names.add(name)
+      }
+    }
+  }
+
+  put (name: string, value: Mark): void {
+    this.names.add(name)
+    this.#change(name, value)
+  }
+
+  delete (name: string): void {
+    this.names.delete(name)
+    this.#change(name, undefined)
+  }
+
+  async toPeerIds (names: string[], signal?: AbortSignal): Promise<PeerId[]> {
+    const peers: PeerId[] = []
+
+    await forEachPaced(names, name => {
+      try {
+        peers.push(peerIdFromString(name))
+      } catch {
+        this.#onStray(this.#prefix + name)
+      }
+    }, signal)
+
+    return peers
+  }
+
+  #change (name: string, value: Mark | undefined): void {
+    this.#writes.set(this.#prefix + name, value)
+    this.#reads.forEach(changed => changed.add(name))
+  }
+
+  #queued (): string[] {
+    return [...this.#writes.changes.keys()].filter(key => key.startsWith(this.#prefix)).map(key => key.slice(this.#prefix.length))
+  }
+
+  async #read <T> (queued: string[], signal: AbortSignal, read: (changed: Set<string>) => Promise<T>): Promise<T> {
+    const changed = new Set(queued)
+
+    this.#reads.add(changed)
+
+    try {
+      return await raceSignal(read(changed), signal)
+    } finally {
+      this.#reads.delete(changed)
+    }
+  }
+}
