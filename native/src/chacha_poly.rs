@@ -2,6 +2,7 @@ use aws_lc_rs::aead::{Aad, CHACHA20_POLY1305, LessSafeKey, Nonce, UnboundKey};
 use napi::Result;
 use napi::bindgen_prelude::BigInt;
 use napi_derive::napi;
+use zeroize::Zeroize;
 
 use crate::bytes::{Bytes, deliver};
 use crate::{because, invalid};
@@ -37,7 +38,7 @@ pub fn encrypt(key: Bytes, nonce: BigInt, ad: Bytes, plaintext: Bytes, out: Byte
     })
 }
 
-/// Writes the plaintext to `out`. If the tag is wrong it returns false, and AWS-LC has zeroed `out`.
+/// Writes the plaintext to `out`. If the tag is wrong it zeroes `out` and returns false.
 #[napi(catch_unwind)]
 pub fn decrypt(key: Bytes, nonce: BigInt, ad: Bytes, ciphertext: Bytes, out: Bytes) -> Result<bool> {
     let nonce = encode_nonce(&nonce)?;
@@ -49,9 +50,14 @@ pub fn decrypt(key: Bytes, nonce: BigInt, ad: Bytes, ciphertext: Bytes, out: Byt
 
         let (text, tag) = ciphertext.split_at(out.len());
 
-        Ok(import(key)?
-            .open_separate_gather(nonce, Aad::from(ad), text, tag, out)
-            .is_ok())
+        let opened = import(key)?.open_separate_gather(nonce, Aad::from(ad), text, tag, out);
+
+        // aws-lc-rs doesn't say what `out` holds after a failure, and it may be plaintext that nobody vouches for.
+        if opened.is_err() {
+            out.zeroize();
+        }
+
+        Ok(opened.is_ok())
     })
 }
 

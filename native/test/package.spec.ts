@@ -1,6 +1,7 @@
 import { readFileSync, readdirSync, renameSync, writeFileSync } from 'node:fs'
 import path from 'node:path'
 import { expect } from 'aegir/chai'
+import { build } from 'esbuild'
 import { failureOf } from '../../test/fixtures/async.ts'
 import { installInEmptyProject, npm, pack, root, run, specOf, temporaryDirectory } from '../../test/package/pack.ts'
 import { findNode } from '../../test/runtimes/install.ts'
@@ -62,6 +63,21 @@ describe('the tarball', function () {
 
       expect(stdout).to.equal('/noise-mlkem768-hfs/0.2.0 aws-lc\n')
     })
+  })
+
+  it('says in a bundle that it must be external, and then runs', async () => {
+    const stdin = { contents: 'import { native } from "libp2p-noise-hfs-native"; console.log(native.kem.provider)', resolveDir: project }
+
+    for (const [format, file] of [['esm', 'bundle.mjs'], ['esm', 'out/bundle.mjs'], ['cjs', 'out/bundle.cjs']] as const) {
+      const runBundle = async (external: string[]): Promise<string> => {
+        await build({ stdin, format, external, bundle: true, platform: 'node', outfile: path.join(project, file), logLevel: 'silent' })
+
+        return (await run(process.execPath, [file], { cwd: project })).stdout
+      }
+
+      expect((await failureOf(runBundle([]))).message).to.include('--external:libp2p-noise-hfs-native').and.not.include('Rust')
+      expect(await runBundle(['libp2p-noise-hfs-native'])).to.equal('aws-lc\n')
+    }
   })
 
   it('says what to do on another platform, and where the binary does not load', async () => {
