@@ -68,15 +68,17 @@ describe('the tarball', function () {
   it('says in a bundle that it must be external, and then runs', async () => {
     const stdin = { contents: 'import { native } from "libp2p-noise-hfs-native"; console.log(native.kem.provider)', resolveDir: project }
 
-    for (const [format, file] of [['esm', 'bundle.mjs'], ['esm', 'out/bundle.mjs'], ['cjs', 'out/bundle.cjs']] as const) {
-      const runBundle = async (external: string[]): Promise<string> => {
-        await build({ stdin, format, external, bundle: true, platform: 'node', outfile: path.join(project, file), logLevel: 'silent' })
+    async function runBundle (file: string, external: string[]): Promise<string> {
+      const format = file.endsWith('.cjs') ? 'cjs' : 'esm'
 
-        return (await run(process.execPath, [file], { cwd: project })).stdout
-      }
+      await build({ stdin, format, external, bundle: true, platform: 'node', outfile: path.join(project, file), logLevel: 'silent' })
 
-      expect((await failureOf(runBundle([]))).message).to.include('--external:libp2p-noise-hfs-native').and.not.include('Rust')
-      expect(await runBundle(['libp2p-noise-hfs-native'])).to.equal('aws-lc\n')
+      return (await run(process.execPath, [file], { cwd: project })).stdout
+    }
+
+    for (const file of ['bundle.mjs', 'out/bundle.mjs', 'out/bundle.cjs']) {
+      expect((await failureOf(runBundle(file, []))).message).to.include('--external:libp2p-noise-hfs-native').and.not.include('Rust')
+      expect(await runBundle(file, ['libp2p-noise-hfs-native'])).to.equal('aws-lc\n')
     }
   })
 
