@@ -13,6 +13,9 @@ export interface CommandOptions {
   seed?: string
   timeout?: string
   protocol?: string[]
+  strict?: boolean
+  'any-dial-order'?: boolean
+  identity?: string
   out?: string
 }
 

@@ -22,6 +22,9 @@ const OPTIONS = {
   seed: { type: 'string' },
   timeout: { type: 'string' },
   protocol: { type: 'string', multiple: true },
+  strict: { type: 'boolean' },
+  'any-dial-order': { type: 'boolean' },
+  identity: { type: 'string' },
   out: { type: 'string' }
 } as const
 
@@ -30,6 +33,9 @@ const OPTION_USAGE: Record<keyof CommandOptions, string> = {
   seed: '[--seed HEX]',
   timeout: '[--timeout SECONDS]',
   protocol: '[--protocol ID]...',
+  strict: '[--strict]',
+  'any-dial-order': '[--any-dial-order]',
+  identity: '[--identity FILE]',
   out: '--out FILE'
 }
 
