@@ -23,9 +23,11 @@ export function readAddress (input: string): Multiaddr {
     throw new Error(`That is ${addresses.length} multiaddrs, and this page dials one at a time.`)
   }
 
-  if (addresses[0].endpoint?.transport !== 'websockets') {
+  const [{ endpoint, multiaddr }] = addresses
+
+  if (multiaddr == null || endpoint?.transport !== 'websockets') {
     throw new Error(`This page dials only WebSocket addresses: a host, a TCP port, then /ws or /wss, as in ${SHAPE}.`)
   }
 
-  return addresses[0].multiaddr
+  return multiaddr
 }

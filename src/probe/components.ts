@@ -1,4 +1,3 @@
-import { generateKeyPair } from '@libp2p/crypto/keys'
 import { silentLogger } from './silent-logger.ts'
 import type { ComponentLogger, PrivateKey, Upgrader } from '@libp2p/interface'
 
@@ -9,7 +8,7 @@ export interface ProbeComponents {
   upgrader: Pick<Upgrader, 'getStreamMuxers'>
 }
 
-/** A throwaway identity. It has no muxer, since a peer opens a connection as soon as a handshake has agreed on one. */
-export async function createComponents (): Promise<ProbeComponents> {
-  return { privateKey: await generateKeyPair('Ed25519'), logger: silentLogger, upgrader: { getStreamMuxers: () => new Map() } }
+/** They have no muxer, since a peer opens a connection as soon as a handshake has agreed on one. */
+export function createComponents (privateKey: PrivateKey): ProbeComponents {
+  return { privateKey, logger: silentLogger, upgrader: { getStreamMuxers: () => new Map() } }
 }

@@ -1,5 +1,5 @@
 import type { KeyExchange } from '../libp2p/key-exchange.ts'
-import type { MessageStream, PeerId } from '@libp2p/interface'
+import type { MessageStream, PeerId, PrivateKey } from '@libp2p/interface'
 
 /** What a completed handshake showed. */
 export interface Handshake {
@@ -18,5 +18,29 @@ export interface Handshake {
   confirmed: boolean
 }
 
-/** Runs one protocol's handshake on a connection that has accepted it. If `signal` ends it, the error is an `AbortError`. */
-export type Handshaker = (connection: MessageStream, signal: AbortSignal) => Promise<Handshake>
+export interface HandshakeOptions {
+  privateKey: PrivateKey
+
+  /** If it ends the handshake, the error is an `AbortError`. */
+  signal: AbortSignal
+
+  /** Takes the encrypted stream, in place of the check that the peer has the same keys. */
+  use?(stream: MessageStream): Promise<void>
+
+  /** Whether TLS gives up with a `ClassicalGroupError` at a classical group, before it has named the probe. */
+  postQuantumOnly?: boolean
+}
+
+/** Runs one protocol's handshake on a connection that has accepted it. */
+export type Handshaker = (connection: MessageStream, options: HandshakeOptions) => Promise<Handshake>
+
+/** The peer itself ended a handshake. Silence, and bytes that make no sense, are no refusal. */
+export class RefusalError extends Error {
+  /** Set if the peer had named itself by then. */
+  handshake: Handshake | undefined
+
+  /** Set if TLS had agreed on a post-quantum group by then, so that the key exchange was not what the peer refused. */
+  wasPostQuantum = false
+}
+
+export class ClassicalGroupError extends Error {}

@@ -1,4 +1,5 @@
 import { PROTOCOL_ID, select } from '@libp2p/multistream-select'
+import { printable } from '../options/warn.ts'
 import type { MessageStream, StreamMessageEvent } from '@libp2p/interface'
 
 /** How one round of proposals ended. */
@@ -40,7 +41,7 @@ export async function negotiate (connection: MessageStream, protocols: string[],
     const { name = '', message = '' } = err as Partial<Error>
 
     if (foreign.signal.aborted || name.startsWith('Invalid') || message.startsWith('Read buffer overflow')) {
-      return { outcome: 'foreign', sent: start.replace(HEADER, '') }
+      return { outcome: 'foreign', sent: printable(start.replace(HEADER, '').trim().split(/[\r\n]/)[0]) }
     }
 
     return name === 'UnsupportedProtocolError'

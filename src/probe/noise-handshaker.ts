@@ -1,13 +1,41 @@
+import { UnexpectedEndError } from '../errors.ts'
 import { createAttempt, passOn } from '../libp2p/attempt.ts'
 import { NoiseEncrypter } from '../libp2p/encrypter.ts'
-import { CLASSICAL_PROTOCOL, IDENTITY_BOUND_PROTOCOL } from '../libp2p/protocols.ts'
+import { IDENTITY_BOUND_PROTOCOL } from '../libp2p/protocols.ts'
+import { createComponents } from './components.ts'
 import { confirm } from './confirm.ts'
-import type { ProbeComponents } from './components.ts'
-import type { Handshaker } from './handshake.ts'
+import { RefusalError } from './handshake.ts'
+import type { Handshake, Handshaker } from './handshake.ts'
+import type { PrivateKey } from '@libp2p/interface'
 
-/** Runs `/noise` under its own id, and the hybrid under any other. */
-export async function createNoiseHandshaker (components: ProbeComponents, protocol: string): Promise<Handshaker> {
-  const encrypter = new NoiseEncrypter(components, {
+/** Runs the hybrid or the classical Noise under `protocol`. */
+export function noiseHandshaker (protocol: string, hybrid: boolean): Handshaker {
+  return async (connection, { privateKey, signal, use }) => {
+    const encrypter = await startEncrypter(privateKey, protocol, hybrid)
+    const attempt = { ...createAttempt('outbound', connection, protocol), stage: 'chosen' as const }
+    const started = performance.now()
+
+    const secured = await encrypter.secureOutbound(connection, passOn(attempt, connection, { signal })).catch(cause => {
+      throw cause instanceof UnexpectedEndError ? new RefusalError(cause.message, { cause }) : cause
+    })
+
+    const handshake: Handshake = {
+      protocol,
+      peerId: secured.remotePeer,
+      keyExchange: attempt.keyExchange,
+      muxers: secured.remoteExtensions?.streamMuxers ?? [],
+      signedProtocols: attempt.signedProtocols,
+      milliseconds: performance.now() - started,
+      confirmed: false
+    }
+
+    return confirm(secured.connection, handshake, use)
+  }
+}
+
+/** The first call also chooses the providers. */
+export async function startEncrypter (privateKey: PrivateKey, protocol: string, hybrid: boolean): Promise<NoiseEncrypter> {
+  const encrypter = new NoiseEncrypter(createComponents(privateKey), {
     protocol,
     // A list of this one id satisfies a peer that requires a binding, and never looks like a downgrade to it.
     transcriptBinding: {
@@ -15,25 +43,9 @@ export async function createNoiseHandshaker (components: ProbeComponents, protoc
       variant: protocol === IDENTITY_BOUND_PROTOCOL ? 'identity' : 'extension',
       securityProtocols: [protocol]
     }
-  }, protocol !== CLASSICAL_PROTOCOL)
+  }, hybrid)
 
-  // Otherwise the first handshake's time would include the choice of providers.
   await encrypter.start()
 
-  return async (connection, signal) => {
-    const attempt = { ...createAttempt('outbound', connection, protocol), stage: 'chosen' as const }
-    const started = performance.now()
-    const secured = await encrypter.secureOutbound(connection, passOn(attempt, connection, { signal }))
-    const milliseconds = performance.now() - started
-
-    return {
-      protocol,
-      peerId: secured.remotePeer,
-      keyExchange: attempt.keyExchange,
-      muxers: secured.remoteExtensions?.streamMuxers ?? [],
-      signedProtocols: attempt.signedProtocols,
-      milliseconds,
-      confirmed: await confirm(secured.connection, protocol, milliseconds)
-    }
-  }
+  return encrypter
 }

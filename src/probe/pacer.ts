@@ -1,8 +1,9 @@
-import type { Address, Endpoint } from './address.ts'
+import type { Address } from './address.ts'
+import type { Multiaddr } from '@multiformats/multiaddr'
 
 // By default js-libp2p takes 5 connections a second from one host. This leaves room for jitter.
 const MAX_CONNECTIONS = 4
-export const WINDOW_MS = 1100
+const WINDOW_MS = 1100
 
 /** A host with more ports than this in the list is taken for many nodes, each with a limit of its own. */
 const MAX_PORTS_OF_A_NODE = 8
@@ -10,7 +11,7 @@ const POLL_MS = 25
 
 /** Keeps the connections to each node under its rate limit, however many of the addresses lead to it. */
 export class Pacer {
-  /** For each endpoint, the names under which its connections count. */
+  /** For each endpoint and circuit, the names under which its connections count. */
   readonly #nodes = new Map<string, Set<string>>()
 
   /** For each such name, when its latest connections started. */
@@ -18,12 +19,17 @@ export class Pacer {
 
   constructor (addresses: Address[]) {
     const ports = new Map<string, Set<string>>()
+    const direct = addresses.map(address => address.circuit == null ? address : { endpoint: address.circuit.relay, peerId: address.circuit.relayId })
 
-    for (const { host, port } of addresses.flatMap(({ endpoint }) => endpoint ?? [])) {
+    for (const { multiaddr, peerId } of addresses.flatMap(({ circuit }) => circuit ?? [])) {
+      this.#nodes.set(multiaddr.toString(), new Set([peerId.toString()]))
+    }
+
+    for (const { host, port } of direct.flatMap(({ endpoint }) => endpoint ?? [])) {
       ports.set(host, (ports.get(host) ?? new Set<string>()).add(port))
     }
 
-    for (const { endpoint, peerId } of addresses) {
+    for (const { endpoint, peerId } of direct) {
       if (endpoint != null) {
         const { host, port, multiaddr } = endpoint
         const place = Number(ports.get(host)?.size) > MAX_PORTS_OF_A_NODE ? `${host} ${port}` : host
@@ -35,7 +41,7 @@ export class Pacer {
   }
 
   /** Waits until a connection may start. Call the result if it never opened, since no node has then counted it. */
-  async turn ({ multiaddr }: Endpoint): Promise<() => void> {
+  async turn (multiaddr: Multiaddr): Promise<() => void> {
     const names = [...this.#nodes.get(multiaddr.toString()) ?? []]
 
     while (names.some(name => this.#recent(name).length >= MAX_CONNECTIONS)) {
@@ -53,6 +59,11 @@ export class Pacer {
   }
 }
 
-export async function sleep (milliseconds: number): Promise<void> {
+/** Waits until a rate limit has lapsed. The time varies, so that those who were turned away together don't come back together. */
+export async function waitToRetry (): Promise<void> {
+  await sleep(WINDOW_MS * (1 + Math.random()))
+}
+
+async function sleep (milliseconds: number): Promise<void> {
   await new Promise(resolve => setTimeout(resolve, milliseconds))
 }

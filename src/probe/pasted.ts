@@ -2,36 +2,43 @@
 
 // Spaces, commas, quotes and brackets, of JSON, YAML, Markdown or a word processor. No multiaddr needs any.
 // Brackets after a slash, as in /ip4/<host>, stay in the address, so that its error shows them.
-const SEPARATORS = /[\s,;"'`‘’“”()]+|(?<!\/)[<[{]|[>\]}](?<!\/[<[{][\w:.-]{1,64}.)/
+const SEPARATORS = /[\s,;"'`‘’“”()]+|(?<!\/)[<[{]|[>\]}](?<!\/[<[{][\w:.-]{1,64}.)/g
 
 // A comment, a list's bullet, and the wrapper with which Node prints a Multiaddr.
 const DECORATIONS = /(^|\s)#.*|^\s*([-*+•]|\d+[.)])\s|\bMultiaddr(?=\()/g
 
 const ADDRESS_START = /^\/(ip[46]|dns[46]?|dnsaddr|unix)\//
 
-/** The addresses on one line, unchecked. */
-export function splitAddresses (line: string): string[] {
-  return line
-    .replace(/\p{Cf}/gu, '')
-    .replace(DECORATIONS, ' ')
-    .replaceAll('\\/', '/')
-    .split(SEPARATORS)
-    .filter(text => text !== '')
+/** The addresses on one line, unchecked. They come one at a time, since a line may hold millions. */
+export function * splitAddresses (line: string): Generator<string> {
+  const text = line.replace(/\p{Cf}+/gu, '').replace(DECORATIONS, ' ').replaceAll('\\/', '/')
+  let start = 0
+
+  for (const { 0: separator, index } of `${text} `.matchAll(SEPARATORS)) {
+    if (index > start) {
+      yield text.slice(start, index)
+    }
+
+    start = index + separator.length
+  }
 }
 
 /** The addresses in a field or an argument, where a terminal or a mail may have wrapped one over several lines. */
 export function splitWrappedAddresses (text: string): string[] {
   const addresses: string[] = []
 
-  for (const [first, ...others] of linesOf(text).map(splitAddresses).filter(parts => parts.length > 0)) {
-    const start = ADDRESS_START.test(first) ? '' : addresses.pop() ?? ''
+  for (const [line] of linesOf(text)) {
+    for (const [index, part] of [...splitAddresses(line)].entries()) {
+      const start = index > 0 || ADDRESS_START.test(part) ? '' : addresses.pop() ?? ''
 
-    addresses.push(start + first, ...others)
+      addresses.push(start + part)
+    }
   }
 
   return addresses
 }
 
-export function linesOf (text: string): string[] {
-  return text.split(/\r\n|[\r\n]/)
+/** The lines that aren't empty, each with its `index` in the text. */
+export function linesOf (text: string): Iterable<RegExpExecArray> {
+  return text.matchAll(/[^\r\n]+/g)
 }

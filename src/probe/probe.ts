@@ -1,20 +1,22 @@
 // The way in to this folder. It imports no optional package before it has checked that the package is there.
 import { reasonOf } from '../errors.ts'
 import { loadTransport } from './dial.ts'
+import { createIdentities } from './identity.ts'
 import { Pacer } from './pacer.ts'
 import { requirePackages } from './packages.ts'
-import { KNOWN_PROTOCOLS } from './protocols.ts'
 import { judge } from './result.ts'
-import type { Address, Endpoint } from './address.ts'
+import { worstOf } from './worst.ts'
+import type { Address, TransportName } from './address.ts'
+import type { LastingIdentity } from './identity.ts'
+import type { Demands } from './objections.ts'
 import type { ProbeResult } from './result.ts'
-import type { Findings } from './survey.ts'
 
-export interface ProbeOptions {
-  /** Ids to ask for besides the known ones. */
-  protocols: string[]
-
+export interface ProbeOptions extends Demands {
   /** How long each connection may take. */
   milliseconds: number
+
+  /** Called once the addresses and the packages are in order, before any dial. */
+  loadIdentity(): Promise<LastingIdentity | undefined>
   onProgress(done: number): void
 }
 
@@ -23,40 +25,38 @@ export interface GivenAddress {
   text: string
 
   /** Names it in a message. */
-  label: string
+  label(): string
 }
 
 const MAX_PEERS_AT_ONCE = 100
+const PACKAGES: Record<TransportName, string> = { tcp: '@libp2p/tcp', websockets: 'ws' }
 
 /** Gives a result for each address, in order. It rejects, before any dial, for a wrong address or a missing package. */
-export async function probe (given: GivenAddress[], { protocols, milliseconds, onProgress }: ProbeOptions): Promise<ProbeResult[]> {
+export async function probe (given: GivenAddress[], options: ProbeOptions): Promise<ProbeResult[]> {
+  const { protocols, strict, milliseconds, loadIdentity, onProgress } = options
   const addresses = await parseAll(given)
-  const transports = new Set(addresses.flatMap(({ endpoint }) => endpoint?.transport ?? []))
 
-  requirePackages(['@libp2p/multistream-select', ...[...transports].map(name => `@libp2p/${name}`)])
+  await loadPackages(addresses)
 
-  const { Survey } = await import('./survey.ts')
+  const { examine } = await import('./examine.ts')
   const { loadHandshakers } = await import('./handshakers.ts')
-  const dials = Object.fromEntries(await Promise.all([...transports].map(async name => [name, await loadTransport(name)] as const)))
-  const others = [...new Set(protocols)].filter(protocol => !KNOWN_PROTOCOLS.includes(protocol))
-  const { handshakers, tlsLimit } = await loadHandshakers(others)
-  const pacer = new Pacer(addresses)
-
-  const survey = async (endpoint: Endpoint): Promise<Findings> =>
-    new Survey({ endpoint, dial: dials[endpoint.transport], pacer, handshakers, tlsLimit, others, milliseconds }).run()
+  const identities = await createIdentities(await loadIdentity())
+  const handshakers = await loadHandshakers(identities.strong)
+  const init = { identities, handshakers, pacer: new Pacer(addresses), protocols, strict, milliseconds }
 
   // A listener is asked once, however many of the addresses lead to it.
-  const queue = Map.groupBy(addresses.keys(), index => String(addresses[index].endpoint?.multiaddr ?? index)).values()
+  const queue = Map.groupBy(addresses.keys(), index => String((addresses[index].endpoint ?? addresses[index].circuit)?.multiaddr ?? index)).values()
   const results: ProbeResult[] = []
   let done = 0
 
+  onProgress(done)
+
   await Promise.all(Array.from({ length: MAX_PEERS_AT_ONCE }, async () => {
     for (const indexes of queue) {
-      const address = addresses[indexes[0]]
-      const findings = address.endpoint == null ? notDialed(address) : await survey(address.endpoint)
+      const listeners = await examine(addresses[indexes[0]], init)
 
       for (const index of indexes) {
-        results[index] = judge(given[index].text, addresses[index].peerId, findings)
+        results[index] = worstOf(listeners.map(({ ip, findings }) => ({ ip, result: judge(given[index].text, addresses[index].peerId, findings, options) })))
       }
 
       onProgress(done += indexes.length)
@@ -75,20 +75,17 @@ async function parseAll (given: GivenAddress[]): Promise<Address[]> {
     try {
       return parseAddress(text)
     } catch (cause) {
-      throw new Error(`${label} ${reasonOf(cause)}`, { cause })
+      throw new Error(`${label()} ${reasonOf(cause)}`, { cause })
     }
   })
 }
 
-function notDialed ({ multiaddr }: Address): Findings {
-  const names = multiaddr.getComponents().map(({ name }) => name)
-  let reason = 'probe takes a host and a TCP port, alone or with /ws or /wss'
+/** A package that doesn't load is no fault of a peer's, so it must show before the first dial. */
+async function loadPackages (addresses: Address[]): Promise<void> {
+  const transports = [...new Set(addresses.flatMap(({ endpoint, circuit }) => (endpoint ?? circuit?.relay)?.transport ?? []))]
+  const isRelayed = addresses.some(({ circuit }) => circuit != null)
 
-  if (names.includes('p2p-circuit')) {
-    reason = 'it goes through a relay, and probe takes only direct addresses'
-  } else if (names.includes('dnsaddr')) {
-    reason = '/dnsaddr stands for other addresses, and probe dials only those that it is given'
-  }
+  requirePackages(['@libp2p/multistream-select', ...transports.map(name => PACKAGES[name]), '@libp2p/utils', ...isRelayed ? ['@libp2p/yamux'] : []])
 
-  return { accepted: [], declined: [], hungUpOn: [], handshakes: [], failures: [], interruption: `not dialed: ${reason}` }
+  await Promise.all([...transports.map(loadTransport), isRelayed ? import('./relayed-route.ts') : undefined])
 }

@@ -10,3 +10,9 @@ export const PLAINTEXT_PROTOCOL = '/plaintext/2.0.0'
 /** Best first. */
 export const HYBRID_PROTOCOLS = [HYBRID_PROTOCOL, DRAFT_PROTOCOL, IDENTITY_BOUND_PROTOCOL]
 export const KNOWN_PROTOCOLS = [...HYBRID_PROTOCOLS, CLASSICAL_PROTOCOL, TLS_PROTOCOL, PLAINTEXT_PROTOCOL]
+
+/** Classical ids that old nodes may still have, and that `--strict` asks for. */
+export const RETIRED_PROTOCOLS = ['/secio/1.0.0', '/plaintext/1.0.0']
+
+/** No node has this, as a security protocol or as a muxer. */
+export const NO_PROTOCOL = '/noise-hfs/probe'

@@ -1,9 +1,11 @@
-import { protectionOf } from '../libp2p/key-exchange.ts'
 import { CLASSICAL_PROTOCOL, HYBRID_PROTOCOL, TLS_PROTOCOL } from '../libp2p/protocols.ts'
 import { printable } from '../options/warn.ts'
+import { everyHandshake, isClassical, isPostQuantum } from './findings.ts'
+import { findObjection } from './objections.ts'
 import { HYBRID_PROTOCOLS, PLAINTEXT_PROTOCOL } from './protocols.ts'
+import type { Findings } from './findings.ts'
 import type { Handshake } from './handshake.ts'
-import type { Findings } from './survey.ts'
+import type { Demands, Evidence, Objection } from './objections.ts'
 import type { PeerId } from '@libp2p/interface'
 
 /** The verdict on one address. docs/cli.md describes each field. */
@@ -14,6 +16,7 @@ export interface ProbeResult {
   protocols: string[]
   error: string | null
   unverified: string | null
+  classical: string | null
   refused: string[]
   handshake: string | null
   keyExchange: string | null
@@ -23,44 +26,65 @@ export interface ProbeResult {
   binding: boolean | null
   milliseconds: number | null
   warnings: string[]
+
+  /** The protocols whose handshake the peer itself ended. It is only for the table. */
+  refusals: string[]
 }
 
-/** The findings, with the handshakes sorted out. Behind a load balancer, each connection may have reached another node. */
-interface Evidence extends Findings {
-  best: Handshake | undefined
-
-  /** The handshakes with the peer of the best one, best first. */
-  own: Handshake[]
-  strangers: Handshake[]
+interface Verdict extends Objection {
+  postQuantum: boolean
+  error?: string
 }
 
 const MAX_MUXERS = 16
 const MAX_MUXER_LENGTH = 64
 
-export function judge (address: string, expected: PeerId | undefined, findings: Findings): ProbeResult {
+export function judge (address: string, expected: PeerId | undefined, findings: Findings, demands: Demands): ProbeResult {
   const evidence = sortOut(findings)
-  const { accepted, failures, best, own } = evidence
-  const error = findFault(expected, evidence) ?? null
-  const postQuantum = error == null && own.some(isPostQuantum)
-  const unverified = error == null && !postQuantum ? findDoubt(evidence) ?? null : null
+  const { accepted, failures, best, own, signed } = evidence
+  const verdict = findVerdict(expected, evidence, demands)
 
   return {
     address,
-    postQuantum,
+    postQuantum: verdict.postQuantum,
     peerId: best?.peerId.toString() ?? null,
     protocols: bestFirst(accepted, own),
-    error,
-    unverified,
+    error: verdict.error ?? null,
+    unverified: verdict.unverified ?? null,
+    classical: verdict.classical ?? null,
     refused: failures.map(({ protocol }) => protocol),
     handshake: best?.protocol ?? null,
     keyExchange: keyExchangeName(best),
     keyExchanges: Object.fromEntries(own.map(handshake => [handshake.protocol, keyExchangeName(handshake)])),
     keyType: best?.peerId.type ?? null,
     muxers: best?.muxers.slice(0, MAX_MUXERS).map(id => printable(id, MAX_MUXER_LENGTH)) ?? [],
-    binding: best == null ? null : own.some(({ signedProtocols }) => signedProtocols != null),
+    binding: best == null ? null : signed != null,
     milliseconds: best == null ? null : Math.round(best.milliseconds * 10) / 10,
-    warnings: findWarnings(evidence, postQuantum, error ?? unverified)
+    warnings: findWarnings(evidence, verdict),
+    refusals: findRefusals(evidence)
   }
+}
+
+function findVerdict (expected: PeerId | undefined, evidence: Evidence, demands: Demands): Verdict {
+  const error = findFault(expected, evidence)
+
+  if (error != null) {
+    return { postQuantum: false, error }
+  }
+
+  if (!evidence.own.some(isPostQuantum)) {
+    return { postQuantum: false, unverified: findDoubt(evidence) }
+  }
+
+  const objection = findObjection(evidence, demands)
+
+  return { postQuantum: objection == null, ...objection }
+}
+
+function findRefusals ({ failures, strict = { refused: [], admitted: [], doubts: [] } }: Findings): string[] {
+  const hungUp = failures.filter(({ refusal }) => refusal != null).map(({ protocol }) => protocol)
+
+  return [...new Set([...hungUp, ...strict.refused])].filter(id => !strict.admitted.includes(id))
 }
 
 function sortOut (findings: Findings): Evidence {
@@ -68,16 +92,20 @@ function sortOut (findings: Findings): Evidence {
   const handshakes = findings.handshakes.toSorted((one, other) => order.indexOf(one.protocol) - order.indexOf(other.protocol))
   const best = handshakes.at(0)
   const own = handshakes.filter(({ peerId }) => peerId.equals(best?.peerId))
+  const named = everyHandshake(findings)
+  const strangers = named.filter(({ peerId }) => best != null && !peerId.equals(best.peerId))
+  const signed = named.find(handshake => handshake.signedProtocols != null && !strangers.includes(handshake))?.signedProtocols
 
-  return { ...findings, best, own, strangers: handshakes.filter(handshake => !own.includes(handshake)) }
+  return { ...findings, best, own, strangers, signed }
 }
 
-/** `stated` is the reason that the verdict already gives. */
-function findWarnings (evidence: Evidence, postQuantum: boolean, stated: string | null): string[] {
-  const { best, own, strangers, hungUpOn, failures, tlsLimit, interruption } = evidence
+/** They leave out the reason that the verdict already gives. */
+function findWarnings (evidence: Evidence, { postQuantum, error, unverified }: Verdict): string[] {
+  const stated = error ?? unverified
+  const { best, own, strangers, hungUpOn, failures, tlsLimit, interruption, note } = evidence
 
   // Beside a handshake that completed, a refusal of /noise is only a policy at work.
-  const warnings = failures.filter(({ protocol }) => best == null || protocol !== CLASSICAL_PROTOCOL).map(({ reason }) => reason)
+  const warnings = failures.filter(({ protocol, refusal }) => best == null || protocol !== CLASSICAL_PROTOCOL || refusal == null).map(({ reason }) => reason)
 
   if (best?.confirmed === false) {
     warnings.push('it sent nothing after the handshake, as a node without muxers does')
@@ -98,11 +126,15 @@ function findWarnings (evidence: Evidence, postQuantum: boolean, stated: string 
     warnings.push(`it may accept more protocols, since a later connection failed (${interruption})`)
   }
 
+  if (note != null) {
+    warnings.push(note)
+  }
+
   return warnings.filter(warning => warning !== stated)
 }
 
 function findFault (expected: PeerId | undefined, evidence: Evidence): string | undefined {
-  const { accepted, declined, best, own, strangers, fault, interruption } = evidence
+  const { accepted, declined, best, strangers, signed, fault, interruption } = evidence
 
   if (best == null) {
     return fault ?? interruption ?? (accepted.length > 0 ? undefined : 'it accepts none of the security protocols that were proposed')
@@ -113,8 +145,7 @@ function findFault (expected: PeerId | undefined, evidence: Evidence): string | 
   }
 
   // With several nodes, the one that declined may not be the one that signed.
-  const signed = strangers.length === 0 ? own.flatMap(({ signedProtocols }) => signedProtocols ?? []) : []
-  const stripped = declined.find(protocol => signed.includes(protocol))
+  const stripped = strangers.length === 0 ? declined.find(protocol => signed?.includes(protocol)) : undefined
 
   return stripped == null
     ? undefined
@@ -123,7 +154,7 @@ function findFault (expected: PeerId | undefined, evidence: Evidence): string | 
 
 /** A peer is classical only if a classical key exchange was seen, and nothing else that it accepts could be better. */
 function findDoubt ({ accepted, best, own, tlsLimit }: Evidence): string | undefined {
-  const classical = own.filter(({ keyExchange }) => protectionOf(keyExchange) === 'classical').map(({ protocol }) => protocol)
+  const classical = own.filter(isClassical).map(({ protocol }) => protocol)
   const noBetter = best == null ? [] : [...classical, CLASSICAL_PROTOCOL, PLAINTEXT_PROTOCOL]
   const unread = accepted.filter(protocol => !noBetter.includes(protocol))
 
@@ -137,10 +168,6 @@ function bestFirst (accepted: string[], handshakes: Handshake[]): string[] {
   const order = [...HYBRID_PROTOCOLS, ...verified, CLASSICAL_PROTOCOL, TLS_PROTOCOL, ...others, PLAINTEXT_PROTOCOL]
 
   return accepted.toSorted((one, other) => order.indexOf(one) - order.indexOf(other))
-}
-
-function isPostQuantum ({ keyExchange }: Handshake): boolean {
-  return protectionOf(keyExchange) === 'post-quantum'
 }
 
 function keyExchangeName (handshake: Handshake | undefined): string | null {

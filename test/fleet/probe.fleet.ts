@@ -24,4 +24,18 @@ describe('noise-hfs probe', () => {
       await kubo.stop()
     }
   })
+
+  it('fails Kubo under --strict, since it admits classical connections', async () => {
+    const kubo = await startKubo()
+
+    try {
+      const args = [BIN, 'probe', '--json', '--strict', String(kubo.getMultiaddrs()[0])]
+      const { code, stdout } = await promisify(execFile)(process.execPath, args, { timeout: 60_000 }).catch(err => err)
+
+      assert.equal(code, 1)
+      assert.equal(JSON.parse(stdout)[0].classical, `it doesn't refuse a classical connection on ${TLS}, /noise, as --strict demands`)
+    } finally {
+      await kubo.stop()
+    }
+  })
 })

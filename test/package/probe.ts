@@ -7,6 +7,8 @@ import { connect, createServer } from 'node:net'
 import path from 'node:path'
 import { pipeline } from 'node:stream'
 import { createServer as createTlsServer } from 'node:tls'
+import { circuitRelayServer, circuitRelayTransport } from '@libp2p/circuit-relay-v2'
+import { identify } from '@libp2p/identify'
 import { noise as stockNoise } from '@libp2p/noise'
 import { tcp } from '@libp2p/tcp'
 import { tls } from '@libp2p/tls'
@@ -15,7 +17,7 @@ import { yamux } from '@libp2p/yamux'
 import { expect } from 'aegir/chai'
 import { createLibp2p } from 'libp2p'
 import { noise, noiseHFS } from '../../src/index.ts'
-import { TLS, classicalTls } from '../fixtures/tls.ts'
+import { TLS, classicalTls, tlsWith } from '../fixtures/tls.ts'
 import { installInEmptyProject, npm, root, run, temporaryDirectory } from './pack.ts'
 import { PACKAGE, tarball } from './tarball.ts'
 import type { Libp2pOptions } from 'libp2p'
@@ -42,8 +44,10 @@ async function probeEveryKind (stops: Stops): Promise<string> {
 
   expect((await command(cwd, ['providers'])).stdout).to.include('not sodium-native: ')
 
+  const relayed = await startRelayedNode(stops)
+
   // Each message's command is run, and must be enough.
-  for (const [address, missing] of [[ours, '@libp2p/multistream-select @libp2p/tcp'], [oursByWebSocket, '@libp2p/websockets']]) {
+  for (const [address, missing] of [[ours, '@libp2p/multistream-select @libp2p/tcp @libp2p/utils'], [oursByWebSocket, 'ws'], [relayed, '@libp2p/yamux']]) {
     const refusal = await command(cwd, ['probe', address])
 
     expect(refusal).to.include({ code: 2, stdout: '' })
@@ -70,7 +74,8 @@ async function probeEveryKind (stops: Stops): Promise<string> {
     [oursByWebSocket, [HYBRID, '/noise'], /^null$/],
     [`${await behindTls(trusted)}/wss`, [HYBRID], /^null$/],
     [`${await behindTls(trusted)}/tls/ws`, [HYBRID], /^null$/],
-    [`${await behindTls(untrusted)}/wss`, [], /no WebSocket opened: .* certificate/],
+    [`${await behindTls(untrusted)}/wss`, [], /its certificate is not trusted/],
+    [relayed, [HYBRID, '/noise'], /^null$/],
     [stock, ['/noise'], /^null$/],
     [hybridTls, [TLS, '/noise'], /^null$/],
     [hybridTlsByWebSocket, [TLS, '/noise'], /^null$/],
@@ -82,6 +87,8 @@ async function probeEveryKind (stops: Stops): Promise<string> {
     [await listen(createHttpServer(), stops), [], /it sent "HTTP\/1.1 400/],
     [await listen(closed, stops), [], /the connection was refused/]
   ]
+
+  const strictCases = [...await startNode([noiseHFS(), tlsWith('X25519MLKEM768')], stops), (await startNode([tls()], stops))[0]]
 
   closed.close()
 
@@ -102,6 +109,11 @@ async function probeEveryKind (stops: Stops): Promise<string> {
       expect(result).to.deep.include({ address, protocols, postQuantum, unverified: null })
       expect(result.keyExchange === 'X25519MLKEM768', address).to.equal(postQuantum)
     }
+
+    // Keeping TLS to classical groups depends on the version of @libp2p/tls.
+    const strict = JSON.parse((await command(project, ['probe', '--json', '--strict', ...strictCases])).stdout)
+
+    expect(strict.map(({ postQuantum, unverified }: any) => unverified ?? postQuantum)).to.deep.equal([true, true, false])
   }
 
   return `${cases.length} kinds of listener, with the newest and the lowest optional packages`
@@ -132,6 +144,23 @@ async function startNode (
   stops.push(async () => node.stop())
 
   return node.getMultiaddrs().map(String).sort((one, other) => Number(one.includes('/ws/')) - Number(other.includes('/ws/')))
+}
+
+async function startRelayedNode (stops: Stops): Promise<string> {
+  const common = { streamMuxers: [yamux()], connectionEncrypters: [noiseHFS(), noise()] }
+  const relay = await createLibp2p({
+    ...common, addresses: { listen: ['/ip4/127.0.0.1/tcp/0'] }, transports: [tcp()], services: { identify: identify(), relay: circuitRelayServer() }
+  })
+
+  stops.push(async () => relay.stop())
+
+  const node = await createLibp2p({
+    ...common, addresses: { listen: [`${relay.getMultiaddrs()[0]}/p2p-circuit`] }, transports: [tcp(), circuitRelayTransport()], services: { identify: identify() }
+  })
+
+  stops.push(async () => node.stop())
+
+  return String(node.getMultiaddrs()[0])
 }
 
 function strippingProxy (target: string): Server {

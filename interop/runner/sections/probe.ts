@@ -49,7 +49,7 @@ function check (node: Peer, best: string, faults = {}): Check {
         return { problems: ['the node did not start'], log: formatTranscript(await listener.ended) }
       }
 
-      const probed = await new Program({ argv: [process.execPath, command, 'probe', '--json', `/ip4/127.0.0.1/tcp/${port}`] }, TIME_LIMIT_MS).ended
+      const probed = await new Program({ argv: [process.execPath, command, 'probe', '--json', '--protocol', best, `/ip4/127.0.0.1/tcp/${port}`] }, TIME_LIMIT_MS).ended
 
       listener.stop('was stopped after the probe')
 

@@ -7,7 +7,11 @@ import type { Terminal } from '../terminal.ts'
 const MAX_SECONDS = 3600
 const MAX_PROTOCOLS = 16
 const MAX_INPUT_BYTES = 8_000_000
-const MAX_QUOTED_LENGTH = 160
+const MAX_ADDRESSES = 50_000
+
+/** Far more than a relayed address, which has under 300 characters. */
+const MAX_WHOLE_LENGTH = 450
+const MAX_CUT_LENGTH = 70
 
 /** In milliseconds. */
 export function readTimeout (seconds = '10'): number {
@@ -19,8 +23,9 @@ export function readTimeout (seconds = '10'): number {
 }
 
 export function readProtocols (given: string[] = []): string[] {
-  const protocols = given.flatMap(list => list.split(',')).map(id => id.trim())
-  const wrong = protocols.find(id => !/^\/[!-~]{1,255}$/.test(id))
+  const split = (list: string): string[] => list.split(',').map(id => id.trim())
+  const protocols = given.flatMap(split)
+  const wrong = given.find(list => !split(list).every(id => /^\/[!-~]{1,255}$/.test(id)))
 
   if (wrong != null) {
     throw new Error(`--protocol takes an id such as /my-noise/1.0.0, and ${quote(wrong)} is not one`)
@@ -39,25 +44,48 @@ export async function readAddresses (operands: string[], terminal: Terminal): Pr
     throw new Error('"-" is given twice')
   }
 
-  const lists = await Promise.all(operands.map(async operand => operand === '-' ? readInput(terminal) : readOperand(operand)))
+  const addresses: GivenAddress[] = []
 
-  if (lists.every(list => list.length === 0)) {
+  for (const operand of operands) {
+    for (const address of operand === '-' ? addressesInInput(await readInput(terminal)) : addressesInOperand(operand)) {
+      if (addresses.push(address) > MAX_ADDRESSES) {
+        throw new Error(`the list is past the limit of ${MAX_ADDRESSES.toLocaleString('en')} addresses: split it over several runs`)
+      }
+    }
+  }
+
+  if (addresses.length === 0) {
     throw new Error(`no address is given: ${quote(operands.join(' '))} holds none`)
   }
 
-  return lists.flat()
+  return addresses
 }
 
 /** A list that the shell has split may leave a bracket or a comma as an argument of its own. */
-function readOperand (operand: string): GivenAddress[] {
+function addressesInOperand (operand: string): GivenAddress[] {
   if (operand.trim() === '') {
     throw new Error('an argument is empty, where an address should be')
   }
 
-  return splitWrappedAddresses(operand).map(text => ({ text, label: quote(text) }))
+  return splitWrappedAddresses(operand).map(text => ({ text, label: () => quotePart(text, operand) }))
 }
 
-async function readInput (terminal: Terminal): Promise<GivenAddress[]> {
+function * addressesInInput (input: string): Generator<GivenAddress> {
+  let isEmpty = true
+
+  for (const { 0: line, index } of linesOf(input)) {
+    for (const text of splitAddresses(line)) {
+      isEmpty = false
+      yield { text, label: () => `line ${lineNumberAt(input, index)} of standard input: ${quotePart(text, line)}` }
+    }
+  }
+
+  if (isEmpty) {
+    throw new Error('standard input holds no address')
+  }
+}
+
+async function readInput (terminal: Terminal): Promise<string> {
   const chunks = []
   let length = 0
 
@@ -70,19 +98,29 @@ async function readInput (terminal: Terminal): Promise<GivenAddress[]> {
   }
 
   // Unlike TextDecoder, this follows a byte-order mark, and `>` in Windows PowerShell writes UTF-16 with one.
-  const addresses = linesOf(legacyHookDecode(Buffer.concat(chunks)))
-    .flatMap((line, index) => splitAddresses(line).map(text => ({ text, label: `line ${index + 1} of standard input: ${quote(text)}` })))
-
-  if (addresses.length === 0) {
-    throw new Error('standard input holds no address')
-  }
-
-  return addresses
+  return legacyHookDecode(Buffer.concat(chunks))
 }
 
-/** An escape is several times as long as its character, so the text is cut once it is escaped. */
-function quote (text: string): string {
-  const shown = printable(text.slice(0, MAX_QUOTED_LENGTH + 1))
+function lineNumberAt (input: string, index: number): number {
+  const ends = /\r\n?|\n/g
+  let number = 1
 
-  return shown.length > MAX_QUOTED_LENGTH ? `"${shown.slice(0, MAX_QUOTED_LENGTH)}..."` : `"${shown}"`
+  while (ends.test(input) && ends.lastIndex <= index) {
+    number++
+  }
+
+  return number
+}
+
+/** The user knows what they typed, and may not recognise the part that was cut from it. */
+function quotePart (part: string, whole: string): string {
+  return part === whole.trim() ? quote(part) : `in ${quote(whole.trim())}, ${quote(part, MAX_CUT_LENGTH)}`
+}
+
+/** All of `text`, unless it is long or is mostly not text. An escape is several times as long as its character. */
+export function quote (text: string, most = MAX_WHOLE_LENGTH): string {
+  const shown = printable(text.slice(0, most + 1))
+  const isWhole = shown.length <= MAX_CUT_LENGTH || shown.length <= Math.min(most, 2 * text.length)
+
+  return isWhole ? `"${shown}"` : `"${shown.slice(0, MAX_CUT_LENGTH)}..."`
 }

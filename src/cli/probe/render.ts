@@ -16,6 +16,10 @@ export function render (results: ProbeResult[], terminal: Terminal): string {
   return [...results.map(result => renderPeer(result, terminal)), summary].join('\n\n')
 }
 
+export function renderJson (results: ProbeResult[]): string {
+  return JSON.stringify(results.map(({ refusals, ...fields }) => fields), undefined, 2)
+}
+
 function renderPeer (result: ProbeResult, terminal: Terminal): string {
   const [verdict, style] = verdictOn(result)
 
@@ -34,12 +38,9 @@ function verdictOn ({ postQuantum, error, unverified }: ProbeResult): [string, S
 }
 
 function rowsOf (result: ProbeResult): Row[] {
-  const { protocols, refused, handshake, error, unverified, warnings } = result
-  const rows: Row[] = []
-
-  if (protocols.length > 0) {
-    rows.push(['accepts', protocols.map(id => refused.includes(id) ? `${id} (no handshake)` : id).join(', ')])
-  }
+  const { handshake, error, unverified, classical, warnings } = result
+  const reason = unverified ?? classical
+  const rows = protocolRows(result)
 
   if (handshake != null) {
     rows.push(...handshakeRows(result))
@@ -49,11 +50,23 @@ function rowsOf (result: ProbeResult): Row[] {
     rows.push(['error', error])
   }
 
-  if (unverified != null) {
-    rows.push(['reason', unverified])
+  if (reason != null) {
+    rows.push(['reason', reason])
   }
 
   return [...rows, ...warnings.map((warning): Row => ['warning', warning])]
+}
+
+function protocolRows ({ protocols, refused, refusals, keyExchanges }: ProbeResult): Row[] {
+  const accepts = protocols
+    .filter(id => !refusals.includes(id) || Object.hasOwn(keyExchanges, id))
+    .map(id => refused.includes(id) ? `${id} (its handshake failed)` : id)
+
+  // Only TLS can be both completed and refused.
+  const refuses = refusals.map(id => Object.hasOwn(keyExchanges, id) ? `${id} with classical groups` : id)
+  const rows: Row[] = [['accepts', accepts.join(', ')], ['refuses', refuses.join(', ')]]
+
+  return rows.filter(([, text]) => text !== '')
 }
 
 function handshakeRows ({ peerId, keyType, handshake, keyExchanges, milliseconds, binding, muxers }: ProbeResult): Row[] {

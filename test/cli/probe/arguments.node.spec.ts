@@ -1,6 +1,6 @@
 import { expect } from 'aegir/chai'
 import { expectMistake, run } from '../run.ts'
-import { closeServers, closedPort, probe, serve } from './servers.ts'
+import { closeServers, closedPort, probe, runApart, serve } from './servers.ts'
 
 describe('the arguments of noise-hfs probe', () => {
   afterEach(closeServers)
@@ -48,6 +48,38 @@ describe('the arguments of noise-hfs probe', () => {
     }
 
     expect(sockets).to.have.length(0)
+  })
+
+  it('fails an address with an unknown protocol alone', async () => {
+    const closed = await closedPort()
+    const unknown = ['/x-parity-ws/%2Fp2p', `${closed}/x-parity-wss/%2F`, `${closed}/tls/future/ws`, '/unix/tmp/node.sock']
+    const errors = (await probe(...unknown, closed)).map(({ error }) => error)
+
+    expect(errors.pop()).to.equal('unreachable: the connection was refused')
+    expect(errors.map(error => error.split(' (')[0])).to.deep.equal(unknown.map(() => 'not dialed: it has a protocol that probe doesn\'t know'))
+    expect(errors[0]).to.include('x-parity-ws')
+  })
+
+  it('quotes the whole of what was typed', async () => {
+    const long = `/dns4/${'a'.repeat(60)}.localhost/tcp/1/p2p/${'1'.repeat(52)}/p2p-circuit/p2p/${'2'.repeat(52)}`
+
+    for (const text of ['my node', '[::1]:4001', '/ip4/127.0.0.1/tcp/1 (old)', '/ip4/127.0.0.1/tcp/1,2', long, `${long} x`]) {
+      expectMistake(await run(['probe', text]), `"${text}"`)
+      expectMistake(await run(['probe', '-'], `\r\n\r${text}\n`), `"${text}"`)
+    }
+
+    expectMistake(await run(['probe', '-'], '\r\n\r\nmy node\r\n'), 'line 3 of standard input: in "my node", "my" is not a multiaddr')
+    expectMistake(await run(['probe', '/ip4/127.0.0.1/tcp/1', '--protocol', '/a,b']), '"/a,b"')
+  })
+
+  it('refuses too many addresses, within a small heap', async () => {
+    for (const separator of ['\n', ',', '[']) {
+      const input = `/a1b${separator}`.repeat(7_900_000 / 5)
+
+      expectMistake(await runApart(['-'], { input, env: { NODE_OPTIONS: '--max-old-space-size=96' } }), 'past the limit of 50,000 addresses')
+    }
+
+    expectMistake(await run(['probe', '/a', '-'], '/a\n'.repeat(50_000)), 'past the limit of 50,000 addresses')
   })
 
   it('refuses a mistake in one line, before it dials anything', async () => {

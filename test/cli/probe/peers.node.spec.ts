@@ -46,6 +46,7 @@ describe('noise-hfs probe', () => {
         protocols: [HYBRID, '/noise'],
         error: null,
         unverified: null,
+        classical: null,
         refused: [],
         handshake: HYBRID,
         keyExchange: 'X25519MLKEM768',
@@ -78,8 +79,8 @@ describe('noise-hfs probe', () => {
   it('runs each hybrid id, and lists protocols best first', async () => {
     const identityBound = noiseHFS({ transcriptBinding: { variant: 'identity' } })
 
-    expect(await probeNode([identityBound])).to.deep.include({ postQuantum: true, protocols: [IDENTITY_BOUND], binding: true })
-    expect(await probeNode([noiseHFS({ protocol: DRAFT })])).to.deep.include({ postQuantum: true, protocols: [DRAFT], binding: false })
+    expect(await probeNode([identityBound], {}, '--protocol', IDENTITY_BOUND)).to.deep.include({ postQuantum: true, protocols: [IDENTITY_BOUND], binding: true })
+    expect(await probeNode([noiseHFS({ protocol: DRAFT })], {}, '--protocol', DRAFT)).to.deep.include({ postQuantum: true, protocols: [DRAFT], binding: false })
     expect(await probeNode([tls(), noise(), identityBound, noiseHFS({ protocol: DRAFT }), noiseHFS()]))
       .to.deep.include({ postQuantum: true, handshake: HYBRID, protocols: [HYBRID, DRAFT, IDENTITY_BOUND, '/tls/1.0.0', '/noise'], refused: [], warnings: [] })
   })
@@ -173,7 +174,7 @@ describe('noise-hfs probe', () => {
     expect((await probe(await hangingUp(Infinity)))[0]).to.deep.include({ postQuantum: false, protocols: ['/noise'], error: null, warnings })
 
     node = await startNode([noiseHFS(), noiseHFS({ protocol: DRAFT })])
-    expect((await probe(await hangingUp(Infinity)))[0]).to.deep.include({ postQuantum: true, protocols: [DRAFT], warnings })
+    expect((await probe(await hangingUp(Infinity), '--protocol', DRAFT))[0]).to.deep.include({ postQuantum: true, protocols: [DRAFT], warnings })
   })
 
   it('says what is wrong with whatever is no libp2p listener', async () => {
@@ -181,11 +182,11 @@ describe('noise-hfs probe', () => {
     const [silent, closed] = [await serve(), await closedPort()]
     const cases = [
       [closed, 'unreachable: the connection was refused'],
-      [`${closed}/ws`, 'unreachable: no WebSocket opened'],
+      [`${closed}/ws`, 'unreachable: the connection was refused'],
       [silent.address, 'no answer within 2 s'],
       [`${silent.address}/ws`, 'no WebSocket opened within 2 s'],
       [http.address, 'not a libp2p listener, or one of a private network: it sent "HTTP/1.1 400 Bad Request"'],
-      [`${http.address}/ws`, 'unreachable: no WebSocket opened'],
+      [`${http.address}/ws`, 'unreachable: the server answered HTTP 200 OK'],
       [(await serve(socket => socket.write('SSH-2.0-OpenSSH\r\n'))).address, 'it sent "SSH-2.0-OpenSSH"'],
       [(await serve(socket => socket.destroy())).address, 'it hung up without an answer'],
       [(await serve(socket => socket.write(HEADER))).address, 'no answer within 2 s'],
@@ -202,17 +203,26 @@ describe('noise-hfs probe', () => {
     expect(silent.sockets.filter(socket => socket.bytesRead > 0).map(socket => socket.readableEnded)).to.deep.equal([true, true])
   })
 
-  it('dials nothing but a direct address, and follows no redirect', async () => {
+  it('dials only what an address names, and follows no redirect', async () => {
     const target = await serve()
     const { peerId } = await startNode([noiseHFS()])
     const redirect = await listen(createServer((_, response) => response.writeHead(302, { location: `http://127.0.0.1:${target.port}/` }).end()))
-    const results = await probe(`${target.address}/p2p/${peerId}/p2p-circuit/p2p/${peerId}`, '/dnsaddr/localhost', `/ip4/127.0.0.1/udp/${target.port}/quic-v1`, `${redirect.address}/ws`)
+    const results = await probe(
+      `${target.address}/p2p/${peerId}/p2p-circuit/webrtc/p2p/${peerId}`,
+      `${target.address}/p2p/${peerId}/p2p-circuit`,
+      `/ip4/0.0.0.0/tcp/${target.port}`,
+      `${target.address}/tls/sni/*.localhost/ws`,
+      '/dnsaddr/localhost',
+      `/ip4/127.0.0.1/udp/${target.port}/quic-v1`,
+      `${redirect.address}/ws`
+    )
 
     expect(results.map(({ error }) => error.split(/[,:]/, 2).join(':'))).to.deep.equal([
-      'not dialed: it goes through a relay',
+      ...Array(2).fill('not dialed: probe takes a relayed address that ends in /p2p-circuit/p2p/PEER'),
+      ...Array(2).fill('not dialed: a wildcard is for listening'),
       'not dialed: /dnsaddr stands for other addresses',
       'not dialed: probe takes a host and a TCP port',
-      'unreachable: no WebSocket opened'
+      'unreachable: the server answered HTTP 302 Found'
     ])
     expect(target.sockets).to.have.length(0)
   })

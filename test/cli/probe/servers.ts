@@ -1,7 +1,12 @@
+import { execFile } from 'node:child_process'
 import { once } from 'node:events'
-import { createServer } from 'node:net'
+import { connect, createServer } from 'node:net'
+import { fileURLToPath } from 'node:url'
 import { expect } from 'aegir/chai'
+import { portOf } from '../../fixtures/nodes.ts'
 import { run } from '../run.ts'
+import type { Run } from '../run.ts'
+import type { Libp2p } from '@libp2p/interface'
 import type { AddressInfo, Server, Socket } from 'node:net'
 
 export interface Listening {
@@ -10,26 +15,43 @@ export interface Listening {
   sockets: Socket[]
 }
 
+export const BIN = fileURLToPath(new URL('../../../src/cli/bin.ts', import.meta.url))
+
 const open: Array<() => void> = []
 
 export function closeServers (): void {
   open.splice(0).forEach(close => { close() })
 }
 
-export async function listen (server: Server): Promise<Listening> {
+export async function listen (server: Server, host = '127.0.0.1', wantedPort = 0): Promise<Listening> {
   const sockets: Socket[] = []
 
   server.on('connection', socket => sockets.push(socket.on('error', () => {})))
   open.push(() => [server.close(), sockets.map(socket => socket.destroy())])
-  await once(server.listen(0, '127.0.0.1'), 'listening')
+  await once(server.listen(wantedPort, host), 'listening')
   const { port } = server.address() as AddressInfo
 
-  return { address: `/ip4/127.0.0.1/tcp/${port}`, port, sockets }
+  return { address: `/ip4/${host}/tcp/${port}`, port, sockets }
 }
 
 /** Without a handler it reads and never answers. */
 export async function serve (onSocket: (socket: Socket) => void = socket => socket.resume()): Promise<Listening> {
   return listen(createServer(onSocket))
+}
+
+/** A proxy to `node`. `cut` sees each chunk of the dialer's, and gives true if it has taken the connection over. */
+export async function proxy (node: Libp2p, cut: (chunk: Buffer, dialer: Socket) => boolean): Promise<string> {
+  return (await serve(dialer => {
+    const listener = connect(portOf(node.getMultiaddrs()[0]), '127.0.0.1').on('error', () => dialer.destroy())
+    let isCut = false
+
+    listener.pipe(dialer)
+    dialer.on('close', () => listener.destroy())
+    dialer.on('data', (chunk: Buffer) => {
+      isCut ||= cut(chunk, dialer)
+      listener.write(isCut ? '' : chunk)
+    })
+  })).address
 }
 
 export async function closedPort (): Promise<string> {
@@ -53,4 +75,13 @@ export async function probe (...args: unknown[]): Promise<any[]> {
   expect(code).to.equal(results.every(result => result.postQuantum) ? 0 : 1)
 
   return results
+}
+
+/** Runs `probe` in a process of its own. */
+export async function runApart (args: string[], { input = '', env = {} }: { input?: string, env?: NodeJS.ProcessEnv }): Promise<Run> {
+  return new Promise(resolve => {
+    execFile(process.execPath, ['--no-warnings', BIN, 'probe', ...args], { env: { ...process.env, ...env }, timeout: 45_000 }, (err, stdout, stderr) => {
+      resolve({ code: err == null ? 0 : Number(err.code), stdout, stderr })
+    }).stdin?.on('error', () => {}).end(input)
+  })
 }

@@ -3,7 +3,6 @@ import { once } from 'node:events'
 import { createServer } from 'node:http'
 import { connect } from 'node:net'
 import { setTimeout as sleep } from 'node:timers/promises'
-import { fileURLToPath } from 'node:url'
 import { generateKeyPair } from '@libp2p/crypto/keys'
 import { noise as stockNoise } from '@libp2p/noise'
 import { tcp } from '@libp2p/tcp'
@@ -15,11 +14,10 @@ import { noise, noiseHFS, postQuantumPolicy } from '../../../src/index.ts'
 import { HYBRID, alteringRelay, portOf, startNode, stopAll } from '../../fixtures/nodes.ts'
 import { TLS, classicalTls, tlsOfTomorrow, tlsWith } from '../../fixtures/tls.ts'
 import { run } from '../run.ts'
-import { closeServers, line, listen, probe, serve } from './servers.ts'
+import { BIN, closeServers, line, listen, probe, serve } from './servers.ts'
 import type { TestNode } from '../../fixtures/nodes.ts'
 import type { Socket } from 'node:net'
 
-const BIN = fileURLToPath(new URL('../../../src/cli/bin.ts', import.meta.url))
 const GROUP = 'X25519MLKEM768'
 const HANDSHAKE_RECORD = 22
 const HEADER = line('/multistream/1.0.0')
@@ -94,6 +92,7 @@ describe('noise-hfs probe, on TLS', () => {
         protocols: [TLS, '/noise'],
         error: null,
         unverified: null,
+        classical: null,
         refused: [],
         handshake: TLS,
         keyExchange: GROUP,
@@ -163,12 +162,13 @@ describe('noise-hfs probe, on TLS', () => {
 
   it('credits no peer with the handshake of another', async () => {
     const [hybrid, classical, other] = [await startNode([tls()]), await startNode([classicalTls()]), await startNode([classicalTls(), noise()])]
-    const [passed, named, unchecked] = await probe(
+    const [shared, named, unchecked] = await probe(
       await balancer(hybrid, other), `${await balancer(hybrid, other)}/p2p/${other.peerId}`, await balancer(classical, other)
     )
 
-    expect(passed).to.deep.include({
-      postQuantum: true,
+    expect(shared.unverified).to.include('several peers share this address')
+    expect(shared).to.deep.include({
+      postQuantum: false,
       peerId: hybrid.peerId.toString(),
       keyExchanges: { [TLS]: GROUP },
       binding: false,
@@ -318,6 +318,10 @@ describe('noise-hfs probe, on TLS', () => {
     for (const result of unverified) {
       expect(result).to.include({ postQuantum: false, error: null, unverified: advice })
     }
+
+    const [strict] = await probeApart(hidden, '--strict', await nodeAt([noiseHFS(), tls()], always()))
+
+    expect(strict).to.include({ postQuantum: false, unverified: `it was not seen to refuse ${TLS}: ${advice}` })
   })
 
   it('prints each way and its group', async () => {

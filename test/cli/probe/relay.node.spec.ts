@@ -1,0 +1,100 @@
+import { mkdtempSync, rmSync } from 'node:fs'
+import { tmpdir } from 'node:os'
+import path from 'node:path'
+import { circuitRelayServer, circuitRelayTransport } from '@libp2p/circuit-relay-v2'
+import { identify } from '@libp2p/identify'
+import { noise as stockNoise } from '@libp2p/noise'
+import { tcp } from '@libp2p/tcp'
+import { tls } from '@libp2p/tls'
+import { webSockets } from '@libp2p/websockets'
+import { expect } from 'aegir/chai'
+import { noise, noiseHFS, postQuantumPolicy } from '../../../src/index.ts'
+import { HYBRID, startNode, stopAll, stopLater } from '../../fixtures/nodes.ts'
+import { classicalTls } from '../../fixtures/tls.ts'
+import { run } from '../run.ts'
+import { closedPort, probe } from './servers.ts'
+import type { TestNode } from '../../fixtures/nodes.ts'
+
+const policy = (require: any): object => ({ policy: postQuantumPolicy({ require }) })
+const addressOf = (node: TestNode): string => String(node.getMultiaddrs()[0])
+
+/** It has libp2p's default limits, and pings often. */
+async function startRelay (encrypters: any[], services = {}, suffix = ''): Promise<TestNode> {
+  return startNode(encrypters, {
+    addresses: { listen: [`/ip4/127.0.0.1/tcp/0${suffix}`] },
+    transports: [tcp(), webSockets()],
+    connectionManager: {},
+    connectionMonitor: { pingInterval: 300 },
+    services: { identify: identify(), relay: circuitRelayServer(), ...services }
+  })
+}
+
+async function behind (relay: TestNode, encrypters: any[], services = {}): Promise<TestNode> {
+  return startNode(encrypters, {
+    addresses: { listen: [`${addressOf(relay)}/p2p-circuit`] },
+    transports: [tcp(), webSockets(), circuitRelayTransport()],
+    connectionManager: {},
+    services: { identify: identify(), ...services }
+  })
+}
+
+describe('noise-hfs probe, through a relay', function () {
+  this.timeout(60_000)
+
+  afterEach(stopAll)
+
+  it('judges the peer, whatever the relay speaks', async () => {
+    const [stock, hybrid, onTls] = [await startRelay([stockNoise()]), await startRelay([noiseHFS(), noise()], {}, '/ws'), await startRelay([tls()])]
+    const nodes = [await behind(stock, [noiseHFS(), noise()], policy('known-peers')), await behind(hybrid, [stockNoise()]), await behind(onTls, [tls()])]
+    const results = await probe(...nodes.map(addressOf))
+
+    expect(results.map(({ error, postQuantum }) => error ?? postQuantum)).to.deep.equal([true, false, true])
+    expect(results.map(({ peerId }) => peerId)).to.deep.equal(nodes.map(({ peerId }) => String(peerId)))
+    expect(results[0]).to.deep.include({ protocols: [HYBRID, '/noise'], refused: [], binding: true, warnings: [] })
+    expect(await nodes[0].services.policy.listKnownPeers()).to.deep.equal([])
+    expect(nodes[0].seen).to.deep.equal([])
+  })
+
+  it('is strict with the peer', async () => {
+    const relay = await startRelay([noiseHFS(), noise()], policy('always'))
+    const all = [noiseHFS(), tls(), noise()]
+    const nodes = [await behind(relay, all, policy('always')), await behind(relay, all, policy(() => true)), await behind(relay, all, policy('known-peers'))]
+    const results = await probe('--strict', ...nodes.map(addressOf))
+
+    expect(results.map(({ error, unverified, postQuantum }) => error ?? unverified ?? postQuantum)).to.deep.equal([true, true, false])
+    expect(results[2].classical).to.include('/tls/1.0.0, /noise')
+  })
+
+  it('says what went wrong at the relay', async () => {
+    const [relay, other] = [await startRelay([noiseHFS()]), await startNode([noiseHFS()])]
+    const cases = [
+      [addressOf(relay), 'the peer has no reservation there'],
+      [addressOf(other), 'it is no relay'],
+      [`${await closedPort()}/p2p/${relay.peerId}`, 'unreachable: the connection was refused'],
+      [addressOf(relay).replace(String(relay.peerId), String(other.peerId)), `another peer answered: expected ${other.peerId}, but this is ${relay.peerId}`]
+    ]
+    const results = await probe(...cases.map(([address]) => `${address}/p2p-circuit/p2p/${other.peerId}`))
+
+    expect(results.map(({ error }) => error)).to.deep.equal(cases.map(([, cause]) => `the relay failed: ${cause}`))
+  })
+
+  for (const require of ['known-peers', 'always']) {
+    it(`leaves a lasting identity unmarked at a relay under ${require}`, async () => {
+      const folder = mkdtempSync(path.join(tmpdir(), 'probe-'))
+      const relay = await startRelay([noiseHFS(), noise()], policy(require))
+      const node = await behind(relay, [noiseHFS(), classicalTls(), noise()], policy(() => true))
+      const refused = new Set<string>()
+
+      stopLater(() => { rmSync(folder, { recursive: true }) })
+      node.services.policy.addEventListener('refusal', ({ detail }: any) => refused.add(String(detail.peerId)))
+
+      const { code, stdout, stderr } = await run(['probe', '--strict', '--identity', path.join(folder, 'probe.key'), addressOf(node)])
+      const id = stderr.trim().split(' ').pop()
+
+      expect(code, stdout).to.equal(0)
+      expect((await relay.services.policy.listKnownPeers()).map(String)).to.not.include(id)
+      expect([...refused].map(peer => peer === id)).to.deep.equal([require !== 'always'])
+      expect(stdout.includes('--identity was not used here')).to.equal(require === 'always')
+    })
+  }
+})
