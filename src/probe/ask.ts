@@ -16,7 +16,7 @@ export async function ask (route: Route, protocols: string[]): Promise<Opened & 
     const opened = await route.open()
 
     if (opened != null) {
-      const answer = await negotiate(opened.connection, protocols, opened.signal)
+      const answer = await negotiate(opened.connection, protocols, opened.signal, route.isRelayed || retries > 0)
 
       if (answer.outcome === 'foreign') {
         hangUp(opened.connection)

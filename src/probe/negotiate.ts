@@ -16,10 +16,16 @@ const MAX_QUOTED_BYTES = 64
 /** Far more than the answers, and the first message of a protocol in which the listener doesn't wait. */
 export const MAX_BUFFERED_BYTES = 8192
 
-/** Proposes `protocols` in turn, until the peer accepts one. */
-export async function negotiate (connection: MessageStream, protocols: string[], signal: AbortSignal): Promise<Negotiation> {
+/**
+ * Proposes `protocols` in turn, until the peer accepts one.
+ *
+ * A reset can take unread bytes with it, so a peer that refuses the first proposal may seem never to have spoken.
+ * With `greetFirst`, that proposal waits for the peer's header.
+ */
+export async function negotiate (connection: MessageStream, protocols: string[], signal: AbortSignal, greetFirst: boolean): Promise<Negotiation> {
   const foreign = new AbortController()
   let start = ''
+  let release = greetFirst ? holdProposal(connection) : undefined
 
   // `select` takes another protocol's greeting for a refusal, or for the length of a message that never comes.
   function watch ({ data }: StreamMessageEvent): void {
@@ -27,6 +33,9 @@ export async function negotiate (connection: MessageStream, protocols: string[],
 
     if (!HEADER.startsWith(start.slice(0, HEADER.length))) {
       foreign.abort()
+    } else if (start.startsWith(HEADER)) {
+      release?.()
+      release = undefined
     }
   }
 
@@ -49,5 +58,26 @@ export async function negotiate (connection: MessageStream, protocols: string[],
       : { outcome: signal.aborted ? 'silent' : 'hung up', greeted: start.startsWith(HEADER) }
   } finally {
     connection.removeEventListener('message', watch)
+  }
+}
+
+/** Lets only the header of the next write through. The result sends the rest. */
+function holdProposal (connection: MessageStream): () => void {
+  const { send } = connection
+  let proposal: Uint8Array | undefined
+
+  connection.send = data => {
+    connection.send = send
+    proposal = data.subarray(HEADER.length)
+
+    return connection.send(data.subarray(0, HEADER.length))
+  }
+
+  return () => {
+    connection.send = send
+
+    if (proposal != null && connection.writeStatus === 'writable') {
+      connection.send(proposal)
+    }
   }
 }

@@ -58,6 +58,7 @@ export async function relayedRoute (circuit: Circuit, handshakers: Handshakers, 
 
   return {
     identities: { strong: privateKey, classical: privateKey, lasting: false },
+    isRelayed: true,
     note: identities.lasting && lastingLink == null ? NO_LASTING_IDENTITY : undefined,
     open,
     close: () => { link.close() }

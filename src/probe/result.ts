@@ -81,10 +81,13 @@ function findVerdict (expected: PeerId | undefined, evidence: Evidence, demands:
   return { postQuantum: objection == null, ...objection }
 }
 
-function findRefusals ({ failures, strict = { refused: [], admitted: [], doubts: [] } }: Findings): string[] {
+function findRefusals ({ failures, hungUpOn, strict = { refused: [], admitted: [], doubts: [] } }: Findings): string[] {
   const hungUp = failures.filter(({ refusal }) => refusal != null).map(({ protocol }) => protocol)
 
-  return [...new Set([...hungUp, ...strict.refused])].filter(id => !strict.admitted.includes(id))
+  // A reset may have swallowed its acceptance. On a rarer id, a hang-up says only that the listener lacks it.
+  const cutOff = hungUpOn.filter(id => id === CLASSICAL_PROTOCOL)
+
+  return [...new Set([...hungUp, ...cutOff, ...strict.refused])].filter(id => !strict.admitted.includes(id))
 }
 
 function sortOut (findings: Findings): Evidence {

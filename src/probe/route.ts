@@ -13,6 +13,7 @@ export interface Opened {
 /** The way to one listener. */
 export interface Route {
   identities: Identities
+  isRelayed: boolean
 
   /** Waits for its turn. It gives nothing if the peer accepted the connection and at once reset it. */
   open(): Promise<Opened | undefined>
@@ -39,5 +40,5 @@ export function directRoute (endpoint: Endpoint, ip: string, { identities, pacer
     return connection == null ? undefined : { connection, signal }
   }
 
-  return { identities, open }
+  return { identities, isRelayed: false, open }
 }

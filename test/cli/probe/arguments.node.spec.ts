@@ -73,12 +73,15 @@ describe('the arguments of noise-hfs probe', () => {
   })
 
   it('refuses too many addresses, within a small heap', async () => {
+    const env = { NODE_OPTIONS: '--max-old-space-size=96' }
+
     for (const separator of ['\n', ',', '[']) {
       const input = `/a1b${separator}`.repeat(7_900_000 / 5)
 
-      expectMistake(await runApart(['-'], { input, env: { NODE_OPTIONS: '--max-old-space-size=96' } }), 'past the limit of 50,000 addresses')
+      expectMistake(await runApart(['-'], { input, env }), 'past the limit of 50,000 addresses')
     }
 
+    expectMistake(await runApart(['-'], { input: '\\/'.repeat(3_900_000), env }), 'more than 1024 characters')
     expectMistake(await run(['probe', '/a', '-'], '/a\n'.repeat(50_000)), 'past the limit of 50,000 addresses')
   })
 

@@ -56,6 +56,12 @@ describe('noise-hfs probe --strict', function () {
     expect(results.map(({ postQuantum, error, unverified, classical }) => error ?? unverified ?? classical ?? postQuantum)).to.deep.equal(Array(9).fill(true))
   })
 
+  it('sees a refusal whose reset takes the unread answer with it, as at Kubo\'s relay', async () => {
+    const address = await proxy(await startNode([noiseHFS(), noise()]), (chunk, dialer) => chunk.includes(line('/noise')) && dialer.resetAndDestroy() != null)
+
+    expect((await probe('--strict', address))[0]).to.include({ postQuantum: true })
+  })
+
   it('names each classical connection that a peer admits', async () => {
     const exceptPlaintext = (_: unknown, { protocol }: any): boolean => protocol !== PLAINTEXT
     const cases = [
