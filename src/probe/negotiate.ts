@@ -76,7 +76,7 @@ function holdProposal (connection: MessageStream): () => void {
   return () => {
     connection.send = send
 
-    if (proposal != null && connection.writeStatus === 'writable') {
+    if (proposal != null && connection.status === 'open') {
       connection.send(proposal)
     }
   }
