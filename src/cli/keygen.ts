@@ -1,9 +1,9 @@
-import { open, rm } from 'node:fs/promises'
 import { exportStaticKey, generateStaticKey } from '../crypto/static-keys.ts'
 import { suiteFromName } from '../crypto/suite-from-name.ts'
 import { fullName } from '../vectors/protocol.ts'
 import { EXIT_OK } from './command.ts'
 import { readKeyFile } from './key-file.ts'
+import { alreadyExists, writeNewFile } from './new-file.ts'
 import { systemReason } from './terminal.ts'
 import type { Command } from './command.ts'
 import type { Terminal } from './terminal.ts'
@@ -30,9 +30,7 @@ If FILE holds a key already, keygen prints that key's public key, and fails.`,
       await writeNewFile(out, exportStaticKey(keyPair))
       terminal.print(Buffer.from(keyPair.publicKey).toString('hex'))
     } catch (cause) {
-      const exists = (cause as NodeJS.ErrnoException).code === 'EEXIST'
-
-      throw new Error(`${out}: ${exists ? await reportExisting(out, terminal) : systemReason(cause as Error)}`, { cause })
+      throw new Error(`${out}: ${alreadyExists(cause) ? await reportExisting(out, terminal) : systemReason(cause as Error)}`, { cause })
     } finally {
       keyPair.destroy()
     }
@@ -53,21 +51,4 @@ async function reportExisting (path: string, terminal: Terminal): Promise<string
   terminal.print(Buffer.from(existing.publicKey).toString('hex'))
 
   return `${refusal}. The public key that was printed is that of the ${existing.algorithm} key in the file`
-}
-
-/** The exclusive flag also refuses a symbolic link, even one that leads nowhere. */
-async function writeNewFile (path: string, text: string): Promise<void> {
-  const file = await open(path, 'wx', 0o600)
-
-  try {
-    // The public key is handed out next, so the secret one must be on the disk by then.
-    await file.writeFile(text)
-    await file.sync()
-  } catch (err) {
-    await file.close()
-    await rm(path)
-    throw err
-  }
-
-  await file.close()
 }

@@ -1,5 +1,6 @@
-import { open, readFile, rm, stat } from 'node:fs/promises'
+import { readFile, stat } from 'node:fs/promises'
 import { decodeIdentity, encodeNewIdentity } from '../../probe/identity.ts'
+import { alreadyExists, writeNewFile } from '../new-file.ts'
 import { systemReason } from '../terminal.ts'
 import { quote } from './arguments.ts'
 import type { LastingIdentity } from '../../probe/identity.ts'
@@ -12,7 +13,11 @@ export async function loadIdentityFile (path: string): Promise<LastingIdentity> 
   let bytes
 
   try {
-    await createIfAbsent(path)
+    await writeNewFile(path, await encodeNewIdentity()).catch(err => {
+      if (!alreadyExists(err)) {
+        throw err
+      }
+    })
 
     const stats = await stat(path)
 
@@ -28,31 +33,4 @@ export async function loadIdentityFile (path: string): Promise<LastingIdentity> 
   }
 
   return identity
-}
-
-/** The exclusive flag also refuses a symbolic link, even one that leads nowhere. */
-async function createIfAbsent (path: string): Promise<void> {
-  const key = await encodeNewIdentity()
-  let file
-
-  try {
-    file = await open(path, 'wx', 0o600)
-  } catch (err) {
-    if ((err as NodeJS.ErrnoException).code === 'EEXIST') {
-      return
-    }
-
-    throw err
-  }
-
-  try {
-    await file.writeFile(key)
-    await file.sync()
-  } catch (err) {
-    await file.close()
-    await rm(path)
-    throw err
-  }
-
-  await file.close()
 }

@@ -53,6 +53,21 @@ describe('noise-hfs probe --identity', function () {
     }))
   })
 
+  it('is known to a policy that lists it in probes, which counts none of its refusals', async () => {
+    await run(['probe', '--identity', file, await closedPort()])
+
+    await Promise.all([tls(), classicalTls()].map(async encrypter => {
+      const node = await startNode([noiseHFS(), encrypter, noise()], { services: { policy: postQuantumPolicy({ require: 'always', probes: [idInFile()] }) } })
+      const refusals = new Set<string>()
+
+      node.services.policy.addEventListener('refusal', ({ detail }: any) => refusals.add(`${detail.protocol} ${detail.probe}`))
+
+      expect((await run(['probe', '--strict', '--identity', file, String(node.getMultiaddrs()[0])])).code).to.equal(0)
+      expect([...refusals]).to.have.members(['/noise true', '/tls/1.0.0 true'])
+      expect(node.counts.libp2p_noise_policy_refusals_by_reason_total).to.equal(0)
+    }))
+  })
+
   it('is never marked, even by a node without muxers', async () => {
     const node = await startNode([noiseHFS(), tls(), noise()], { streamMuxers: [], services: { policy: postQuantumPolicy({ require: 'known-peers' }) } })
     const { stdout } = await run(['probe', '--strict', '--identity', file, String(node.getMultiaddrs()[0])])
