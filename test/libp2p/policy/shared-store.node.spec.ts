@@ -56,8 +56,8 @@ describe('two nodes on one store', () => {
       await failureOf(other.dial(classical.getMultiaddrs(), { force: true }))
       await one.services.policy[method](hybrid.peerId)
 
-      expect(await link(classical, other)).to.equal('/noise')
       expect(await link(other, classical)).to.equal('/noise')
+      expect(await link(classical, other)).to.equal('/noise')
 
       await one.services.policy.endRollback(hybrid.peerId)
       await link(hybrid, other)
