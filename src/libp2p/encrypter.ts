@@ -12,7 +12,7 @@ import { X25519, X25519_MLKEM768, keyExchangeOf } from './key-exchange.ts'
 import { NodeSecurity } from './node-security.ts'
 import { parseInit } from './options/config.ts'
 import { checkOptions } from './options/known-options.ts'
-import { checkProtections } from './options/protections.ts'
+import { addProtections, checkProtections } from './options/protections.ts'
 import { checkCalled, checkLibp2pVersion, listedProtocols } from './options/set-up.ts'
 import { findWeakness } from './options/weakness.ts'
 import { EncryptedStream } from './stream/encrypted-stream.ts'
@@ -84,7 +84,7 @@ export class NoiseEncrypter implements ConnectionEncrypter<NoiseExtensions>, Sta
     this.#node.warnings.redirect(init?.onWarning)
 
     const listed = listedProtocols(components)
-    const { suite, postQuantum, prologue, binding } = this.#config
+    const { suite, postQuantum } = this.#config
     const standardKeyExchange = postQuantum ? X25519_MLKEM768 : X25519
 
     // One that a service makes for its own streams must not take the place of the node's.
@@ -100,8 +100,7 @@ export class NoiseEncrypter implements ConnectionEncrypter<NoiseExtensions>, Sta
 
     // libp2p is making its list. It won't call `beforeStart` on an encrypter that a program has wrapped.
     if (listed == null) {
-      this.#node.protections.prologue ||= prologue.length > 0
-      this.#node.protections.binding ||= binding?.mode === 'require'
+      addProtections(this.#node.protections, this.#config)
       queueMicrotask(() => { this.#attach() })
     }
   }

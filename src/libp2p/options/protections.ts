@@ -20,12 +20,20 @@ interface NodeEncrypter {
 const PROLOGUE = 'prologueBytes'
 const BINDING = 'transcriptBinding.mode "require"'
 
+/** Adds what an encrypter was given to the node's options. */
+export function addProtections (protections: Protections, given: Partial<Config>): void {
+  protections.prologue ||= hasPrologue(given)
+  protections.binding ||= given.binding?.mode === 'require'
+}
+
 /** Throws if one of `encrypters` would admit a peer that another keeps out. */
 export function checkProtections (protections: Protections, encrypters: NodeEncrypter[]): void {
-  protections.prologue ||= encrypters.some(hasPrologue)
+  for (const encrypter of encrypters) {
+    addProtections(protections, optionsOf(encrypter))
+  }
 
   for (const encrypter of encrypters) {
-    const lacksPrologue = protections.prologue && !hasPrologue(encrypter)
+    const lacksPrologue = protections.prologue && !hasPrologue(optionsOf(encrypter))
 
     refuseIf(
       lacksPrologue || (protections.binding && !canRequireBinding(encrypter)),
@@ -42,8 +50,12 @@ export function checkNative ({ prologue, binding }: Protections, { peerId }: Att
 }
 
 /** The classical packages keep their `prologueBytes` in a field of the same name as ours. */
-function hasPrologue ({ own, listed }: NodeEncrypter): boolean {
-  return Reflect.get(own?.config ?? listed, 'prologue')?.length > 0
+function optionsOf ({ own, listed }: NodeEncrypter): Partial<Config> {
+  return own?.config ?? listed
+}
+
+function hasPrologue ({ prologue }: Partial<Config>): boolean {
+  return Boolean(prologue?.length)
 }
 
 /** One of ours takes the node's mode, unless it was given another. A post-quantum one needs no binding. */

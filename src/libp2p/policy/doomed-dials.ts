@@ -4,16 +4,14 @@ import { peerIdFromString } from '@libp2p/peer-id'
 import { UnexpectedEndError } from '../../errors.ts'
 import { createAttempt } from '../attempt.ts'
 import { wouldRefuse } from '../node-security.ts'
-import { tellDialer } from '../upgrader/dial-errors.ts'
 import type { NodeSecurity } from '../node-security.ts'
-import type { DialOptions } from '../upgrader/dial-errors.ts'
 import type { Connection, Libp2pEvents, TypedEventTarget } from '@libp2p/interface'
 
 type Address = Connection['remoteAddr']
 
 /** The part of libp2p's transport manager that makes one connection to one address. */
 interface Dialer {
-  dial(address: Address, options?: DialOptions & { signal?: AbortSignal }): Promise<Connection>
+  dial(address: Address, options?: { signal?: AbortSignal }): Promise<Connection>
 }
 
 const WEBRTC_PEER = /\/webrtc(?:-direct\/certhash\/[^/]+)?\/p2p\/(\w+)$/
@@ -55,10 +53,7 @@ export function refuseDoomedDials (node: NodeSecurity, components: { events: Typ
       return await dial(remoteAddr, { ...options, signal })
     } catch (err) {
       if (doomed.signal.aborted && (err as Error).name !== 'PostQuantumRequiredError') {
-        await node.admit(attempt, options?.signal).catch(failure => {
-          tellDialer(options, { ...attempt, failure })
-          throw failure
-        })
+        await node.admit(attempt, options?.signal)
       }
 
       throw err instanceof Event ? new UnexpectedEndError('the peer hung up while WebRTC was set up, perhaps by its policy', { cause: err }) : err

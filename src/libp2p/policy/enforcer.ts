@@ -34,6 +34,7 @@ export class Enforcer implements NodePolicy {
   readonly #metrics: PolicyMetrics | undefined
   /** An attempt passes two guards if a service has wrapped the first, and is still reported once. */
   readonly #reported = new WeakSet<Attempt>()
+  readonly #reused = new WeakSet<Connection>()
 
   constructor (init: EnforcerInit) {
     this.#init = init
@@ -120,11 +121,22 @@ export class Enforcer implements NodePolicy {
     const isBest = attempt.keyExchange != null && (attempt.protocol !== TLS_PROTOCOL || attempt.direction === 'outbound')
 
     if (postQuantum) {
-      this.#init.rule.marks.add(connection.remotePeer, { mark: markOf(connection, attempt.protocol), isBest })
+      this.#init.rule.marks.add(connection.remotePeer, { mark: markOf(connection, attempt.protocol, connection.direction === 'outbound'), isBest })
     }
 
     this.classicalPeers.onOpen(connection, postQuantum)
     this.#metrics?.classicalPeers.update(this.classicalPeers.size)
+  }
+
+  /** The program has dialed a peer that was connected already. */
+  onReuse (connection: Connection): void {
+    const attempt = attemptOfConnection(connection)
+
+    // A program may dial before each request.
+    if (!this.#reused.has(connection) && isPostQuantum(attempt, this.#init.rule)) {
+      this.#reused.add(connection)
+      this.#init.rule.marks.add(connection.remotePeer, { mark: markOf(connection, attempt.protocol, true), isBest: false })
+    }
   }
 
   onClose (connection: Connection): void {
@@ -171,7 +183,11 @@ export class Enforcer implements NodePolicy {
 
     if (!this.#reported.has(attempt)) {
       this.#reported.add(attempt)
-      this.#metrics?.[enforced ? 'refusals' : 'dryRunRefusals'].increment({ [reason]: detail.probe === true ? 0 : 1 })
+
+      if (detail.probe == null) {
+        this.#metrics?.[enforced ? 'refusals' : 'dryRunRefusals'].increment({ [reason]: 1 })
+      }
+
       this.#init.log.error('%s', message)
       this.#init.events.safeDispatchEvent('refusal', { detail })
     }

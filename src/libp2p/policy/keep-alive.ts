@@ -1,7 +1,7 @@
 // libp2p redials a peer that has a keep-alive tag for about half a minute, and then deletes the tag.
 // If it was our own policy that refused those dials, the program still wants the peer.
 import { KEEP_ALIVE } from '@libp2p/interface'
-import type { Libp2pEvents, Logger, PeerId, PeerStore, Tag, TagOptions, TypedEventTarget } from '@libp2p/interface'
+import type { Libp2pEvents, Logger, Peer, PeerId, PeerStore, Tag, TagOptions, TypedEventTarget } from '@libp2p/interface'
 
 /** A program may give the policy only the components of its type, which has the events alone. */
 export interface KeepAliveComponents {
@@ -15,8 +15,14 @@ type StoredTag = Tag & { expiry?: bigint }
 
 interface Refused {
   peerId: PeerId
-  tags: Promise<Array<[string, StoredTag]>>
+
+  /** The peer's keep-alive tags before its latest change in the peer store. */
+  tags: Array<[string, StoredTag]>
+  changedAt: number
 }
+
+/** libp2p announces that it has given up as soon as it has deleted the tags. An older change was the program's. */
+const JUST_NOW_MS = 250
 
 /** Keeps the keep-alive tags of the peers that the policy refused to dial, and dials them once it would let them in. */
 export class KeepAlive {
@@ -29,20 +35,24 @@ export class KeepAlive {
     this.#log = log
 
     components.events.addEventListener('peer:connect', ({ detail }) => { this.#refused.delete(String(detail)) })
+    components.events.addEventListener('peer:update', ({ detail: { peer, previous } }) => {
+      const refused = this.#refused.get(String(peer.id))
+
+      if (refused != null) {
+        refused.tags = keepAliveTags(previous)
+        refused.changedAt = Date.now()
+      }
+    })
     components.events.addEventListener('peer:reconnect-failure', ({ detail }) => {
       this.#restoreTags(detail).catch(err => { log.error('could not keep the tags of %p: %e', detail, err) })
     })
   }
 
   onRefusedDial (peerId: PeerId): void {
-    const refused = { peerId, tags: this.#tagsOf(peerId) }
+    const id = String(peerId)
 
-    this.#refused.set(String(peerId), refused)
-    void refused.tags.then(tags => {
-      if (tags.length === 0 && this.#refused.get(String(peerId)) === refused) {
-        this.#refused.delete(String(peerId))
-      }
-    })
+    this.#refused.set(id, { peerId, tags: [], changedAt: 0 })
+    void this.#isKeptAlive(peerId).then(isKeptAlive => isKeptAlive || this.#refused.delete(id))
   }
 
   /** Dials `peerId`, or without one every refused peer, if it is still to be kept alive. */
@@ -55,26 +65,31 @@ export class KeepAlive {
   }
 
   async #dial (peerId: PeerId): Promise<void> {
-    if ((await this.#tagsOf(peerId)).length > 0) {
+    if (await this.#isKeptAlive(peerId)) {
       await this.#components.connectionManager?.openConnection(peerId)
     }
   }
 
-  async #tagsOf (peerId: PeerId): Promise<Array<[string, StoredTag]>> {
-    const peer = await this.#components.peerStore?.get(peerId).catch(() => undefined)
-
-    return [...peer?.tags ?? []].filter(([name]) => name.startsWith(KEEP_ALIVE))
+  async #isKeptAlive (peerId: PeerId): Promise<boolean> {
+    return keepAliveTags(await this.#components.peerStore?.get(peerId).catch(() => undefined)).length > 0
   }
 
   async #restoreTags (peerId: PeerId): Promise<void> {
+    const refused = this.#refused.get(String(peerId))
     const tags: Record<string, TagOptions> = {}
 
-    for (const [name, { value, expiry }] of await this.#refused.get(String(peerId))?.tags ?? []) {
+    if (refused == null || refused.tags.length === 0 || Date.now() - refused.changedAt > JUST_NOW_MS) {
+      return
+    }
+
+    for (const [name, { value, expiry }] of refused.tags) {
       tags[name] = { value, ttl: expiry == null ? undefined : Math.max(1, Number(expiry) - Date.now()) }
     }
 
-    if (Object.keys(tags).length > 0) {
-      await this.#components.peerStore?.merge(peerId, { tags })
-    }
+    await this.#components.peerStore?.merge(peerId, { tags })
   }
+}
+
+function keepAliveTags (peer: Peer | undefined): Array<[string, StoredTag]> {
+  return [...peer?.tags ?? []].filter(([name]) => name.startsWith(KEEP_ALIVE))
 }

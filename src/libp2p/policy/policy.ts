@@ -12,12 +12,14 @@ import { KeepAlive } from './keep-alive.ts'
 import { PeerMarks } from './marks/peer-marks.ts'
 import { registerPolicyMetrics } from './metrics.ts'
 import { checkOptions, parsePolicyInit, rollbackInVain } from './options.ts'
+import { watchReuse } from './own-dials.ts'
 import { toPeerId } from './peer-ids.ts'
 import type { Rule } from './decision.ts'
 import type {
   PostQuantumPolicy, PostQuantumPolicyComponents, PostQuantumPolicyEvents, PostQuantumPolicyInit, PostQuantumReport
 } from './interface.ts'
 import type { PolicyConfig } from './options.ts'
+import type { ConnectionOpener } from './own-dials.ts'
 import type { AbortOptions, PeerId, Startable } from '@libp2p/interface'
 
 /**
@@ -78,7 +80,7 @@ class Policy extends TypedEventEmitter<PostQuantumPolicyEvents> implements PostQ
 
   /** It stays attached through a stop, so that a restart has no gap. */
   beforeStart (): void {
-    const { upgrader } = this.#components
+    const { upgrader, connectionManager } = this.#components as PostQuantumPolicyComponents & { connectionManager?: ConnectionOpener }
     const { policies, warnings } = this.#node
 
     if (policies.includes(this.#enforcer)) {
@@ -96,6 +98,11 @@ class Policy extends TypedEventEmitter<PostQuantumPolicyEvents> implements PostQ
     policies.push(this.#enforcer)
     this.#node.dialPlanner = dialPlanner
     refuseDoomedDials(this.#node, this.#components)
+
+    // A program may give the policy only the components of its type.
+    if (connectionManager != null) {
+      watchReuse(connectionManager, connection => { this.#enforcer.onReuse(connection) })
+    }
 
     if (!this.#node.encrypters(upgrader).some(({ protocol, atBest }) => isPostQuantum({ protocol, keyExchange: atBest }, this.#rule))) {
       warnings.add(

@@ -25,6 +25,7 @@
 //   stream/abort-stream.ts      Closes the WebSocket beneath a raw stream.
 //   attempt.ts                  Reads the private maConn of a Connection.
 //   policy/doomed-dials.ts      Wraps the transport manager's dial.
+//   policy/own-dials.ts         Wraps the connection manager's openConnection.
 //   policy/time-left.ts         Reads the private time limits of the dial queue and the upgrader.
 //   options/protections.ts      Reads the private prologue of a stock encrypter.
 //   probe/                      Wraps send and pause on the connections that the probe opens.
@@ -44,14 +45,13 @@ import type { Upgrader } from '@libp2p/interface'
 
 /** A program that copies the components for an encrypter may leave out those that aren't in its type. */
 export interface Attachable {
-  upgrader: Upgrader
+  upgrader: Upgrader & { components?: { connectionManager: ConnectionOpener } }
   registrar?: MiddlewareSource
   transportManager?: Dialer
-  connectionManager?: ConnectionOpener
 }
 
 /** Patches each part once, however often it is called. It throws if this libp2p doesn't let itself be patched. */
-export function attach (node: NodeSecurity, { upgrader, registrar, transportManager, connectionManager }: Attachable): void {
+export function attach (node: NodeSecurity, { upgrader, registrar, transportManager }: Attachable): void {
   function patch <Part extends object> (part: Part | undefined, apply: (part: Part) => void): void {
     if (part != null && !node.attached.has(part)) {
       apply(part)
@@ -63,9 +63,9 @@ export function attach (node: NodeSecurity, { upgrader, registrar, transportMana
     dialStrongestFirst(node, upgrader)
     guardEncrypters(node, upgrader)
     steerDials(node, upgrader)
-    guardUpgrades(node, upgrader, Tunnels.attach(node, upgrader))
+    guardUpgrades(node, upgrader, Tunnels.attach(node, upgrader as Upgrader))
   })
-  patch(connectionManager, nameCauses)
+  patch(upgrader.components?.connectionManager, nameCauses)
   patch(registrar, part => { countBytes(node, part) })
   patch(transportManager, part => {
     node.redials = attachRedials(part)

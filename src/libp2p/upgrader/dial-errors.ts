@@ -1,5 +1,4 @@
 // libp2p tells the caller of `dial` why an address failed only if it was the only one, and only if time was left.
-import { TimeoutError } from '@libp2p/interface'
 import type { Attempt } from '../attempt.ts'
 
 /** libp2p hands `onProgress` down from the caller of `dial` to the upgrader, so an attempt can travel back up through it. */
@@ -19,7 +18,7 @@ export function tellDialer (options: DialOptions | undefined, attempt: Attempt):
   options?.onProgress?.({ type: ATTEMPT, detail: attempt })
 }
 
-/** Adds the reasons why the dial's upgrades failed to "All multiaddr dials failed", and to a time-out. */
+/** Adds each address's reason to "All multiaddr dials failed", and each upgrade's to a time-out. */
 export function nameCauses (opener: ConnectionOpener): void {
   const open = opener.openConnection.bind(opener)
 
@@ -28,21 +27,23 @@ export function nameCauses (opener: ConnectionOpener): void {
     const onProgress: DialOptions['onProgress'] = event => event.type === ATTEMPT ? attempts.push(event.detail) : options?.onProgress?.(event)
 
     return open(target, { ...options, onProgress }).catch(async err => {
-      if (err?.name !== 'AggregateError' && err?.name !== 'TimeoutError') {
-        throw err
+      const explain = (causes: Error[]): string => `${err.message}: ${[...new Set(causes.map(({ message }) => message))].join('; ')}`
+
+      if (err instanceof AggregateError) {
+        throw new AggregateError(err.errors, explain(err.errors))
       }
 
-      // libp2p gives up just before the upgrade that was running has failed.
-      await new Promise(resolve => setTimeout(resolve, 0))
+      // Any other reason of the caller's signal stays as it is.
+      if (err instanceof DOMException && err.name === 'TimeoutError') {
+        // libp2p gives up just before the upgrade that was running has failed.
+        await new Promise(resolve => setTimeout(resolve, 0))
 
-      const reasons = new Set(attempts.flatMap(({ failure }) => failure?.message ?? []))
-      const message = `${err.message}: ${[...reasons].join('; ')}`
+        const failures = attempts.flatMap(({ failure }) => failure ?? [])
 
-      if (reasons.size === 0) {
-        throw err
+        throw failures.length > 0 ? new DOMException(explain(failures), err.name) : err
       }
 
-      throw err.errors == null ? new TimeoutError(message) : new AggregateError(err.errors, message)
+      throw err
     })
   }
 }

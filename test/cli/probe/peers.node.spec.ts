@@ -13,7 +13,7 @@ import { noise, noiseHFS, postQuantumPolicy } from '../../../src/index.ts'
 import { HYBRID, alteringRelay, portOf, startNode, stopAll } from '../../fixtures/nodes.ts'
 import { classicalTls } from '../../fixtures/tls.ts'
 import { run } from '../run.ts'
-import { closeServers, closedPort, line, listen, probe, serve } from './servers.ts'
+import { brokenHybrid, closeServers, closedPort, line, listen, probe, serve } from './servers.ts'
 import type { TestNode } from '../../fixtures/nodes.ts'
 
 const DRAFT = '/noise-mlkem768-hfs/0.1.0'
@@ -113,7 +113,7 @@ describe('noise-hfs probe', () => {
   })
 
   it('fails a peer whose hybrid handshake fails, although /noise works', async () => {
-    const result = await probeNode([noiseHFS({ prologueBytes: Uint8Array.of(1) }), noise()])
+    const result = await probeNode([await brokenHybrid(), noise()])
 
     expect(result).to.deep.include({ postQuantum: false, peerId: null, protocols: [HYBRID, '/noise'], refused: [HYBRID] })
     expect(result.error).to.include('at message 2')

@@ -3,11 +3,20 @@ import { once } from 'node:events'
 import { connect, createServer } from 'node:net'
 import { fileURLToPath } from 'node:url'
 import { expect } from 'aegir/chai'
+import { loadHash } from '../../../src/crypto/index.ts'
+import { noiseHFS } from '../../../src/index.ts'
 import { portOf } from '../../fixtures/nodes.ts'
 import { run } from '../run.ts'
 import type { Run } from '../run.ts'
 import type { Libp2p } from '@libp2p/interface'
 import type { AddressInfo, Server, Socket } from 'node:net'
+
+/** A hybrid that agrees with no other, as a build that hashes another protocol name doesn't. */
+export async function brokenHybrid (): Promise<any> {
+  const hash = await loadHash('SHA256')
+
+  return noiseHFS({ crypto: { hash: { ...hash, hash: data => hash.hash(hash.hash(data)) } } })
+}
 
 export interface Listening {
   address: string

@@ -14,7 +14,7 @@ import { noise, noiseHFS, postQuantumPolicy } from '../../../src/index.ts'
 import { HYBRID, alteringRelay, portOf, startNode, stopAll } from '../../fixtures/nodes.ts'
 import { TLS, classicalTls, tlsOfTomorrow, tlsWith } from '../../fixtures/tls.ts'
 import { run } from '../run.ts'
-import { BIN, closeServers, line, listen, probe, serve } from './servers.ts'
+import { BIN, brokenHybrid, closeServers, line, listen, probe, serve } from './servers.ts'
 import type { TestNode } from '../../fixtures/nodes.ts'
 import type { Socket } from 'node:net'
 
@@ -180,7 +180,7 @@ describe('noise-hfs probe, on TLS', () => {
   })
 
   it('fails a broken hybrid, although TLS works', async () => {
-    const result = await probeNode([noiseHFS({ prologueBytes: Uint8Array.of(1) }), tls()])
+    const result = await probeNode([await brokenHybrid(), tls()])
 
     expect(result).to.deep.include({ postQuantum: false, protocols: [HYBRID, TLS], refused: [HYBRID], keyExchanges: {} })
     expect(result.error).to.include('at message 2')

@@ -6,7 +6,9 @@ import { fileURLToPath } from 'node:url'
 import { promisify } from 'node:util'
 import { peerIdFromString } from '@libp2p/peer-id'
 import { expect } from 'aegir/chai'
+import { NamespaceDatastore } from 'datastore-core'
 import { LevelDatastore } from 'datastore-level'
+import { Key } from 'interface-datastore'
 import { until } from '../../fixtures/async.ts'
 import { link, stopAll } from '../../fixtures/nodes.ts'
 import { UNSAVED, expectRefused, guardedNode, knownTo, twins } from './guarded-node.ts'
@@ -55,8 +57,33 @@ describe('a store that loses marks', () => {
     await third.stop()
 
     expect(await warningsOf(second)).to.be.empty()
-    expect(await warningsOf(third)).to.have.lengthOf(1).and.to.match(/had 20 marks and now has 5/)
+    expect(await warningsOf(third)).to.have.lengthOf(1).and.to.match(/has lost 15 marks/)
     expect(await warningsOf(await guardedNode(known, { datastore }))).to.be.empty()
+  })
+
+  it('is noticed after a run with evictions, and by a start that clears a mark at once', async () => {
+    const datastore = lastingStore()
+    const first = await guardedNode({ ...known, maxKnownPeers: 20 }, { datastore })
+
+    for (let host = 0; host < 10; host++) {
+      await meetHybridPeers(first, host === 0 ? 20 : 1, { host: `10.0.0.${host}` })
+      await knownTo(first)
+    }
+
+    const peers = await knownTo(first)
+
+    await first.stop()
+
+    for (const peer of peers.slice(5)) {
+      await datastore.delete(keyOf(peerIdFromString(peer)))
+    }
+
+    const second = await guardedNode(known, { datastore, start: false })
+
+    await Promise.all([second.start(), second.services.policy.allowRollback(peers[0])])
+    await knownTo(second)
+
+    expect(await warningsOf(second)).to.have.lengthOf(1).and.to.match(/has lost 15 marks/)
   })
 
   it('is noticed by a node that restarts on a store that was wiped', async () => {
@@ -65,11 +92,11 @@ describe('a store that loses marks', () => {
 
     await meetHybridPeers(node, 3)
     await node.stop()
-    datastore.child.data.clear()
+    datastore.entries.clear()
     await node.start()
     await knownTo(node)
 
-    expect(await warningsOf(node)).to.have.lengthOf(1).and.to.match(/had 3 marks and now has 0/)
+    expect(await warningsOf(node)).to.have.lengthOf(1).and.to.match(/has lost 3 marks/)
   })
 
   it('is given a mark again that it loses while the node runs, which holds meanwhile', async () => {
@@ -97,7 +124,7 @@ describe('a store that loses marks', () => {
     expect([node.counts[UNSAVED], String(await warningsOf(node))]).to.deep.equal([1, 'the policy could not write to the datastore, and will try again: the datastore took a write and does not show it'])
   })
 
-  for (const [failure, ending] of [['ours', 'crash'], ['ours', 'stop'], ['another\'s', 'stop']]) {
+  for (const [failure, ending] of [['ours', 'crash'], ['ours', 'stop'], ['another\'s', 'stop'], ['another\'s', 'late crash']]) {
     it(`loses none in datastore-level after a write of ${failure} failed on a full disk, and a ${ending}`, async function () {
       // It needs prlimit.
       if (process.platform !== 'linux') {
@@ -112,7 +139,7 @@ describe('a store that loses marks', () => {
       await datastore.open()
 
       try {
-        expect(await knownTo(await guardedNode(known, { datastore }))).to.have.members(JSON.parse(stdout))
+        expect(await knownTo(await guardedNode(known, { datastore: new NamespaceDatastore(datastore, new Key('/node')) }))).to.have.members(JSON.parse(stdout))
       } finally {
         await stopAll()
         await datastore.close()

@@ -1,7 +1,8 @@
+import { isIP } from 'node:net'
 import { generateKeyPair } from '@libp2p/crypto/keys'
 import { peerIdFromPrivateKey } from '@libp2p/peer-id'
 import { multiaddr } from '@multiformats/multiaddr'
-import { MemoryDatastore, NamespaceDatastore } from 'datastore-core'
+import { BaseDatastore, MemoryDatastore } from 'datastore-core'
 import { Key } from 'interface-datastore'
 import { createAttempt, passOn } from '../../../src/libp2p/attempt.ts'
 import { X25519_MLKEM768 } from '../../../src/libp2p/key-exchange.ts'
@@ -13,12 +14,17 @@ import type { PeerId } from '@libp2p/interface'
 export const keyOf = (peerId: PeerId): Key => new Key(PREFIX + peerId.toCID().toString())
 export const never = async (): Promise<never> => new Promise(() => {})
 
-/** A store that the policy doesn't know to be in memory. */
-export const lastingStore = (): any => new NamespaceDatastore(new MemoryDatastore(), new Key('/node'))
+/** A store that the policy doesn't know to be in memory. `entries` has its data. */
+export function lastingStore (): any {
+  const memory: any = new MemoryDatastore()
+  const methods = ['put', 'get', 'has', 'delete', '_all', '_allKeys'].map(name => [name, memory[name].bind(memory)])
+
+  return Object.assign(Object.create(Object.assign(new BaseDatastore(), Object.fromEntries(methods))), { entries: memory.data })
+}
 
 /** Announces connections as libp2p does, since so many real nodes would take minutes. */
 export async function meetHybridPeers (node: any, count: number, { direction = 'inbound', host = '127.0.0.1', tls = false } = {}): Promise<string[]> {
-  const remoteAddr = multiaddr(`/ip${host.includes(':') ? 6 : 4}/${host}/tcp/1`)
+  const remoteAddr = multiaddr(`/${['dns', 'ip4', 'ip6'][[4, 6].indexOf(isIP(host)) + 1]}/${host}/tcp/1`)
   const peers = await Promise.all(Array.from({ length: count }, async () => peerIdFromPrivateKey(await generateKeyPair('Ed25519'))))
 
   for (const remotePeer of peers) {

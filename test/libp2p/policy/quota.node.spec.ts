@@ -1,6 +1,6 @@
 import { expect } from 'aegir/chai'
-import { failureOf } from '../../fixtures/async.ts'
-import { link, stopAll } from '../../fixtures/nodes.ts'
+import { failureOf, until } from '../../fixtures/async.ts'
+import { ECHO, link, stopAll } from '../../fixtures/nodes.ts'
 import { UNSAVED, expectRefused, guardedNode, knownTo, twins } from './guarded-node.ts'
 import { keyOf, lastingStore, meetHybridPeers } from './marks.ts'
 
@@ -88,6 +88,48 @@ describe('the limit on marks', () => {
     await expectRefused(node, classical, /before/)
   })
 
+  for (const earlier of [9, 10]) {
+    it(`counts a peer as dialed if the program dials it while it is connected, after ${earlier} strangers`, async () => {
+      const [node, [hybrid, classical]] = [await start(), await twins()]
+
+      await meet(node, earlier)
+      await link(hybrid, node)
+      expect(await node.dial(hybrid.peerId)).to.have.property('direction', 'inbound')
+      await knownTo(node)
+      await meet(node, 3, { host: '10.0.0.2' })
+
+      await expectRefused(node, classical, /before/)
+    })
+  }
+
+  it('counts no stranger as dialed because a service opens a stream to it', async () => {
+    const [node, [hybrid]] = [await start(), await twins()]
+
+    await link(hybrid, node)
+    await (node as any).components.connectionManager.openStream(hybrid.peerId, ECHO)
+    await meet(node, 10, outbound)
+
+    expect(await knownTo(node)).not.to.include(String(hybrid.peerId))
+  })
+
+  it('makes no stranger of a dialed peer that dials in while the store is down', async () => {
+    const [first, [hybrid, classical]] = [await start(), await twins()]
+    const has = datastore.has.bind(datastore)
+
+    await link(first, hybrid)
+    await first.stop()
+    datastore.has = async (key: unknown) => String(key).includes('noise-hfs') ? Promise.reject(new Error('offline')) : has(key)
+
+    const node = await start()
+
+    await link(hybrid, node)
+    await until(() => node.counts[UNSAVED] === 1)
+    delete datastore.has
+    await meet(node, 10, outbound)
+
+    await expectRefused(node, classical, /before/)
+  })
+
   it('leaves half to the hybrid, however many TLS peers are met either way', async () => {
     const node = await start()
     const [, dialed] = [await meet(node, 8, { tls: true }), await meet(node, 8, { ...outbound, tls: true })]
@@ -99,7 +141,9 @@ describe('the limit on marks', () => {
   it('lets one host that we dial under many names keep out no other', async () => {
     const node = await start()
 
-    await meet(node, 12, { ...outbound, host: '10.0.0.1' })
+    for (let i = 0; i < 12; i++) {
+      await meet(node, 1, { ...outbound, host: `n${i}.${i % 2 === 0 ? 'Example' : 'example'}.test` })
+    }
 
     const wanted = await meet(node, 3, { ...outbound, host: '10.0.0.2' })
 

@@ -1,6 +1,6 @@
 import { setTimeout } from 'node:timers/promises'
 import { generateKeyPair } from '@libp2p/crypto/keys'
-import { KEEP_ALIVE } from '@libp2p/interface'
+import { KEEP_ALIVE, TimeoutError } from '@libp2p/interface'
 import { noise as stockNoise } from '@libp2p/noise'
 import { tls } from '@libp2p/tls'
 import { multiaddr } from '@multiformats/multiaddr'
@@ -106,6 +106,23 @@ describe('a dial that the dialer refuses', () => {
     })
   }
 
+  it('brings back no tag that the program has removed', async () => {
+    const node = await guardedNode(known, { connectionManager: { reconnectRetries: 1, reconnectRetryInterval: 1500 } })
+    const [hybrid, classical] = await twins()
+    const gaveUp = new Promise(resolve => node.addEventListener('peer:reconnect-failure', resolve))
+
+    await link(node, hybrid)
+    await node.peerStore.patch(hybrid.peerId, { multiaddrs: classical.getMultiaddrs(), tags: { [KEEP_ALIVE]: {} } })
+    await hybrid.stop()
+    await until(() => node.refusals.length > 0)
+    await classical.stop()
+    await node.peerStore.merge(hybrid.peerId, { tags: { [KEEP_ALIVE]: undefined } })
+    await gaveUp
+    await setTimeout(100)
+
+    expect((await node.peerStore.get(hybrid.peerId)).tags.size).to.equal(0)
+  })
+
   it('leaves it to libp2p to drop the tag of a peer that is only unreachable', async () => {
     const [node, [hybrid]] = [await guardedNode(known, quickRetries), await twins()]
     const gaveUp = new Promise(resolve => node.addEventListener('peer:reconnect-failure', resolve))
@@ -150,7 +167,7 @@ describe('the error of a dial', () => {
 
   it('is the caller\'s own reason if the caller aborts, and passes on only libp2p\'s progress', async () => {
     const node = await startNode([noiseHFS(), tls()])
-    const [controller, reason, steps] = [new AbortController(), new Error('mine'), [] as string[]]
+    const [controller, reason, steps] = [new AbortController(), new TimeoutError('mine'), [] as string[]]
     const onProgress = ({ type }: Event): void => { steps.push(type) }
     const dialing = node.dial(await silent((await twins())[0].peerId), { signal: controller.signal, onProgress })
 

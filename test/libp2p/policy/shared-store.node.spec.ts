@@ -1,6 +1,7 @@
-import { mkdtemp, rm } from 'node:fs/promises'
+import { mkdtemp, rename, rm } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
 import path from 'node:path'
+import { setTimeout } from 'node:timers/promises'
 import { noise as stockNoise } from '@libp2p/noise'
 import { expect } from 'aegir/chai'
 import { FsDatastore } from 'datastore-fs'
@@ -33,7 +34,7 @@ describe('two nodes on one store', () => {
 
   afterEach(async () => {
     await stopAll()
-    await rm(folder, { recursive: true, maxRetries: 3 })
+    await Promise.all([folder, `${folder}.away`].map(async each => rm(each, { recursive: true, force: true, maxRetries: 3 })))
   })
 
   it('refuse each other\'s marked peers', async () => {
@@ -66,6 +67,44 @@ describe('two nodes on one store', () => {
 
       expect(await warningsOf(one, other)).to.be.empty()
     })
+  })
+
+  it('both follow clearKnownPeers on one of them, and keep a later mark through a failure of the store', async () => {
+    await expectRefused(other, classical, /before/)
+    await one.services.policy.clearKnownPeers()
+    expect(await link(classical, other)).to.equal('/noise')
+
+    await link(hybrid, other)
+    await stored()
+    await one.services.policy.clearKnownPeer((await meetHybridPeers(other, 1))[0])
+    await knownTo(other)
+    await one.stop()
+    expect(await warningsOf(one, other)).to.be.empty()
+
+    await rename(folder, `${folder}.away`)
+    expect((await failureOf(other.dial(classical.getMultiaddrs(), { force: true }))).message).to.include('post-quantum before')
+  })
+
+  it('leave a cleared mark cleared, if a dial stops waiting for the store', async () => {
+    const { datastore } = other.components
+    const has = datastore.has.bind(datastore)
+
+    await expectRefused(other, classical, /before/)
+    await one.services.policy.clearKnownPeer(hybrid.peerId)
+    datastore.has = async (...args: unknown[]) => setTimeout(30).then(() => has(...args))
+
+    await other.dial(classical.getMultiaddrs(), { force: true }).catch(() => {})
+    expect([await knownTo(other), await warningsOf(other)]).to.deep.equal([[], []])
+  })
+
+  it('leave two marks cleared that they clear at the same time', async () => {
+    const [second] = await meetHybridPeers(one, 1)
+
+    await one.services.policy.endRollback((await knownTo(one))[0])
+    await knownTo(other)
+    await Promise.all([one.services.policy.clearKnownPeer(second), other.services.policy.clearKnownPeer(hybrid.peerId)])
+
+    expect([await knownTo(one), await knownTo(other), await warningsOf(one, other)]).to.deep.equal([[], [], []])
   })
 
   it('leave unmarked a peer that the other lets roll back', async () => {
@@ -122,6 +161,18 @@ describe('a store whose listing', () => {
       expect(await warningsOf(node)).to.be.empty()
     })
   }
+
+  it('is slow to fail, and that denies having any key, admits nobody classically', async () => {
+    const [datastore, [, classical]] = [lastingStore(), await twins()]
+    const has = datastore.has.bind(datastore)
+
+    datastore.has = (key: unknown) => !String(key).includes('noise-hfs') && has(key)
+    datastore.queryKeys = () => ({ [Symbol.asyncIterator]: () => ({ next: async () => setTimeout(3000).then(() => { throw new Error('forbidden') }) }) })
+
+    const node = await guardedNode(known, { datastore })
+
+    expect((await failureOf(node.dial(classical.getMultiaddrs()))).message).to.match(/could not be decided.*forbidden/)
+  })
 
   it('works, and whose reads then fail, refuses classical peers until it is back', async () => {
     const datastore = lastingStore()

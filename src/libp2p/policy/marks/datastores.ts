@@ -2,9 +2,17 @@
 import { Key } from 'interface-datastore'
 import type { MarkDatastore } from '../interface.ts'
 
+/** The stores that hold the data, from inside the wrappers of datastore-core. */
+export function storesIn (datastore: object): object[] {
+  const { child, stores, mounts } = datastore as { child?: object, stores?: object[], mounts?: Array<{ datastore: object }> }
+  const parts = child == null ? stores ?? mounts?.map(mount => mount.datastore) : [child]
+
+  return Array.isArray(parts) ? parts.flatMap(storesIn) : [datastore]
+}
+
 /** libp2p's default keeps a `Map`. Its class has no name that would survive a minifier. */
 export function isInMemory (datastore: MarkDatastore): boolean {
-  return Reflect.get(datastore, 'data') instanceof Map
+  return storesIn(datastore).every(store => Reflect.get(store, 'data') instanceof Map)
 }
 
 export async function * listKeys (datastore: MarkDatastore, prefix: string, signal: AbortSignal): AsyncGenerator<string> {
@@ -23,10 +31,19 @@ export async function * listKeys (datastore: MarkDatastore, prefix: string, sign
   }
 }
 
+export async function hasKey (datastore: MarkDatastore, key: string, signal: AbortSignal): Promise<boolean> {
+  const isStored = await datastore.has(new Key(key), { signal })
+
+  // datastore-fs answers false if it is aborted.
+  signal.throwIfAborted()
+
+  return isStored
+}
+
 /** Gives `undefined` for a missing key, and `{}` for a value that is no JSON object. */
-export async function readRecord (datastore: MarkDatastore, key: string, signal?: AbortSignal): Promise<Record<string, unknown> | undefined> {
+export async function readRecord (datastore: MarkDatastore, key: string, signal: AbortSignal): Promise<Record<string, unknown> | undefined> {
   // The stores don't agree on the error with which `get` reports a missing key.
-  if (!await datastore.has(new Key(key), { signal })) {
+  if (!await hasKey(datastore, key, signal)) {
     return undefined
   }
 
@@ -37,15 +54,4 @@ export async function readRecord (datastore: MarkDatastore, key: string, signal?
   } catch {
     return {}
   }
-}
-
-/**
- * A write that fails for lack of space damages LevelDB's log. It goes on taking writes, and drops them all
- * when it is next opened. Compacting any range saves what it holds in memory and starts a new log.
- */
-export async function saveLevelLog (datastore: MarkDatastore): Promise<void> {
-  const { db } = datastore as { db?: { compactRange?(start: string, end: string): Promise<void> } }
-
-  // No key lies in this range, so nothing else is rewritten.
-  await db?.compactRange?.('\uffff', '\uffff')
 }

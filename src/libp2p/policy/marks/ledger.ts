@@ -3,75 +3,95 @@ import type { WriteQueue } from './write-queue.ts'
 import type { MarkDatastore } from '../interface.ts'
 
 const COUNT = '/libp2p-noise-hfs/ledger/v1/count'
-const REMOVAL = '/libp2p-noise-hfs/ledger/v1/removal'
+const CLEARING = '/libp2p-noise-hfs/ledger/v1/clearing'
+const CHECK = '/libp2p-noise-hfs/ledger/v1/check'
+
+/** The latest `clearKnownPeers` on the store. There is no token if nobody has called it. */
+interface Clearing {
+  token?: unknown
+  running?: unknown
+}
+
+/** What the ledger said before the store was listed. */
+export interface Reading {
+  clearing: Clearing
+
+  /** The least number of entries that the store should have. */
+  expected: number
+}
 
 /**
- * Two records that tell a mark which the store has lost from one which a node has removed. A node that removes marks
- * writes a random token. A count of the marks names the token that its writer knew, and holds only while that is the latest.
+ * Counts the store's entries, which are its marks and its records of single cleared marks. An eviction swaps one
+ * entry for another, so only a clearing of all marks makes them fewer. A count holds until the next such clearing.
  */
 export class Ledger {
   readonly #datastore: MarkDatastore
   readonly #writes: WriteQueue
-  #removal: unknown
-  #count = 0
-  #othersHaveRemoved = false
+  /** The token of the last clearing that memory reflects. */
+  #token: unknown
+  #entries = 0
+  #entriesWritten = 0
 
   constructor (datastore: MarkDatastore, writes: WriteQueue) {
     this.#datastore = datastore
     this.#writes = writes
   }
 
-  /** Runs `list`, which brings this node up to date, and gives the number of marks that it should have found. */
-  async audit (list: () => Promise<void>, signal: AbortSignal): Promise<number> {
-    const record = await readRecord(this.#datastore, COUNT, signal)
-    const removal = await this.#readRemoval(signal)
-    const stored = record?.removal === removal && typeof record?.marks === 'number' ? record.marks : 0
+  async read (signal: AbortSignal): Promise<Reading> {
+    const count = await readRecord(this.#datastore, COUNT, signal)
+    const clearing = await this.#readClearing(signal)
+    const stored = count?.clearing === clearing.token && typeof count?.entries === 'number' ? count.entries : 0
     // A store that was reopened may have lost its count too, which this process still knows.
-    const remembered = this.#removal === removal ? this.#count : 0
+    const remembered = this.#token === clearing.token ? this.#entriesWritten : 0
 
-    await list()
-
-    const latest = await this.#readRemoval(signal)
-
-    // The listing may have missed a removal that came while it ran.
-    this.#othersHaveRemoved = latest !== removal && latest !== this.#removal
-    this.#removal = latest
-    this.#count = latest === removal ? stored : 0
-
-    return latest === removal ? Math.max(stored, remembered) : 0
+    return { clearing, expected: Math.max(stored, remembered) }
   }
 
-  /** Whether another node on the store has removed marks since the last audit. */
-  async othersHaveRemoved (signal?: AbortSignal): Promise<boolean> {
-    const known = this.#removal
-    const stored = await this.#readRemoval(signal)
-
-    // A store that fails may answer that it has no token.
-    this.#othersHaveRemoved ||= stored != null && stored !== known && stored !== this.#removal
-
-    return this.#othersHaveRemoved
+  /** Starts the count from a listing. */
+  adopt ({ clearing, expected }: Reading, entries: number): void {
+    this.#token = clearing.token
+    this.#entries = entries
+    this.#entriesWritten = expected
   }
 
-  /** Call `othersHaveRemoved` first, since this overwrites the other nodes' token. */
-  noteRemoval (): void {
-    this.#removal = crypto.getRandomValues(new Uint32Array(2)).join('-')
-    this.#count = 0
-    this.#writes.set(REMOVAL, { token: this.#removal })
+  /** Whether the store shows a clearing that memory doesn't reflect. A store that fails shows none. */
+  async hasNewClearing (signal: AbortSignal): Promise<boolean> {
+    const known = this.#token
+    const { token } = await this.#readClearing(signal)
+
+    return token != null && token !== known && token !== this.#token
   }
 
-  /** Queues the count, and says whether it was new. */
-  noteCount (marks: number): boolean {
-    if (marks === this.#count || this.#othersHaveRemoved) {
+  /** Other nodes must see the clearing before its first mark goes, and again when its last has gone. */
+  noteClearing (running: boolean): void {
+    this.#token = crypto.getRandomValues(new Uint32Array(2)).join('-')
+    this.#entries = this.#entriesWritten = 0
+    this.#writes.set(CLEARING, { token: this.#token, running })
+  }
+
+  addEntry (): void {
+    this.#entries++
+  }
+
+  /** Call it only when every entry is written. It says whether there was a new count to queue. */
+  queueCount (): boolean {
+    if (this.#entries === this.#entriesWritten) {
       return false
     }
 
-    this.#count = marks
-    this.#writes.set(COUNT, { marks, removal: this.#removal })
+    this.#entriesWritten = this.#entries
+    this.#writes.set(COUNT, { entries: this.#entries, clearing: this.#token })
 
     return true
   }
 
-  async #readRemoval (signal: AbortSignal | undefined): Promise<unknown> {
-    return this.#writes.changes.has(REMOVAL) ? this.#removal : (await readRecord(this.#datastore, REMOVAL, signal))?.token
+  /** Resolves if the store takes a record and then shows it. */
+  async checkStore (): Promise<void> {
+    this.#writes.set(CHECK, {})
+    await this.#writes.flush()
+  }
+
+  async #readClearing (signal: AbortSignal): Promise<Clearing> {
+    return this.#writes.changes.has(CLEARING) ? { token: this.#token } : await readRecord(this.#datastore, CLEARING, signal) ?? {}
   }
 }

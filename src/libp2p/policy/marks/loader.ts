@@ -6,11 +6,17 @@ import { raceSignal } from 'race-signal'
  */
 const FIRST_STALL_MS = 10_000
 
-/** A store that can't be read says so well within this time. */
-const FIRST_KEY_MS = 2000
+/** If a listing has given no key by then, the store is checked in another way. */
+const FIRST_KEY_MS = 1000
 
-/** Lists the store, and calls `onProgress` whenever that has answered. */
-type List = (signal: AbortSignal, onProgress: () => void) => Promise<void>
+export interface LoaderInit {
+  /** Lists the store, and calls `onProgress` whenever that has answered. */
+  list(signal: AbortSignal, onProgress: () => void): Promise<void>
+
+  /** Resolves if the store is seen to work. */
+  check(): Promise<void>
+  onFailure(err: unknown): void
+}
 
 interface Load {
   controller: AbortController
@@ -22,14 +28,12 @@ interface Load {
 export class Loader {
   /** Whether a listing has ended well since the start. */
   isLoaded = false
-  readonly #list: List
-  readonly #onFailure: (err: unknown) => void
+  readonly #init: LoaderInit
   #running: Load | undefined
   #stallMs = FIRST_STALL_MS
 
-  constructor (list: List, onFailure: (err: unknown) => void) {
-    this.#list = list
-    this.#onFailure = onFailure
+  constructor (init: LoaderInit) {
+    this.#init = init
   }
 
   /** Lists the store, or waits for the listing that is running. */
@@ -47,8 +51,8 @@ export class Loader {
   }
 
   /**
-   * Rejects if the store can't be read. Some stores answer `has` with false when they fail, and only
-   * a listing shows that. Its first key is proof enough, so this doesn't wait for the rest.
+   * Rejects if the store can't be read. Some stores answer `has` with false when they fail, but their
+   * listing throws. Its first key is proof enough, so this doesn't wait for the rest.
    */
   async checkReadable (signal?: AbortSignal): Promise<void> {
     if (!this.isLoaded) {
@@ -82,7 +86,7 @@ export class Loader {
 
   async #run (controller: AbortController, onReadable: () => void): Promise<void> {
     let progressed = false
-    const patience = setTimeout(onReadable, FIRST_KEY_MS)
+    const patience = setTimeout(() => { this.#init.check().then(onReadable, () => {}) }, FIRST_KEY_MS)
     const watchdog = setInterval(() => {
       if (!progressed) {
         controller.abort(new Error(`the datastore listed no key for ${this.#stallMs} ms`))
@@ -94,16 +98,17 @@ export class Loader {
 
     function onProgress (): void {
       progressed = true
+      clearTimeout(patience)
       onReadable()
     }
 
     try {
-      await raceSignal(this.#list(controller.signal, onProgress), controller.signal)
+      await raceSignal(this.#init.list(controller.signal, onProgress), controller.signal)
       this.isLoaded = true
     } catch (err) {
       // A load that `reset` has cancelled is no failure of the store.
       if (this.#running?.controller === controller) {
-        this.#onFailure(err)
+        this.#init.onFailure(err)
       }
 
       throw err

@@ -1,8 +1,9 @@
 import { reasonOf } from '../../../errors.ts'
 import { printable } from '../../../options/warn.ts'
-import { withDeadline } from '../../deadline.ts'
 import { Ledger } from './ledger.ts'
+import { LevelLog } from './level-log.ts'
 import { Loader } from './loader.ts'
+import { forEachPaced } from './pace.ts'
 import { Quota } from './quota.ts'
 import { StoredPeers } from './stored-peers.ts'
 import { WriteQueue } from './write-queue.ts'
@@ -12,9 +13,7 @@ import type { MarkDatastore } from '../interface.ts'
 // The marks have keys of their own, since the peer store expires peers and overwrites their metadata.
 const MARKS = '/libp2p-noise-hfs/post-quantum-peers/v1/'
 const ROLLBACKS = '/libp2p-noise-hfs/rollback-peers/v1/'
-
-/** How long a change waits for a read that would let it be made better. It is made whatever comes of the read. */
-export const READ_WAIT_MS = 1000
+const CLEARED = '/libp2p-noise-hfs/cleared-peers/v1/'
 
 export interface MarkStoreInit {
   datastore: MarkDatastore
@@ -25,17 +24,22 @@ export interface MarkStoreInit {
 }
 
 /**
- * Keeps memory and the datastore in step. Other nodes may use the same store, so what it has counts at once. A mark that it
- * lacks counts until the ledger shows that someone has removed marks. docs/downgrade.md has the stored format.
+ * Keeps memory and the datastore in step. Other nodes may use the same store, so a mark that it has counts at once. A store
+ * that fails may deny having a mark, so memory lets one go only if the store shows that it was cleared.
+ * docs/downgrade.md has the stored format.
  */
 export class MarkStore {
   readonly marks: StoredPeers
   readonly rollbacks: StoredPeers
   readonly quota: Quota
   readonly loader: Loader
+  /** The peers whose marks were cleared one by one, and that have no new mark. */
+  readonly #cleared: StoredPeers
   readonly #init: MarkStoreInit
   readonly #writes: WriteQueue
   readonly #ledger: Ledger
+  readonly #levelLog: LevelLog
+  #isCounting = false
 
   constructor (init: MarkStoreInit) {
     const { datastore, warn } = init
@@ -45,19 +49,25 @@ export class MarkStore {
     }
 
     this.#init = init
+    this.#levelLog = new LevelLog(datastore)
     this.#writes = new WriteQueue(datastore, {
       onFailure (err, keys) {
         init.onUnsaved(keys.filter(key => key.startsWith(MARKS)).length, reasonOf(err))
         warn(`the policy could not write to the datastore, and will try again: ${reasonOf(err)}`, 'write')
       },
-      onWritten: () => { this.#count() }
+      onWritten: async hadFailed => this.#onWritten(hadFailed)
     })
     this.#ledger = new Ledger(datastore, this.#writes)
     this.marks = new StoredPeers(MARKS, datastore, this.#writes, onStray)
     this.rollbacks = new StoredPeers(ROLLBACKS, datastore, this.#writes, onStray)
+    this.#cleared = new StoredPeers(CLEARED, datastore, this.#writes, onStray)
     this.quota = new Quota(init.limit)
-    this.loader = new Loader(async (signal, onProgress) => this.#loadAll(signal, onProgress), err => {
-      warn(`the policy could not load its marks, and refuses classical connections while it can't read them: ${reasonOf(err)}`, 'load')
+    this.loader = new Loader({
+      list: async (signal, onProgress) => this.#loadAll(signal, onProgress),
+      check: async () => this.#ledger.checkStore(),
+      onFailure (err) {
+        warn(`the policy could not load its marks, and refuses classical connections while it can't read them: ${reasonOf(err)}`, 'load')
+      }
     })
   }
 
@@ -73,11 +83,11 @@ export class MarkStore {
       await this.#writes.flush()
       // The count follows the marks.
       await this.#writes.flush()
-      await this.#writes.secure()
     } catch (err) {
       this.#init.warn(`the node stopped with marks that the datastore did not take: ${reasonOf(err)}`, 'stop')
     }
 
+    await this.#levelLog.settle()
     await this.#unload()
   }
 
@@ -88,15 +98,24 @@ export class MarkStore {
 
   /** Brings memory up to date for one peer. */
   async loadOne (name: string, signal: AbortSignal): Promise<void> {
-    const [lacksMark, lacksRollback] = await Promise.all([this.marks.loadOne(name, signal), this.rollbacks.loadOne(name, signal)])
+    const [mark] = await Promise.all([this.marks.loadOne(name, signal), this.rollbacks.follow(name, signal)])
 
-    if (lacksRollback) {
-      this.rollbacks.names.delete(name)
-    }
+    if (mark === 'missing') {
+      await this.#cleared.follow(name, signal)
 
-    if (lacksMark) {
-      await this.#onMissing([name], signal)
+      const allWereCleared = await this.#ledger.hasNewClearing(signal)
+
+      this.#onMissing(name, allWereCleared)
+
+      if (allWereCleared) {
+        this.loader.reload().catch(() => {})
+      }
     }
+  }
+
+  /** Call it before a peer's first `put`, which removes the record of its cleared mark. */
+  async loadCleared (name: string, signal: AbortSignal): Promise<void> {
+    await this.#cleared.follow(name, signal)
   }
 
   /** The value of a mark. The store is asked only once. */
@@ -110,75 +129,115 @@ export class MarkStore {
     return this.quota.get(name)
   }
 
-  put (name: string, mark: Mark): void {
+  /** `replacesAnother` says that `evict` will follow. */
+  put (name: string, mark: Mark, replacesAnother = false): void {
+    if (this.#cleared.names.has(name)) {
+      this.#cleared.delete(name)
+    } else if (!this.marks.names.has(name) && !replacesAnother) {
+      this.#ledger.addEntry()
+    }
+
     this.marks.put(name, mark)
     this.quota.set(name, mark)
     this.#writes.flushInBackground()
   }
 
-  /** It must come before `remove`, and never rejects. */
-  async prepareRemoval (): Promise<void> {
-    await withDeadline(READ_WAIT_MS, async signal => this.#ledger.othersHaveRemoved(signal)).catch(() => {})
-  }
-
-  remove (name: string): void {
-    this.#ledger.noteRemoval()
+  evict (name: string): void {
     this.marks.delete(name)
     this.quota.delete(name)
     this.#writes.flushInBackground()
   }
 
+  clear (name: string): void {
+    this.#cleared.put(name, {})
+    this.evict(name)
+  }
+
+  async clearAll (): Promise<void> {
+    this.#ledger.noteClearing(true)
+    await forEachPaced([...this.marks.names], name => { this.evict(name) })
+    await forEachPaced([...this.#cleared.names], name => { this.#cleared.delete(name) })
+
+    try {
+      await this.#writes.flush()
+    } finally {
+      this.#ledger.noteClearing(false)
+      this.#writes.flushInBackground()
+    }
+  }
+
   /** The store may change while the node is stopped, so only the peers that it doesn't have yet are kept. */
   async #unload (): Promise<void> {
     await this.loader.reset()
+    this.#isCounting = false
     this.marks.unload()
     this.rollbacks.unload()
+    this.#cleared.unload()
     this.quota.clear()
   }
 
   async #loadAll (signal: AbortSignal, onProgress: () => void): Promise<void> {
-    const expected = await this.#ledger.audit(async () => {
-      await this.#onMissing(await this.marks.load(signal, onProgress), signal)
-    }, signal)
-    const found = this.marks.names.size
+    const reading = await this.#ledger.read(signal)
+    const missing = await this.marks.load(signal, onProgress)
+    const listed = this.marks.names.size - missing.length
 
-    for (const name of await this.rollbacks.load(signal, onProgress)) {
-      this.rollbacks.names.delete(name)
+    for (const peers of [this.#cleared, this.rollbacks]) {
+      (await peers.load(signal, onProgress)).forEach(name => peers.names.delete(name))
     }
 
-    if (found < expected) {
-      this.#init.warn(
-        `the datastore had ${expected} marks and now has ${found}, so the other peers may connect classically until they are marked again`, 'count'
-      )
+    const allWereCleared = await this.#ledger.hasNewClearing(signal)
+    const entries = listed + this.#cleared.names.size
+
+    missing.forEach(name => { this.#onMissing(name, allWereCleared) })
+
+    // A clearing that began meanwhile has made the count void.
+    if (!this.loader.isLoaded && entries < reading.expected && (await this.#ledger.read(signal)).expected >= reading.expected) {
+      this.#init.warn(`the datastore has lost ${reading.expected - entries} marks, so those peers may connect classically until they are marked again`, 'count')
+    }
+
+    if (!this.loader.isLoaded || (allWereCleared && reading.clearing.running !== true)) {
+      this.#ledger.adopt(reading, entries)
+      this.#isCounting = true
     }
 
     // A peer in rollback may have been marked while that could not be read.
     for (const name of this.rollbacks.names) {
       if (this.marks.names.has(name)) {
-        this.remove(name)
+        this.clear(name)
       }
     }
 
     // It writes what the last stop could not.
     this.#writes.flushInBackground()
+    this.#queueCount()
   }
 
-  async #onMissing (names: string[], signal: AbortSignal): Promise<void> {
-    const wereRemoved = names.length > 0 && await this.#ledger.othersHaveRemoved(signal)
+  /** Memory has a mark that the store doesn't show. */
+  #onMissing (name: string, allWereCleared: boolean): void {
+    // Near the limit another node may have evicted it. It then holds here until the next start, and is not written again.
+    const isLost = this.marks.names.size < this.quota.tlsLimit
 
-    for (const name of names.filter(name => this.marks.names.has(name))) {
-      if (wereRemoved) {
-        this.marks.names.delete(name)
-        this.quota.delete(name)
-      } else {
-        this.put(name, this.quota.get(name) ?? {})
-        this.#init.warn('the datastore has lost marks while the node ran, so the policy writes again those that it misses', 'lost')
-      }
+    if (allWereCleared || this.#cleared.names.has(name) || this.rollbacks.names.has(name)) {
+      this.marks.names.delete(name)
+      this.quota.delete(name)
+    } else if (isLost && this.marks.names.has(name)) {
+      this.put(name, this.quota.get(name) ?? {})
+      this.#init.warn('the datastore has lost marks while the node ran, so the policy writes again those that it misses', 'lost')
     }
   }
 
-  #count (): void {
-    if (this.loader.isLoaded && this.#ledger.noteCount(this.marks.names.size)) {
+  async #onWritten (hadFailed: boolean): Promise<void> {
+    this.#queueCount()
+
+    if (hadFailed) {
+      await this.#levelLog.save()
+    } else {
+      this.#levelLog.saveSoon()
+    }
+  }
+
+  #queueCount (): void {
+    if (this.#writes.changes.size === 0 && this.#isCounting && this.#ledger.queueCount()) {
       this.#writes.flushInBackground()
     }
   }

@@ -21,12 +21,12 @@ export function nameOf (peer: PeerId): string {
   return peer.toCID().toString()
 }
 
-export function markOf ({ direction, remoteAddr }: Connection, protocol: string): Mark {
-  return { protocol, since: new Date().toISOString(), dialed: direction === 'outbound', host: hostOf(remoteAddr) }
+export function markOf ({ remoteAddr }: Connection, protocol: string, dialed: boolean): Mark {
+  return { protocol, since: new Date().toISOString(), dialed, host: hostOf(remoteAddr) }
 }
 
 /**
- * One party often holds a whole /48 of IPv6, so that counts as one host. A relayed peer counts
+ * One party often holds a whole /48 of IPv6, or a whole domain, so each counts as one host. A relayed peer counts
  * under its relay. Addresses without a host, such as those of inbound WebRTC, count as one.
  */
 function hostOf (address: Connection['remoteAddr']): string {
@@ -36,5 +36,9 @@ function hostOf (address: Connection['remoteAddr']): string {
     return value.split('::')[0].split(':').slice(0, 3).join(':')
   }
 
-  return /^(ip|dns)/.test(name) ? value : name
+  if (name.startsWith('dns')) {
+    return value.toLowerCase().split('.').filter(label => label !== '').slice(-2).join('.')
+  }
+
+  return name.startsWith('ip') ? value : name
 }

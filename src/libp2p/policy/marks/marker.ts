@@ -1,10 +1,11 @@
 import { withDeadline } from '../../deadline.ts'
 import { HYBRID_PROTOCOL } from '../../protocols.ts'
-import { READ_WAIT_MS } from './mark-store.ts'
 import { chunks, forEachPaced } from './pace.ts'
 import type { MarkStore, MarkStoreInit } from './mark-store.ts'
 import type { Mark } from './mark.ts'
 
+/** How long a new mark waits for a read that would place it better. It is written whatever comes of the read. */
+const READ_WAIT_MS = 1000
 const READS_AT_ONCE = 16
 
 export interface Arrival {
@@ -98,7 +99,9 @@ export class Marker {
     await briefly(async deadline => {
       await store.loadOne(name, deadline)
 
-      if (dialed === true && store.marks.names.has(name)) {
+      if (!store.marks.names.has(name)) {
+        await store.loadCleared(name, deadline)
+      } else if (dialed === true) {
         await store.valueOf(name, deadline)
       }
     })
@@ -153,7 +156,10 @@ export class Marker {
     const { fits, evict } = this.#store.quota.findRoom(mark, this.#total)
 
     if (fits) {
-      this.#store.put(name, mark)
+      // Without the list this may overwrite the mark of a dialed peer, so it must not become a stranger's.
+      const isSure = mark.dialed === true || this.#store.loader.isLoaded
+
+      this.#store.put(name, isSure ? mark : { protocol: mark.protocol, since: mark.since }, evict != null)
     }
 
     if (!fits || evict != null) {
@@ -172,7 +178,7 @@ export class Marker {
     quota.delete(name)
     this.#leaving++
 
-    const [stored] = await Promise.all([briefly(async signal => marks.readValue(name, signal)), this.#store.prepareRemoval()])
+    const stored = await briefly(async signal => marks.readValue(name, signal))
     const latest = quota.get(name) ?? stored
 
     this.#leaving--
@@ -181,7 +187,7 @@ export class Marker {
     if (wasDialed === false && latest?.dialed === true) {
       quota.set(name, latest)
     } else {
-      this.#store.remove(name)
+      this.#store.evict(name)
     }
   }
 

@@ -5,7 +5,6 @@ import { isInMemory } from './datastores.ts'
 import { MarkStore } from './mark-store.ts'
 import { nameOf } from './mark.ts'
 import { Marker } from './marker.ts'
-import { forEachPaced } from './pace.ts'
 import type { MarkStoreInit } from './mark-store.ts'
 import type { Arrival } from './marker.ts'
 import type { PeerId } from '@libp2p/interface'
@@ -126,7 +125,7 @@ export class PeerMarks {
 
   async clear (signal?: AbortSignal): Promise<void> {
     await this.#catchUp(signal)
-    await this.#change(signal, async () => forEachPaced([...this.#store.marks.names], name => { this.#unmark(name) }))
+    await this.#change(signal, async () => this.#store.clearAll())
   }
 
   async allowRollback (peer: PeerId, signal?: AbortSignal): Promise<void> {
@@ -148,7 +147,7 @@ export class PeerMarks {
 
   #unmark (name: string): void {
     this.#marker.arrivals.delete(name)
-    this.#store.remove(name)
+    this.#store.clear(name)
   }
 
   /** The store is listed anew, since other nodes may have changed it. */
@@ -157,10 +156,10 @@ export class PeerMarks {
     await raceSignal(this.#marker.settle(), signal)
   }
 
-  /** The change holds in memory before it is written, and stays queued if the store fails or the signal fires then. */
+  /** The change holds in memory before it is written, and stays queued if the store fails or the signal fires. */
   async #change (signal: AbortSignal | undefined, change: () => void | Promise<void>): Promise<void> {
-    await raceSignal(this.#store.prepareRemoval(), signal)
-    await change()
+    signal?.throwIfAborted()
+    await raceSignal(Promise.resolve(change()), signal)
     await raceSignal(this.#store.flush(), signal)
   }
 }

@@ -1,7 +1,6 @@
 import { peerIdFromString } from '@libp2p/peer-id'
-import { Key } from 'interface-datastore'
 import { raceSignal } from 'race-signal'
-import { listKeys, readRecord } from './datastores.ts'
+import { hasKey, listKeys, readRecord } from './datastores.ts'
 import { PEER_NAME } from './mark.ts'
 import { forEachPaced } from './pace.ts'
 import type { Mark } from './mark.ts'
@@ -50,26 +49,31 @@ export class StoredPeers {
     })
   }
 
-  /** As `load`, for one peer. It gives whether memory has the peer and the store doesn't. */
-  async loadOne (name: string, signal: AbortSignal): Promise<boolean> {
+  /** As `load`, for one peer. It gives `missing` if memory has the peer and the store doesn't. */
+  async loadOne (name: string, signal: AbortSignal): Promise<'missing' | undefined> {
     const key = this.#prefix + name
 
     if (this.#writes.changes.has(key)) {
-      return false
+      return undefined
     }
 
     return this.#read([], signal, async changed => {
       const wasKnown = this.names.has(name)
-      const isStored = await this.#datastore.has(new Key(key), { signal })
-
-      signal.throwIfAborted()
+      const isStored = await hasKey(this.#datastore, key, signal)
 
       if (isStored && !changed.has(name)) {
         this.names.add(name)
       }
 
-      return wasKnown && !isStored && !changed.has(name)
+      return wasKnown && !isStored && !changed.has(name) ? 'missing' : undefined
     })
+  }
+
+  /** Makes memory say of one peer what the store says. */
+  async follow (name: string, signal: AbortSignal): Promise<void> {
+    if (await this.loadOne(name, signal) === 'missing') {
+      this.names.delete(name)
+    }
   }
 
   async readValue (name: string, signal: AbortSignal): Promise<Mark | undefined> {

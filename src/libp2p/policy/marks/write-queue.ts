@@ -3,7 +3,6 @@ import PQueue from 'p-queue'
 import pRetry from 'p-retry'
 import { utf8 } from '../../../noise/bytes.ts'
 import { withDeadline } from '../../deadline.ts'
-import { saveLevelLog } from './datastores.ts'
 import { chunks, forEachPaced } from './pace.ts'
 import type { MarkDatastore } from '../interface.ts'
 
@@ -27,8 +26,8 @@ export interface WriteListener {
   /** `keys` are those whose values have now failed for the first time. */
   onFailure(err: unknown, keys: string[]): void
 
-  /** Everything that was queued is written. */
-  onWritten(): void
+  /** A pass has written all that it took. `hadFailed` says whether a write has failed since the last call. */
+  onWritten(hadFailed: boolean): Promise<void>
 }
 
 /** Writes changes to a datastore, and tries again until each is written or replaced. */
@@ -83,11 +82,6 @@ export class WriteQueue {
     }
   }
 
-  /** Keeps a write that failed, ours or another's, from costing the later ones. */
-  async secure (): Promise<void> {
-    await withDeadline(COMMIT_TIMEOUT_MS, async () => saveLevelLog(this.#datastore)).catch(() => {})
-  }
-
   /** Callers share the pass that is waiting to start, so that a burst of changes goes in batches. */
   async #nextPass (): Promise<void> {
     if (this.#passes.size === 0) {
@@ -108,13 +102,11 @@ export class WriteQueue {
     // The rest go one by one, and those that failed most go last, so that a refused key holds up no other.
     await this.#writeInRounds(this.#stillToWrite(changes).sort((a, b) => a.failures - b.failures), 1)
 
-    if (this.#hasFailed) {
-      this.#hasFailed = false
-      await this.secure()
-    }
+    if (changes.length > 0) {
+      const hadFailed = this.#hasFailed
 
-    if (this.changes.size === 0) {
-      this.#listener.onWritten()
+      this.#hasFailed = false
+      await this.#listener.onWritten(hadFailed)
     }
   }
 
