@@ -86,7 +86,7 @@ export class SecureChannel implements Channel {
       onNoCredit: async () => this.#receiver.waitForCredit()
     })
     this.#receiver = new Receiver(wire, session.transport, credit, {
-      onRoom: () => { this.#sender.sendCredit() },
+      onCreditOwed: () => { this.#sender.sendCredit() },
       onOverrun: err => this.#fail(err)
     })
     this.#context = `${session.protocol} ${session.role}`
@@ -192,11 +192,13 @@ export class SecureChannel implements Channel {
   /**
    * Runs from the peer's end frame on. The stream beneath stays open until both end
    * frames have passed, since many streams, Node's sockets included, don't half-close.
+   * It also waits for the last credit, which would reset a closed connection and so drop the data in flight.
    */
   async #finish (): Promise<void> {
     await Promise.all([
-      this.#endSent.promise.then(() => {
+      this.#endSent.promise.then(async () => {
         this.#transport.destroy()
+        await this.#receiver.readLastCredit()
         this.#wire.throwIfFailed()
         this.#wire.stream.end()
       }),

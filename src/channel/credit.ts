@@ -38,7 +38,12 @@ export class Credit {
     this.#toReceive = windows.own * MIB
   }
 
-  /** Whether the peer may still send a credit frame, since each answers a MiB that it has read. */
+  /** How many credit frames are owed for what has arrived, read or not. */
+  get owed (): number {
+    return Math.floor(this.#windows.own - this.#toReceive / MIB)
+  }
+
+  /** Whether the peer has yet to send a credit frame, since one answers each MiB. */
   get isDue (): boolean {
     return this.toSend + MIB <= this.#windows.peer * MIB
   }

@@ -19,8 +19,8 @@ const LATE_CREDIT_FRAME: Expected = { least: TAG_LENGTH, most: TAG_LENGTH, ifMis
 export const ENDED_EARLY = 'the connection ended before this end had finished writing'
 
 export interface ReceiverEvents {
-  /** The reader has made room, so a credit frame has to be sent. */
-  onRoom(): void
+  /** A credit frame has to be sent. */
+  onCreditOwed(): void
 
   /** The peer has overrun its window. It has to fail the wire. */
   onOverrun(err: Error): void
@@ -70,7 +70,7 @@ export class Receiver {
     const chunk = this.#backlog.take()
 
     if (chunk != null && !this.#peerEnded && this.#credit?.onTaken(chunk.length) === true) {
-      this.#events.onRoom()
+      this.#events.onCreditOwed()
     }
 
     return chunk
@@ -87,10 +87,17 @@ export class Receiver {
     }
   }
 
-  /** From now on the peer may hang up after its own end frame. A credit frame sent after that could reset the connection, with data unread. */
+  /** From now on the peer waits for its last credit before it ends the stream, and a slow reader must not hold that up. */
   onOwnEndSent (): void {
     this.#ownEndSent = true
     void this.#readAhead()
+  }
+
+  /** After both end frames, waits until the peer has nothing more to send. */
+  async readLastCredit (): Promise<void> {
+    while (this.#credit?.isDue === true && !this.#streamEnded) {
+      await this.#nextFrame()
+    }
   }
 
   /** After the peer's end frame, waits for the stream to end. */
@@ -158,10 +165,19 @@ export class Receiver {
         this.#credit.onCreditFrame()
       } else {
         this.#transport.decrypt(frame)
-        this.#peerEnded = true
+        this.#onEndFrame()
       }
     } catch (err) {
       this.#onFault(err)
+    }
+  }
+
+  /** All that is owed goes now, so that the peer can tell which credit frame is the last. */
+  #onEndFrame (): void {
+    this.#peerEnded = true
+
+    for (let left = this.#credit?.owed ?? 0; left > 0; left--) {
+      this.#events.onCreditOwed()
     }
   }
 

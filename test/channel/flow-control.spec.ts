@@ -151,6 +151,64 @@ describe('channel flow control', () => {
     await peer.channel.closed
   })
 
+  it("gives all the credit that it owes at the peer's end frame, and none later", async () => {
+    const link = new Link()
+    const peer = await dial(link, 'window=1')
+
+    await send(peer.channel)
+    Array.from({ length: 3 * 32 + 31 }, () => peer.send(PIECE))
+    peer.send(bytes(''))
+    await until(() => link.up.taken === 3 + 4 * 32)
+    await tick()
+    expect(link.down.frames).to.have.lengthOf(1 + 3)
+
+    expect(await lengthOf(peer.channel)).to.equal(4 * MIB - PIECE.length)
+    expect(link.down.frames).to.have.lengthOf(1 + 3)
+    link.down.frames.forEach((frame, i) => expect(peer.transport.decrypt(frame.subarray(2), { ad: bytes(i === 0 ? '' : 'credit') })).to.be.empty())
+  })
+
+  it('loses nothing on a path that is reset by bytes which come after its end', async () => {
+    const link = new Link()
+    const writer = link.down.writable.getWriter()
+    const inFlight: Array<Uint8Array | null> = []
+    let isClosed = false
+    const writable = new WritableStream({
+      write: async frame => writer.write(frame),
+      close: () => {
+        isClosed = true
+        inFlight.push(null)
+      }
+    })
+    const [a, b] = await open([link.ends[0], { readable: link.up.readable, writable }])
+
+    link.down.tamper = frame => {
+      inFlight.push(frame)
+
+      return []
+    }
+    link.up.tamper = frame => {
+      if (isClosed) {
+        inFlight.splice(0, Infinity, null)
+      }
+
+      return [frame]
+    }
+
+    await Promise.all([send(a), lengthOf(b), send(b, new Uint8Array(3 * MIB))])
+
+    const length = lengthOf(a)
+
+    while (inFlight.length > 0) {
+      link.down.deliver(...inFlight.splice(0, 4))
+      await tick()
+    }
+
+    expect(await length).to.equal(3 * MIB)
+    await until(() => isClosed)
+    link.down.deliver(null)
+    await Promise.all([a.closed, b.closed])
+  })
+
   it('stops a writer that waits for credit at an abort', async () => {
     const link = new Link()
     const { channel } = await dial(link, 'window=1')
