@@ -1,4 +1,5 @@
 import { DecryptionError } from '../errors.ts'
+import { MAX_NONCE } from './cipher-state.ts'
 
 /** How many nonces are remembered, the highest included. WireGuard keeps about as many. */
 const SIZE = 8192
@@ -10,8 +11,13 @@ export class ReplayWindow {
   /** Bit i is set if nonce `next - 1 - i` was skipped and may still come. So messages in order cost nothing. */
   #skipped = 0n
 
-  /** Refuses a nonce that has been accepted, or that is too old to tell. */
+  /** Refuses a nonce that has been accepted, that is too old to tell, or that no sender uses. */
   check (nonce: bigint): void {
+    // The cipher state would ask for a new handshake, and so let one forged message end the session.
+    if (nonce === MAX_NONCE && this.next < MAX_NONCE) {
+      throw new DecryptionError('nonce 2^64 - 1 is reserved, so no message of the peer has it')
+    }
+
     if (nonce >= this.next) {
       return
     }

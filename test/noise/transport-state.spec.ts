@@ -138,6 +138,14 @@ describe('TransportState', () => {
     expect(() => b.decrypt(second, { nonce: 1n })).to.throw(/accepted already/)
   })
 
+  it('blames the message for the reserved nonce, which anyone on the path can name', async () => {
+    const { a, b } = await transports()
+    const message = a.encrypt(bytes('x'))
+
+    expect(() => b.decrypt(message, { nonce: MAX })).to.throw(/reserved/).with.property('name', 'DecryptionError')
+    expect(text(b.decrypt(message))).to.equal('x')
+  })
+
   it('accepts exactly the new nonces that are less than 8,192 below the highest', async () => {
     const nonces = fc.tuple(fc.constantFrom(0n, 8190n, 16_382n, 2n ** 60n), fc.bigInt(0n, 4n)).map(([base, offset]) => base + offset)
 
