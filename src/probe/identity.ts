@@ -21,6 +21,9 @@ export interface Identities {
   lasting: boolean
 }
 
+/** Gives the throwaway key for the relay at this address. */
+export type RelayKeys = (relay: string) => Promise<PrivateKey>
+
 const SEED_LENGTH = 32
 
 export async function createIdentities (lasting: LastingIdentity | undefined): Promise<Identities> {
@@ -28,6 +31,22 @@ export async function createIdentities (lasting: LastingIdentity | undefined): P
     strong: await generateKeyPair('Ed25519'),
     classical: lasting?.privateKey ?? await generateKeyPair('Ed25519'),
     lasting: lasting != null
+  }
+}
+
+/**
+ * A relay marks the key that connects to it, and the peers behind it see that key in classical handshakes too. A relay
+ * may itself be such a peer of another relay, so no two relays share a key.
+ */
+export function createRelayKeys (): RelayKeys {
+  const keys = new Map<string, Promise<PrivateKey>>()
+
+  return async relay => {
+    const key = keys.get(relay) ?? generateKeyPair('Ed25519')
+
+    keys.set(relay, key)
+
+    return key
   }
 }
 

@@ -1,7 +1,7 @@
 // The way in to this folder. It imports no optional package before it has checked that the package is there.
 import { reasonOf } from '../errors.ts'
 import { loadTransport } from './dial.ts'
-import { createIdentities } from './identity.ts'
+import { createIdentities, createRelayKeys } from './identity.ts'
 import { Pacer } from './pacer.ts'
 import { requirePackages } from './packages.ts'
 import { judge } from './result.ts'
@@ -42,7 +42,7 @@ export async function probe (given: GivenAddress[], options: ProbeOptions): Prom
   const { loadHandshakers } = await import('./handshakers.ts')
   const identities = await createIdentities(await loadIdentity())
   const handshakers = await loadHandshakers(identities.strong)
-  const init = { identities, handshakers, pacer: new Pacer(addresses), protocols, strict, milliseconds }
+  const init = { identities, relayKeys: createRelayKeys(), handshakers, pacer: new Pacer(addresses), protocols, strict, milliseconds }
 
   // A listener is asked once, however many of the addresses lead to it.
   const queue = Map.groupBy(addresses.keys(), index => String((addresses[index].endpoint ?? addresses[index].circuit)?.multiaddr ?? index)).values()

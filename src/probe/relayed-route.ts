@@ -23,7 +23,7 @@ const NO_LASTING_IDENTITY = 'its relay takes no /noise connection and would mark
  * The relay does open one, which must therefore be classical for a lasting identity.
  */
 export async function relayedRoute (circuit: Circuit, handshakers: Handshakers, init: RouteInit): Promise<RelayedRoute> {
-  const { identities, pacer, milliseconds } = init
+  const { identities, relayKeys, pacer, milliseconds } = init
   const noise: Array<[string, Handshaker]> = [[CLASSICAL_PROTOCOL, handshakers.classical(CLASSICAL_PROTOCOL) as Handshaker]]
   const strong = [...HYBRID_PROTOCOLS, TLS_PROTOCOL].map(id => [id, handshakers.strong(id)]).filter(([, handshaker]) => handshaker != null)
 
@@ -45,8 +45,8 @@ export async function relayedRoute (circuit: Circuit, handshakers: Handshakers, 
   }
 
   const lastingLink = identities.lasting ? await openLink(identities.classical, noise).catch(() => undefined) : undefined
-  const link = lastingLink ?? await openLink(identities.strong, [...strong as typeof noise, ...noise]).catch(blameRelay)
-  const privateKey = lastingLink == null ? identities.strong : identities.classical
+  const privateKey = lastingLink == null ? await relayKeys(circuit.relay.multiaddr.toString()) : identities.classical
+  const link = lastingLink ?? await openLink(privateKey, [...strong as typeof noise, ...noise]).catch(blameRelay)
 
   async function open (): Promise<Opened> {
     await pacer.turn(circuit.multiaddr)

@@ -1,6 +1,6 @@
 import { dial } from './dial.ts'
 import type { Endpoint } from './address.ts'
-import type { Identities } from './identity.ts'
+import type { Identities, RelayKeys } from './identity.ts'
 import type { Pacer } from './pacer.ts'
 import type { MultiaddrConnection } from '@libp2p/interface'
 
@@ -21,6 +21,7 @@ export interface Route {
 
 export interface RouteInit {
   identities: Identities
+  relayKeys: RelayKeys
   pacer: Pacer
 
   /** For each connection. */

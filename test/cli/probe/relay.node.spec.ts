@@ -65,6 +65,20 @@ describe('noise-hfs probe, through a relay', function () {
     expect(results[2].classical).to.include('/tls/1.0.0, /noise')
   })
 
+  it('does not take a refusal for strictness from a peer that has marked it as a relay', async () => {
+    const outer = await startRelay([noiseHFS()])
+    const both = await startNode([noiseHFS(), noise()], {
+      addresses: { listen: ['/ip4/127.0.0.1/tcp/0', `${addressOf(outer)}/p2p-circuit`] },
+      transports: [tcp(), circuitRelayTransport()],
+      services: { identify: identify(), relay: circuitRelayServer(), ...policy('known-peers') }
+    })
+    const [direct, relayed] = [false, true].map(wanted => both.getMultiaddrs().map(String).find(text => text.includes('p2p-circuit') === wanted))
+    const [result] = await probe('--strict', relayed, `${direct}/p2p-circuit/p2p/${outer.peerId}`)
+
+    expect(result).to.deep.include({ postQuantum: false, peerId: String(both.peerId) })
+    expect(result.classical).to.include('refuse a classical connection on /noise')
+  })
+
   it('says what went wrong at the relay', async () => {
     const [relay, other] = [await startRelay([noiseHFS()]), await startNode([noiseHFS()])]
     const cases = [
