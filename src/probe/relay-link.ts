@@ -5,6 +5,7 @@ import { lpStream } from '@libp2p/utils'
 import { yamux } from '@libp2p/yamux'
 import { reader, writer } from 'protons-runtime'
 import { reasonOf } from '../errors.ts'
+import { abortStream } from '../libp2p/stream/abort-stream.ts'
 import { ask, failureReason, noAnswer } from './ask.ts'
 import { hangUp } from './dial.ts'
 import { MAX_BUFFERED_BYTES } from './negotiate.ts'
@@ -28,6 +29,9 @@ export interface LinkInit {
 
 const HOP_PROTOCOL = '/libp2p/circuit/relay/0.2.0/hop'
 
+/** yamux answers each ping and each new stream, and those answers pile up if the relay doesn't read. A probe takes some 50 KB. */
+const MAX_RECEIVED_MIB = 1
+
 // The tags and values of `HopMessage`.
 const TYPE = 1 << 3
 const PEER = 2 << 3 | 2
@@ -47,14 +51,15 @@ export class RelayLink {
   readonly #init: LinkInit
   readonly #connection: MultiaddrConnection
   readonly #muxer: StreamMuxer
+  #flood: Error | undefined
 
   static async open (init: LinkInit): Promise<RelayLink> {
     const { circuit: { relayId }, route, privateKey, handshakers, milliseconds } = init
     const { connection, signal, answer } = await ask(route, [...handshakers.keys()])
-    let muxer: StreamMuxer | undefined
+    let link: RelayLink | undefined
 
-    async function use (stream: MessageStream): Promise<void> {
-      muxer = await startMuxer(stream, signal, milliseconds)
+    async function use (secured: MessageStream): Promise<void> {
+      link = new RelayLink(init, connection, secured, await startMuxer(secured, signal, milliseconds))
     }
 
     try {
@@ -71,17 +76,29 @@ export class RelayLink {
         throw new Error(`another peer answered: expected ${relayId}, but this is ${peerId}`)
       }
 
-      return new RelayLink(init, connection, muxer as StreamMuxer)
+      return link as RelayLink
     } catch (err) {
       hangUp(connection)
       throw err
     }
   }
 
-  private constructor (init: LinkInit, connection: MultiaddrConnection, muxer: StreamMuxer) {
+  private constructor (init: LinkInit, connection: MultiaddrConnection, secured: MessageStream, muxer: StreamMuxer) {
+    let received = 0
+
     this.#init = init
     this.#connection = connection
     this.#muxer = muxer
+
+    secured.addEventListener('message', ({ data }) => {
+      received += data.byteLength
+
+      if (received > MAX_RECEIVED_MIB * 2 ** 20) {
+        this.#flood ??= new Error(`it sent more than ${MAX_RECEIVED_MIB} MiB, which no probe needs`)
+        muxer.abort(this.#flood)
+        abortStream(connection, this.#flood)
+      }
+    })
   }
 
   /** Has the relay connect a stream to the peer. */
@@ -106,7 +123,7 @@ export class RelayLink {
 
       return connectionOver(messages.unwrap(), circuit)
     } catch (cause) {
-      const reason = (cause as Error).name === 'UnsupportedProtocolError' ? 'it is no relay' : reasonOf(cause)
+      const reason = (cause as Error).name === 'UnsupportedProtocolError' ? 'it is no relay' : reasonOf(this.#flood ?? cause)
 
       stream?.abort(new Error(reason))
       throw new Error(signal.aborted ? noAnswer(milliseconds) : reason, { cause })

@@ -7,6 +7,7 @@ import { noise as stockNoise } from '@libp2p/noise'
 import { tcp } from '@libp2p/tcp'
 import { tls } from '@libp2p/tls'
 import { webSockets } from '@libp2p/websockets'
+import { yamux } from '@libp2p/yamux'
 import { expect } from 'aegir/chai'
 import { noise, noiseHFS, postQuantumPolicy } from '../../../src/index.ts'
 import { HYBRID, startNode, stopAll, stopLater } from '../../fixtures/nodes.ts'
@@ -91,6 +92,24 @@ describe('noise-hfs probe, through a relay', function () {
 
     expect(results.map(({ error }) => error)).to.deep.equal(cases.map(([, cause]) => `the relay failed: ${cause}`))
   })
+
+  for (const [name, encrypter] of [['Noise', noiseHFS], ['TLS', tls]] as const) {
+    it(`gives up on a relay that floods it with pings, over ${name}`, async () => {
+      const pings = Buffer.alloc(12 * 100_000, Uint8Array.of(0, 2, 0, 1, 0, 0, 0, 0, 0, 0, 0, 1))
+      const flooding = (): any => ({
+        protocol: yamux()().protocol,
+        createStreamMuxer (stream: any) {
+          setTimeout(() => stream.send(pings))
+
+          return Object.assign(new EventTarget(), { streams: [], close: async () => {}, abort () {} })
+        }
+      })
+      const relay = await startNode([encrypter()], { streamMuxers: [flooding], connectionMonitor: { enabled: false } })
+      const [{ error }] = await probe(`${addressOf(relay)}/p2p-circuit/p2p/${relay.peerId}`)
+
+      expect(error).to.equal('the relay failed: it sent more than 1 MiB, which no probe needs')
+    })
+  }
 
   for (const require of ['known-peers', 'always']) {
     it(`leaves a lasting identity unmarked at a relay under ${require}`, async () => {
