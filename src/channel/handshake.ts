@@ -1,3 +1,4 @@
+import { equalBytes } from '@noble/curves/utils.js'
 import { AuthenticationError, DecryptionError, UnexpectedEndError, reasonOf } from '../errors.ts'
 import { runHandshake } from '../framing/run-handshake.ts'
 import { isBytes } from '../noise/bytes.ts'
@@ -7,6 +8,7 @@ import { HandshakeState } from '../noise/handshake-state.ts'
 import { Keys } from '../noise/keys.ts'
 import { tieToHash } from '../noise/one-hash.ts'
 import { Psks } from '../noise/psks.ts'
+import { CONNECTED_TO_ITSELF } from './reflection.ts'
 import type { ChannelProtocol } from './init.ts'
 import type { StreamWire } from './stream-wire.ts'
 import type { Role } from '../noise/patterns/pattern.ts'
@@ -30,6 +32,7 @@ export interface Session {
 export interface HandshakeOptions {
   role: Role
   prologue: Uint8Array
+  hasOwnMark: boolean | undefined
 
   /** Hears the name of each step as it starts, for error messages. */
   onStep(step: string): void
@@ -55,8 +58,9 @@ export async function shakeHands (wire: StreamWire, candidates: ChannelProtocol[
 
 /** Runs the handshake, the check of the peer's key and the key confirmation. `onMisfit` gets a first message that is for other keys. */
 async function shakeHandsWith (
-  wire: StreamWire, protocol: ChannelProtocol, { role, prologue, onStep }: HandshakeOptions, onMisfit: (message: Uint8Array) => void
+  wire: StreamWire, protocol: ChannelProtocol, options: HandshakeOptions, onMisfit: (message: Uint8Array) => void
 ): Promise<Session> {
+  const { role, prologue, hasOwnMark, onStep } = options
   const { suite, staticKeyPair, remoteStaticKey, psks } = protocol
   const init = { role, prologue, staticKeyPair, remoteStaticKey, psks, choosePsk: protocol.choosePsk && choosePsk }
 
@@ -68,6 +72,10 @@ async function shakeHandsWith (
   let verified = remoteStaticKey != null
 
   async function verifyOnce (key: Uint8Array): Promise<void> {
+    if (hasOwnMark === true && staticKeyPair != null && equalBytes(key, new Uint8Array(staticKeyPair.publicKey))) {
+      throw new AuthenticationError(CONNECTED_TO_ITSELF)
+    }
+
     if (!verified) {
       await verify(protocol, key)
       verified = true

@@ -3,9 +3,10 @@ import { AuthenticationError, InvalidConfigError, MalformedMessageError, Negotia
 import { toFrame } from '../framing/frame.ts'
 import { isSocket } from '../framing/socket-memory.ts'
 import { concat } from '../noise/bytes.ts'
+import { hasToken } from '../noise/patterns/pattern.ts'
 import { windowOf } from './credit.ts'
 import { ANSWER, HEADER_LENGTH, MAX_LENGTH, OFFER, VERSION, decodeBody, decodeHeader, encode, notAChannel } from './hello.ts'
-import { hasOnlyPsk, isOwnMark, newMark } from './reflection.ts'
+import { CONNECTED_TO_ITSELF, hasOnlyPsk, isOwnMark, newMark } from './reflection.ts'
 import type { Windows } from './credit.ts'
 import type { Options } from './hello.ts'
 import type { ChannelInit, ChannelProtocol } from './init.ts'
@@ -13,9 +14,6 @@ import type { StreamWire } from './stream-wire.ts'
 
 /** How many of the peer's names an error quotes. */
 const MAX_QUOTED = 4
-
-const CONNECTED_TO_ITSELF = 'this end is connected to itself, which a psk alone would not show. ' +
-  'If these are two ends, in one process or with one endName, give each an endName of its own'
 
 export interface Choice {
   /** This end's entries for the chosen protocol. Only a responder can have several. */
@@ -26,6 +24,9 @@ export interface Choice {
 
   /** Both frames as they went over the wire, for the prologue. */
   transcript: Uint8Array
+
+  /** Whether the offer came from this process, or from an end with this `endName`. Only a responder can tell. */
+  hasOwnMark?: boolean
 }
 
 /** The initiator's side. */
@@ -35,7 +36,7 @@ export async function offerProtocols (wire: StreamWire, { protocols, endName }: 
   const offer = encode(OFFER, names, {
     window: String(window),
     flow: isSocket(wire.stream.socket) ? 'optional' : undefined,
-    from: protocols.some(({ suite }) => hasOnlyPsk(suite)) ? newMark(endName) : undefined
+    from: protocols.some(({ suite }) => hasToken(suite.pattern, 'psk')) ? newMark(endName) : undefined
   })
 
   if (offer.length > MAX_LENGTH) {
@@ -104,7 +105,9 @@ export async function answerOffer (wire: StreamWire, { protocols, endName }: Cha
     ))
   }
 
-  if (options.from != null && hasOnlyPsk(candidates[0].suite) && isOwnMark(endName, options.from)) {
+  const hasOwnMark = options.from != null && isOwnMark(endName, options.from)
+
+  if (hasOwnMark && hasOnlyPsk(candidates[0].suite)) {
     return refuse(wire, new AuthenticationError(CONNECTED_TO_ITSELF), { refused: 'self' })
   }
 
@@ -115,7 +118,7 @@ export async function answerOffer (wire: StreamWire, { protocols, endName }: Cha
   const transcript = concat(toFrame(offer), answer)
   await wire.write(answer)
 
-  return { candidates, windows, transcript }
+  return { candidates, windows, transcript, hasOwnMark }
 }
 
 async function read (wire: StreamWire, ifMissing: string): Promise<Uint8Array> {

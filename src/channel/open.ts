@@ -73,9 +73,10 @@ async function runOpening (wire: StreamWire, config: Config, role: Role): Promis
   }
 
   try {
-    const { candidates, windows, transcript } = await (role === 'initiator' ? offerProtocols : answerOffer)(wire, config)
+    const { candidates, windows, transcript, hasOwnMark } = await (role === 'initiator' ? offerProtocols : answerOffer)(wire, config)
     const session = await shakeHands(wire, candidates, {
       role,
+      hasOwnMark,
       // The transcript's frames carry their lengths, so no two inputs give the same bytes.
       prologue: concat(transcript, prologue),
       onStep: step => { context = `${candidates[0].suite.name} ${role}, ${step}` }

@@ -1,5 +1,6 @@
-// With a psk and no static key, nothing in a handshake says who is who, so someone on the path could turn an end's
-// connection back to that same end (the Selfie attack). An offer therefore has a mark that its maker can recognize.
+// With a psk and no static key, or with a static key that anyone may have, nothing in a handshake says who is who, so
+// someone on the path could turn an end's connection back to that same end (the Selfie attack).
+// An offer therefore has a mark that its maker can recognize.
 // The offer is part of the prologue, so the mark can't be taken out.
 import { hmac } from '@noble/hashes/hmac.js'
 import { sha256 } from '@noble/hashes/sha2.js'
@@ -10,6 +11,9 @@ import type { Suite } from '../noise/suite.ts'
 
 /** The hex digits of the salt, and those of the tag. */
 const HALF = 32
+
+export const CONNECTED_TO_ITSELF = 'this end is connected to itself, which a psk alone would not show. ' +
+  'If these are two ends, in one process or with one endName, give each an endName of its own'
 
 /** It is drawn on first use, since workerd gives no randomness during an import. */
 let processName: string | undefined

@@ -181,6 +181,13 @@ describe("a channel's defaults", () => {
       expect(links[0].up.frames[0].subarray(-32)).to.not.deep.equal(links[1].up.frames[0].subarray(-32))
     })
 
+    it('is not connected to itself if it takes any static key beside the psk', async () => {
+      const entry = { ...(await protocolsFor('XXpsk3'))[0], verifyRemoteKey: () => true }
+
+      expect(String((await failuresOf(loop(new Link(), [entry, entry])))[1])).to.match(/^AuthenticationError: .*connected to itself/)
+      await Promise.all(loop(new Link(), [entry, entry], ['a', 'b']))
+    })
+
     it('needs no name where a static key says who is who', async () => {
       await Promise.all(loop(new Link(), await protocolsFor('XXpsk3')))
     })
