@@ -52,7 +52,7 @@ async function measure (datastore: Datastore, count: number): Promise<Cell[][]> 
     }
   }
 
-  // Any call waits for the load, and this one does nothing else.
+  // This call lists the store, and does little else.
   const before = await liveBytes()
   const load = await timed(async () => policy.listRollbacks())
   const held = figure('bytes', [await liveBytes() - before])

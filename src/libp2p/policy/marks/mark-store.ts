@@ -98,7 +98,14 @@ export class MarkStore {
 
   /** Brings memory up to date for one peer. */
   async loadOne (name: string, signal: AbortSignal): Promise<void> {
-    const [mark] = await Promise.all([this.marks.loadOne(name, signal), this.rollbacks.follow(name, signal)])
+    const wasMarked = this.marks.names.has(name)
+    const mark = await this.marks.loadOne(name, signal)
+    const isNews = mark === 'missing' || wasMarked !== this.marks.names.has(name) || !this.loader.isLoaded
+
+    // A rollback removes the mark, so most connections need only the one read.
+    if (isNews || this.rollbacks.names.has(name)) {
+      await this.rollbacks.follow(name, signal)
+    }
 
     if (mark === 'missing') {
       await this.#cleared.follow(name, signal)
@@ -113,9 +120,9 @@ export class MarkStore {
     }
   }
 
-  /** Call it before a peer's first `put`, which removes the record of its cleared mark. */
-  async loadCleared (name: string, signal: AbortSignal): Promise<void> {
-    await this.#cleared.follow(name, signal)
+  /** Learns why a peer has no mark. Call it before giving the peer one. */
+  async loadUnmarked (name: string, signal: AbortSignal): Promise<void> {
+    await Promise.all([this.rollbacks.follow(name, signal), this.#cleared.follow(name, signal)])
   }
 
   /** The value of a mark. The store is asked only once. */

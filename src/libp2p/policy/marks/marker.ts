@@ -100,7 +100,7 @@ export class Marker {
       await store.loadOne(name, deadline)
 
       if (!store.marks.names.has(name)) {
-        await store.loadCleared(name, deadline)
+        await store.loadUnmarked(name, deadline)
       } else if (dialed === true) {
         await store.valueOf(name, deadline)
       }
