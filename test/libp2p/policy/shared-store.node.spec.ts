@@ -14,6 +14,12 @@ import { keyOf, lastingStore, meetHybridPeers, never } from './marks.ts'
 const known = { require: 'known-peers' } as const
 const warningsOf = async (...nodes: any[]): Promise<string[]> => (await Promise.all(nodes.map(async node => (await node.services.policy.report()).warnings))).flat()
 
+/** Listing waits for new marks to be placed, and any change waits for every write. */
+async function allWritten (node: any): Promise<void> {
+  await knownTo(node)
+  await node.services.policy.endRollback(node.peerId)
+}
+
 describe('two nodes on one store', () => {
   let folder: string
   let one: any, other: any, hybrid: any, classical: any
@@ -29,7 +35,7 @@ describe('two nodes on one store', () => {
 
     await link(classical, other)
     await link(hybrid, one)
-    await stored()
+    await allWritten(one)
   })
 
   afterEach(async () => {
@@ -65,7 +71,7 @@ describe('two nodes on one store', () => {
       await stored()
       await expectRefused(one, classical, /before/)
 
-      expect(await warningsOf(one, other)).to.be.empty()
+      expect(await warningsOf(one, other)).to.deep.equal([])
     })
   })
 
@@ -76,10 +82,14 @@ describe('two nodes on one store', () => {
 
     await link(hybrid, other)
     await stored()
-    await one.services.policy.clearKnownPeer((await meetHybridPeers(other, 1))[0])
+
+    const [unrelated] = await meetHybridPeers(other, 1)
+
+    await allWritten(other)
+    await one.services.policy.clearKnownPeer(unrelated)
     await knownTo(other)
     await one.stop()
-    expect(await warningsOf(one, other)).to.be.empty()
+    expect(await warningsOf(one, other)).to.deep.equal([])
 
     await rename(folder, `${folder}.away`)
     expect((await failureOf(other.dial(classical.getMultiaddrs(), { force: true }))).message).to.include('post-quantum before')
@@ -100,7 +110,7 @@ describe('two nodes on one store', () => {
   it('leave two marks cleared that they clear at the same time', async () => {
     const [second] = await meetHybridPeers(one, 1)
 
-    await one.services.policy.endRollback((await knownTo(one))[0])
+    await allWritten(one)
     await knownTo(other)
     await Promise.all([one.services.policy.clearKnownPeer(second), other.services.policy.clearKnownPeer(hybrid.peerId)])
 
@@ -118,7 +128,7 @@ describe('two nodes on one store', () => {
   it('take no removal by the other for a loss', async () => {
     const [mine] = await meetHybridPeers(other, 1)
 
-    await knownTo(other)
+    await allWritten(other)
     await one.services.policy.clearKnownPeer(hybrid.peerId)
     await other.services.policy.clearKnownPeer(mine)
     await meetHybridPeers(other, 2)
