@@ -8,11 +8,17 @@ import { createAttempt, passOn } from '../../../src/libp2p/attempt.ts'
 import { X25519_MLKEM768 } from '../../../src/libp2p/key-exchange.ts'
 import { HYBRID } from '../../fixtures/nodes.ts'
 import { TLS } from '../../fixtures/tls.ts'
-import { PREFIX } from './guarded-node.ts'
+import { PREFIX, knownTo } from './guarded-node.ts'
 import type { PeerId } from '@libp2p/interface'
 
 export const keyOf = (peerId: PeerId): Key => new Key(PREFIX + peerId.toCID().toString())
 export const never = async (): Promise<never> => new Promise(() => {})
+
+/** Listing waits for new marks to be placed, and any change waits for every write. */
+export async function allWritten (node: any): Promise<void> {
+  await knownTo(node)
+  await node.services.policy.endRollback(node.peerId)
+}
 
 /** A store that the policy doesn't know to be in memory. `entries` has its data. */
 export function lastingStore (): any {

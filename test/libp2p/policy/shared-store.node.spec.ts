@@ -9,16 +9,10 @@ import { noise, noiseHFS, postQuantumPolicy } from '../../../src/index.ts'
 import { failureOf, until } from '../../fixtures/async.ts'
 import { link, startNode, stopAll } from '../../fixtures/nodes.ts'
 import { expectRefused, guardedNode, knownTo, twins } from './guarded-node.ts'
-import { keyOf, lastingStore, meetHybridPeers, never } from './marks.ts'
+import { allWritten, keyOf, lastingStore, meetHybridPeers, never } from './marks.ts'
 
 const known = { require: 'known-peers' } as const
 const warningsOf = async (...nodes: any[]): Promise<string[]> => (await Promise.all(nodes.map(async node => (await node.services.policy.report()).warnings))).flat()
-
-/** Listing waits for new marks to be placed, and any change waits for every write. */
-async function allWritten (node: any): Promise<void> {
-  await knownTo(node)
-  await node.services.policy.endRollback(node.peerId)
-}
 
 describe('two nodes on one store', () => {
   let folder: string

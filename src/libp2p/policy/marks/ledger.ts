@@ -1,4 +1,4 @@
-import { readRecord } from './datastores.ts'
+import { hasKey, readRecord } from './datastores.ts'
 import type { WriteQueue } from './write-queue.ts'
 import type { MarkDatastore } from '../interface.ts'
 
@@ -87,8 +87,24 @@ export class Ledger {
 
   /** Resolves if the store takes a record and then shows it. */
   async checkStore (): Promise<void> {
-    this.#writes.set(CHECK, {})
+    this.queueCheck()
     await this.#writes.flush()
+  }
+
+  /** A store with marks has a count, and one without them is given a check. */
+  async isShown (signal: AbortSignal): Promise<boolean> {
+    return await hasKey(this.#datastore, COUNT, signal) || hasKey(this.#datastore, CHECK, signal)
+  }
+
+  /** Says whether the check was not queued already. */
+  queueCheck (): boolean {
+    const isNew = !this.#writes.changes.has(CHECK)
+
+    if (isNew) {
+      this.#writes.set(CHECK, {})
+    }
+
+    return isNew
   }
 
   async #readClearing (signal: AbortSignal): Promise<Clearing> {

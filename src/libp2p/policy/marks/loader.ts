@@ -55,9 +55,7 @@ export class Loader {
    * listing throws. Its first key is proof enough, so this doesn't wait for the rest.
    */
   async checkReadable (signal?: AbortSignal): Promise<void> {
-    if (!this.isLoaded) {
-      await raceSignal(this.#begin().readable, signal)
-    }
+    await raceSignal(this.#begin().readable, signal)
   }
 
   /** Cancels the listing, and has the next `load` make a new one. */

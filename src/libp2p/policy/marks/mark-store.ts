@@ -8,6 +8,7 @@ import { Quota } from './quota.ts'
 import { StoredPeers } from './stored-peers.ts'
 import { WriteQueue } from './write-queue.ts'
 import type { Mark } from './mark.ts'
+import type { Presence } from './stored-peers.ts'
 import type { MarkDatastore } from '../interface.ts'
 
 // The marks have keys of their own, since the peer store expires peers and overwrites their metadata.
@@ -96,19 +97,25 @@ export class MarkStore {
     return this.#writes.flush()
   }
 
-  /** Brings memory up to date for one peer. */
-  async loadOne (name: string, signal: AbortSignal): Promise<void> {
-    const wasMarked = this.marks.names.has(name)
-    const mark = await this.marks.loadOne(name, signal)
-    const isNews = mark === 'missing' || wasMarked !== this.marks.names.has(name) || !this.loader.isLoaded
+  /** Rejects if the store can't be read. Some stores deny every key when they fail, so it must show the ledger or be listed. */
+  async checkReadable (signal: AbortSignal): Promise<void> {
+    if (!this.loader.isLoaded) {
+      await this.loader.checkReadable(signal)
+    } else if (!await this.#ledger.isShown(signal)) {
+      await this.loader.checkReadable(signal)
 
-    // A rollback removes the mark, so most connections need only the one read.
-    if (isNews || this.rollbacks.names.has(name)) {
-      await this.rollbacks.follow(name, signal)
+      if (this.#ledger.queueCheck()) {
+        this.#writes.flushInBackground()
+      }
     }
+  }
 
-    if (mark === 'missing') {
-      await this.#cleared.follow(name, signal)
+  /** Brings memory up to date for one peer's mark. */
+  async loadOne (name: string, signal: AbortSignal): Promise<Presence> {
+    const presence = await this.marks.loadOne(name, signal)
+
+    if (presence === 'missing') {
+      await this.loadUnmarked(name, signal)
 
       const allWereCleared = await this.#ledger.hasNewClearing(signal)
 
@@ -118,6 +125,8 @@ export class MarkStore {
         this.loader.reload().catch(() => {})
       }
     }
+
+    return presence
   }
 
   /** Learns why a peer has no mark. Call it before giving the peer one. */
@@ -136,9 +145,13 @@ export class MarkStore {
     return this.quota.get(name)
   }
 
+  wasCleared (name: string): boolean {
+    return this.#cleared.names.has(name)
+  }
+
   /** `replacesAnother` says that `evict` will follow. */
   put (name: string, mark: Mark, replacesAnother = false): void {
-    if (this.#cleared.names.has(name)) {
+    if (this.wasCleared(name)) {
       this.#cleared.delete(name)
     } else if (!this.marks.names.has(name) && !replacesAnother) {
       this.#ledger.addEntry()
@@ -193,9 +206,11 @@ export class MarkStore {
     }
 
     const allWereCleared = await this.#ledger.hasNewClearing(signal)
-    const entries = listed + this.#cleared.names.size
 
     missing.forEach(name => { this.#onMissing(name, allWereCleared) })
+
+    // A mark that was written without a read may stand beside the record of an earlier one.
+    const entries = listed + [...this.#cleared.names].filter(name => !this.marks.names.has(name)).length
 
     // A clearing that began meanwhile has made the count void.
     if (!this.loader.isLoaded && entries < reading.expected && (await this.#ledger.read(signal)).expected >= reading.expected) {
@@ -224,7 +239,7 @@ export class MarkStore {
     // Near the limit another node may have evicted it. It then holds here until the next start, and is not written again.
     const isLost = this.marks.names.size < this.quota.tlsLimit
 
-    if (allWereCleared || this.#cleared.names.has(name) || this.rollbacks.names.has(name)) {
+    if (allWereCleared || this.wasCleared(name) || this.rollbacks.names.has(name)) {
       this.marks.names.delete(name)
       this.quota.delete(name)
     } else if (isLost && this.marks.names.has(name)) {

@@ -3,6 +3,7 @@ import { HYBRID_PROTOCOL } from '../../protocols.ts'
 import { chunks, forEachPaced } from './pace.ts'
 import type { MarkStore, MarkStoreInit } from './mark-store.ts'
 import type { Mark } from './mark.ts'
+import type { Presence } from './stored-peers.ts'
 
 /** How long a new mark waits for a read that would place it better. It is written whatever comes of the read. */
 const READ_WAIT_MS = 1000
@@ -77,8 +78,11 @@ export class Marker {
 
   async #place (name: string, arrival: Arrival): Promise<void> {
     const { marks, rollbacks } = this.#store
+    const presence = await briefly(async signal => this.#learnOf(name, arrival.mark, signal))
 
-    await this.#learnOf(name, arrival.mark)
+    if (!marks.names.has(name)) {
+      await this.#learnOfRoom(arrival.mark)
+    }
 
     // A later connection has taken its place, or the mark was cleared meanwhile.
     if (this.arrivals.get(name) !== arrival) {
@@ -87,28 +91,36 @@ export class Marker {
 
     this.arrivals.delete(name)
 
-    if (!rollbacks.names.has(name)) {
-      await (marks.names.has(name) ? this.#update(name, arrival) : this.#insert(name, arrival.mark))
+    if (rollbacks.names.has(name)) {
+      return
+    }
+
+    if (!marks.names.has(name)) {
+      await this.#insert(name, arrival.mark, presence != null)
+    } else if (presence == null || (presence === 'missing' && arrival.mark.dialed === true)) {
+      // Another node may have cleared or evicted the mark that memory has.
+      this.#store.put(name, forBlindWrite(arrival.mark))
+    } else {
+      this.#update(name, arrival)
     }
   }
 
-  async #learnOf (name: string, { dialed }: Mark): Promise<void> {
+  async #learnOf (name: string, { dialed }: Mark, signal: AbortSignal): Promise<Presence> {
+    const store = this.#store
+    const presence = await store.loadOne(name, signal)
+
+    if (presence === 'absent') {
+      await store.loadUnmarked(name, signal)
+    } else if (presence === 'stored' && dialed === true) {
+      await store.valueOf(name, signal)
+    }
+
+    return presence
+  }
+
+  async #learnOfRoom ({ dialed }: Mark): Promise<void> {
     const store = this.#store
     const { signal } = this.#running
-
-    await briefly(async deadline => {
-      await store.loadOne(name, deadline)
-
-      if (!store.marks.names.has(name)) {
-        await store.loadUnmarked(name, deadline)
-      } else if (dialed === true) {
-        await store.valueOf(name, deadline)
-      }
-    })
-
-    if (store.marks.names.has(name)) {
-      return
-    }
 
     // Only the whole list shows whether a stranger fits. A peer that we dialed is worth going over the limit.
     if (dialed !== true) {
@@ -136,7 +148,7 @@ export class Marker {
     await this.#census
   }
 
-  /** Only a dial reads the value. If that fails, the mark counts as one that says nothing. */
+  /** Only a dial reads the value. */
   #update (name: string, { mark, isBest }: Arrival): void {
     const old = this.#store.quota.get(name) ?? (mark.dialed === true ? {} : undefined)
 
@@ -152,14 +164,12 @@ export class Marker {
     }
   }
 
-  async #insert (name: string, mark: Mark): Promise<void> {
+  async #insert (name: string, mark: Mark, wasRead: boolean): Promise<void> {
     const { fits, evict } = this.#store.quota.findRoom(mark, this.#total)
+    const wasCleared = this.#store.wasCleared(name)
 
     if (fits) {
-      // Without the list this may overwrite the mark of a dialed peer, so it must not become a stranger's.
-      const isSure = mark.dialed === true || this.#store.loader.isLoaded
-
-      this.#store.put(name, isSure ? mark : { protocol: mark.protocol, since: mark.since }, evict != null)
+      this.#store.put(name, wasRead && this.#store.loader.isLoaded ? mark : forBlindWrite(mark), evict != null)
     }
 
     if (!fits || evict != null) {
@@ -167,11 +177,12 @@ export class Marker {
     }
 
     if (evict != null) {
-      await this.#evict(evict)
+      await this.#evict(evict, wasCleared)
     }
   }
 
-  async #evict (name: string): Promise<void> {
+  /** The store's entries must not get fewer, so if the new mark has replaced a record, the old one leaves a record. */
+  async #evict (name: string, leavesRecord: boolean): Promise<void> {
     const { marks, quota } = this.#store
     const wasDialed = quota.get(name)?.dialed
 
@@ -186,6 +197,8 @@ export class Marker {
     // This node, or another on the store, may have dialed the peer since its value was read.
     if (wasDialed === false && latest?.dialed === true) {
       quota.set(name, latest)
+    } else if (leavesRecord) {
+      this.#store.clear(name)
     } else {
       this.#store.evict(name)
     }
@@ -199,6 +212,11 @@ export class Marker {
   #warn (): void {
     this.#init.warn(`the limit of ${this.#init.limit} marks, or of half as many on TLS, is reached, so some peers go unmarked: raise maxKnownPeers`, 'limit')
   }
+}
+
+/** A write that no read has prepared may replace the mark of a dialed peer, which must not become a stranger's. */
+function forBlindWrite (mark: Mark): Mark {
+  return mark.dialed === true ? mark : { protocol: mark.protocol, since: mark.since }
 }
 
 async function briefly <T> (read: (signal: AbortSignal) => Promise<T>): Promise<T | undefined> {

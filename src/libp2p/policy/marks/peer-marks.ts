@@ -71,8 +71,8 @@ export class PeerMarks {
     }
 
     try {
-      await this.#store.loader.checkReadable(signal)
-      await this.#store.loadOne(name, signal)
+      // Memory lets a mark go only on the word of a store that works, so a marked peer needs no check.
+      await Promise.all([this.#has(name) || this.#store.checkReadable(signal), this.#loadOne(name, signal)])
     } catch (err) {
       if (!this.#has(name)) {
         throw err
@@ -140,9 +140,20 @@ export class PeerMarks {
   }
 
   #has (name: string): boolean {
-    const { marks, rollbacks } = this.#store
+    return this.#hasMark(name) && !this.#store.rollbacks.names.has(name) && !this.#setAside.has(name)
+  }
 
-    return (marks.names.has(name) || this.#marker.arrivals.has(name)) && !rollbacks.names.has(name) && !this.#setAside.has(name)
+  #hasMark (name: string): boolean {
+    return this.#store.marks.names.has(name) || this.#marker.arrivals.has(name)
+  }
+
+  /** A peer in rollback has a mark only if a node gave it one while the store was failing or slow. */
+  async #loadOne (name: string, signal: AbortSignal): Promise<void> {
+    await this.#store.loadOne(name, signal)
+
+    if (this.#hasMark(name)) {
+      await this.#store.rollbacks.follow(name, signal)
+    }
   }
 
   #unmark (name: string): void {

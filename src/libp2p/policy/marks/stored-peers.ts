@@ -8,6 +8,9 @@ import type { WriteQueue } from './write-queue.ts'
 import type { MarkDatastore } from '../interface.ts'
 import type { PeerId } from '@libp2p/interface'
 
+/** What the store said of a peer. It is `missing` if memory has it and the store doesn't. */
+export type Presence = 'stored' | 'missing' | 'absent'
+
 /** A set of peers that lives in memory, with one datastore key for each. */
 export class StoredPeers {
   readonly names = new Set<string>()
@@ -49,23 +52,28 @@ export class StoredPeers {
     })
   }
 
-  /** As `load`, for one peer. It gives `missing` if memory has the peer and the store doesn't. */
-  async loadOne (name: string, signal: AbortSignal): Promise<'missing' | undefined> {
+  /** As `load`, for one peer. A change of ours counts as written. */
+  async loadOne (name: string, signal: AbortSignal): Promise<Presence> {
     const key = this.#prefix + name
+    const inMemory = (): Presence => this.names.has(name) ? 'stored' : 'absent'
 
     if (this.#writes.changes.has(key)) {
-      return undefined
+      return inMemory()
     }
 
     return this.#read([], signal, async changed => {
       const wasKnown = this.names.has(name)
       const isStored = await hasKey(this.#datastore, key, signal)
 
-      if (isStored && !changed.has(name)) {
+      if (changed.has(name)) {
+        return inMemory()
+      }
+
+      if (isStored) {
         this.names.add(name)
       }
 
-      return wasKnown && !isStored && !changed.has(name) ? 'missing' : undefined
+      return wasKnown && !isStored ? 'missing' : inMemory()
     })
   }
 
