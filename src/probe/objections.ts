@@ -92,8 +92,10 @@ function toItsDialOrder (evidence: Evidence, counted: string[]): Objection | und
 }
 
 /** A peer signs its order on /noise, or not at all. */
-function whyNoOrder ({ accepted, declined, hungUpOn, failures, interruption }: Evidence): string | undefined {
-  return [...accepted, ...declined, ...hungUpOn].includes(CLASSICAL_PROTOCOL)
+function whyNoOrder ({ handshakes, declined, hungUpOn, failures, interruption }: Evidence): string | undefined {
+  const tried = [...handshakes, ...failures].map(({ protocol }) => protocol)
+
+  return [...tried, ...declined, ...hungUpOn].includes(CLASSICAL_PROTOCOL)
     ? failures.find(({ protocol, refusal }) => protocol === CLASSICAL_PROTOCOL && refusal == null)?.reason
     : interruption
 }

@@ -20,10 +20,11 @@ const NO_LASTING_IDENTITY = 'its relay takes no /noise connection and would mark
 /**
  * A relay tells the peer who is dialing, and the peer holds each handshake to that name. So one key serves for all.
  * The peer doesn't mark it, since a node that uses a relay has a muxer and so opens no connection to the probe.
- * The relay does open one, which must therefore be classical for a lasting identity.
+ * The relay does open one, which must therefore be classical for a lasting identity. It is best classical for
+ * `--strict` too, since a peer that shares its datastore with the relay would refuse a key that the relay has marked.
  */
-export async function relayedRoute (circuit: Circuit, handshakers: Handshakers, init: RouteInit): Promise<RelayedRoute> {
-  const { identities, relayKeys, pacer, milliseconds } = init
+export async function relayedRoute (circuit: Circuit, handshakers: Handshakers, init: RouteInit & { strict: boolean }): Promise<RelayedRoute> {
+  const { identities, relayKeys, pacer, milliseconds, strict } = init
   const noise: Array<[string, Handshaker]> = [[CLASSICAL_PROTOCOL, handshakers.classical(CLASSICAL_PROTOCOL) as Handshaker]]
   const strong = [...HYBRID_PROTOCOLS, TLS_PROTOCOL].map(id => [id, handshakers.strong(id)]).filter(([, handshaker]) => handshaker != null)
 
@@ -44,9 +45,11 @@ export async function relayedRoute (circuit: Circuit, handshakers: Handshakers, 
     throw failure
   }
 
-  const lastingLink = identities.lasting ? await openLink(identities.classical, noise).catch(() => undefined) : undefined
-  const privateKey = lastingLink == null ? await relayKeys(circuit.relay.multiaddr.toString()) : identities.classical
-  const link = lastingLink ?? await openLink(privateKey, [...strong as typeof noise, ...noise]).catch(blameRelay)
+  const throwaway = await relayKeys(circuit.relay.multiaddr.toString())
+  const firstKey = identities.lasting ? identities.classical : throwaway
+  const classicalLink = identities.lasting || strict ? await openLink(firstKey, noise).catch(() => undefined) : undefined
+  const privateKey = classicalLink == null ? throwaway : firstKey
+  const link = classicalLink ?? await openLink(privateKey, [...strong as typeof noise, ...noise]).catch(blameRelay)
 
   async function open (): Promise<Opened> {
     await pacer.turn(circuit.multiaddr)
@@ -59,7 +62,7 @@ export async function relayedRoute (circuit: Circuit, handshakers: Handshakers, 
   return {
     identities: { strong: privateKey, classical: privateKey, lasting: false },
     isRelayed: true,
-    note: identities.lasting && lastingLink == null ? NO_LASTING_IDENTITY : undefined,
+    note: identities.lasting && classicalLink == null ? NO_LASTING_IDENTITY : undefined,
     open,
     close: () => { link.close() }
   }

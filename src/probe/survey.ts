@@ -2,7 +2,7 @@ import { CLASSICAL_PROTOCOL, TLS_PROTOCOL } from '../libp2p/protocols.ts'
 import { isUnusableCertificate } from '../libp2p/upgrader/tls/watch.ts'
 import { ask, failureReason, noAnswer } from './ask.ts'
 import { hangUp } from './dial.ts'
-import { noFindings } from './findings.ts'
+import { isPostQuantum, noFindings } from './findings.ts'
 import { ClassicalGroupError, RefusalError } from './handshake.ts'
 import { HYBRID_PROTOCOLS, KNOWN_PROTOCOLS, PLAINTEXT_PROTOCOL } from './protocols.ts'
 import type { Answer } from './ask.ts'
@@ -35,6 +35,7 @@ export class Survey {
   #unasked: string[] = []
   #oneAtATime = false
   #askedAgain: string | undefined
+  #hasRefusedNoise = false
 
   /** Those whose handshake is classical, and so runs under the other identity. */
   readonly #classical = new Set([CLASSICAL_PROTOCOL])
@@ -139,6 +140,14 @@ export class Survey {
       return
     }
 
+    // A refusal of /noise hides the peer's dial order and lets it pass, so one hang-up, which may be an accident, is not enough.
+    if (protocol === CLASSICAL_PROTOCOL && err instanceof RefusalError && !this.#hasRefusedNoise && this.#lacksOrder(err)) {
+      this.#hasRefusedNoise = true
+      this.#unasked.unshift(protocol)
+
+      return
+    }
+
     // That another id means the hybrid is only a guess, so its failure is no fault of the peer's.
     if (!KNOWN_PROTOCOLS.includes(protocol)) {
       return
@@ -153,5 +162,11 @@ export class Survey {
     if (findings.handshakes.length === 0 && findings.tlsLimit == null && !isUnusableCertificate(err.cause)) {
       findings.fault = reason
     }
+  }
+
+  #lacksOrder ({ handshake }: RefusalError): boolean {
+    const { handshakes } = this.findings
+
+    return handshake == null && handshakes.some(isPostQuantum) && handshakes.every(({ signedProtocols }) => signedProtocols == null)
   }
 }

@@ -12,6 +12,7 @@ import { expect } from 'aegir/chai'
 import { noise, noiseHFS, postQuantumPolicy } from '../../../src/index.ts'
 import { HYBRID, startNode, stopAll, stopLater } from '../../fixtures/nodes.ts'
 import { classicalTls } from '../../fixtures/tls.ts'
+import { lastingStore } from '../../libp2p/policy/marks.ts'
 import { run } from '../run.ts'
 import { closedPort, probe } from './servers.ts'
 import type { TestNode } from '../../fixtures/nodes.ts'
@@ -20,8 +21,9 @@ const policy = (require: any): object => ({ policy: postQuantumPolicy({ require 
 const addressOf = (node: TestNode): string => String(node.getMultiaddrs()[0])
 
 /** It has libp2p's default limits, and pings often. */
-async function startRelay (encrypters: any[], services = {}, suffix = ''): Promise<TestNode> {
+async function startRelay (encrypters: any[], services = {}, suffix = '', datastore?: object): Promise<TestNode> {
   return startNode(encrypters, {
+    datastore,
     addresses: { listen: [`/ip4/127.0.0.1/tcp/0${suffix}`] },
     transports: [tcp(), webSockets()],
     connectionManager: {},
@@ -30,8 +32,9 @@ async function startRelay (encrypters: any[], services = {}, suffix = ''): Promi
   })
 }
 
-async function behind (relay: TestNode, encrypters: any[], services = {}): Promise<TestNode> {
+async function behind (relay: TestNode, encrypters: any[], services = {}, datastore?: object): Promise<TestNode> {
   return startNode(encrypters, {
+    datastore,
     addresses: { listen: [`${addressOf(relay)}/p2p-circuit`] },
     transports: [tcp(), webSockets(), circuitRelayTransport()],
     connectionManager: {},
@@ -79,6 +82,39 @@ describe('noise-hfs probe, through a relay', function () {
     expect(result).to.deep.include({ postQuantum: false, peerId: String(both.peerId) })
     expect(result.classical).to.include('refuse a classical connection on /noise')
   })
+
+  it('does not take a refusal for strictness from a peer that shares its marks with the relay', async () => {
+    const datastore = lastingStore()
+    const relay = await startRelay([noiseHFS(), noise()], policy('known-peers'), '', datastore)
+    const [result] = await probe('--strict', addressOf(await behind(relay, [noiseHFS(), noise()], policy('known-peers'), datastore)))
+
+    expect(result.classical).to.include('refuse a classical connection on /noise')
+  })
+
+  for (const cut of ['link', 'handshake']) {
+    it(`does not pass a peer that dials classically, if the ${cut} is cut once on /noise`, async () => {
+      const relay = await startRelay([noiseHFS(), noise()])
+      const node = await behind(relay, [noise(), noiseHFS({ keepOrder: true })])
+      const encrypter = (node as any).components.upgrader.getConnectionEncrypters().get('/noise')
+      const { secureInbound } = encrypter
+
+      encrypter.secureInbound = async () => {
+        encrypter.secureInbound = secureInbound
+        await new Promise(resolve => setTimeout(resolve, 100))
+
+        if (cut === 'link') {
+          relay.getConnections().find(({ remotePeer }) => !remotePeer.equals(node.peerId))?.abort(new Error('restarted'))
+        }
+
+        throw new Error('an accident')
+      }
+
+      const [{ postQuantum, unverified, classical }] = await probe(addressOf(node))
+
+      expect(postQuantum).to.equal(false)
+      expect(cut === 'link' ? unverified : classical).to.include(cut === 'link' ? 'the relay failed' : 'its own dials are classical')
+    })
+  }
 
   it('says what went wrong at the relay', async () => {
     const [relay, other] = [await startRelay([noiseHFS()]), await startNode([noiseHFS()])]
