@@ -15,11 +15,12 @@ const PARTNERS = ['@chainsafe/libp2p-noise', '@libp2p/mplex', '@libp2p/tcp', '@l
 /** The packages whose types pass between an application, its muxers and its datastore. */
 const SHARED = /(^|\/)node_modules\/(libp2p|@libp2p\/[^/]+|@multiformats\/multiaddr|interface-datastore)$/
 
-export async function checkOnLibp2p (version: string, before?: string): Promise<string> {
+/** `level` is the range of datastore-level that has this libp2p's interface-datastore. The newest of its time may not. */
+export async function checkOnLibp2p (version: string, before?: string, level = 'latest'): Promise<string> {
   const documents = await Promise.all(['README.md', 'docs/downgrade.md'].map(async file => readDocument(file)))
   const examples = documents.flatMap(document => document.examples)
-  const others = [...PARTNERS, ...importedPackages(examples).filter(name => name !== 'libp2p')]
-  const project = await installInEmptyProject([`libp2p@${version}`, ...others, ...before == null ? [] : ['--before', before]])
+  const others = [...PARTNERS, ...importedPackages(examples).filter(name => !['libp2p', 'datastore-level'].includes(name))]
+  const project = await installInEmptyProject([`libp2p@${version}`, `datastore-level@${level}`, ...others, ...before == null ? [] : ['--before', before]])
   const own = sharedPackages(project)
 
   await npm(['install', await tarball()], { cwd: project })
