@@ -23,9 +23,13 @@ export function readAddress (input: string): Multiaddr {
     throw new Error(`That is ${addresses.length} multiaddrs, and this page dials one at a time.`)
   }
 
-  const [{ endpoint, multiaddr }] = addresses
+  const [{ endpoint, multiaddr, obstacle }] = addresses
 
-  if (multiaddr == null || endpoint?.transport !== 'websockets') {
+  if (multiaddr == null) {
+    throw new Error(`That can't be dialed, since ${obstacle}. An address looks like ${SHAPE}.`)
+  }
+
+  if (endpoint?.transport !== 'websockets') {
     throw new Error(`This page dials only WebSocket addresses: a host, a TCP port, then /ws or /wss, as in ${SHAPE}.`)
   }
 

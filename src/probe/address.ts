@@ -72,7 +72,7 @@ export function parseAddress (text: string): Address {
 
     // Other stacks have transports of their own, so this need not be a mistake.
     if (cause?.name === 'UnknownProtocolError') {
-      return { obstacle: `it has a protocol that probe doesn't know (${printable(cause.message, MAX_REASON_LENGTH)})` }
+      return { obstacle: `it has an unknown protocol (${printable(cause.message, MAX_REASON_LENGTH)})` }
     }
 
     throw err

@@ -56,7 +56,7 @@ describe('the arguments of noise-hfs probe', () => {
     const errors = (await probe(...unknown, closed)).map(({ error }) => error)
 
     expect(errors.pop()).to.equal('unreachable: the connection was refused')
-    expect(errors.map(error => error.split(' (')[0])).to.deep.equal(unknown.map(() => 'not dialed: it has a protocol that probe doesn\'t know'))
+    expect(errors.map(error => error.split(' (')[0])).to.deep.equal(unknown.map(() => 'not dialed: it has an unknown protocol'))
     expect(errors[0]).to.include('x-parity-ws')
   })
 
