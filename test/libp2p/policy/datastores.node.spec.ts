@@ -209,7 +209,8 @@ for (const [name, Store] of [['datastore-level', LevelDatastore], ['datastore-fs
 
       beforeCommit(async () => hung.promise)
       await link(hybrid, node)
-      expect(await policy.listKnownPeers(soon())).to.have.lengthOf(1)
+      // The listing reads the disk, but doesn't wait out the 4 seconds of the commit that hangs.
+      expect(await policy.listKnownPeers({ signal: AbortSignal.timeout(3000) })).to.have.lengthOf(1)
 
       for (const call of [() => policy.clearKnownPeer(hybrid.peerId, soon()), () => policy.clearKnownPeers(soon())]) {
         expect(await failureOf(call)).to.have.property('name', 'TimeoutError')
