@@ -4,7 +4,7 @@ import path from 'node:path'
 import { expect } from 'aegir/chai'
 import { FsDatastore } from 'datastore-fs'
 import { until } from '../../fixtures/async.ts'
-import { link, stopAll, stopLater } from '../../fixtures/nodes.ts'
+import { link, stopAll } from '../../fixtures/nodes.ts'
 import { PREFIX, expectRefused, guardedNode, twins } from './guarded-node.ts'
 import { allWritten, keyOf, lastingStore, meetHybridPeers, never } from './marks.ts'
 
@@ -104,14 +104,19 @@ describe('a node whose memory is behind a shared store', () => {
     const marks = path.join(folder, 'libp2p-noise-hfs')
     const [writer, reader] = [await guardedNode(init, { datastore: new FsDatastore(folder) }), await guardedNode(init, { datastore: new FsDatastore(folder) })]
 
-    stopLater(async () => rm(folder, { recursive: true, maxRetries: 3 }))
-    await link(classical, reader)
-    await allWritten(reader)
-    await link(writer, hybrid)
-    await writer.stop()
-    await rename(marks, `${marks}.away`)
-    await writeFile(marks, 'no folder')
+    try {
+      await link(classical, reader)
+      await allWritten(reader)
+      await link(writer, hybrid)
+      await writer.stop()
+      await rename(marks, `${marks}.away`)
+      await writeFile(marks, 'no folder')
 
-    await expectRefused(reader, classical, /could not be decided/)
+      await expectRefused(reader, classical, /could not be decided/)
+    } finally {
+      // A node writes to its peer store as it stops.
+      await stopAll()
+      await rm(folder, { recursive: true, maxRetries: 3 })
+    }
   })
 })
