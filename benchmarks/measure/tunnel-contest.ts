@@ -1,5 +1,6 @@
 // Compares the tunnel with the native connection, from the dialers' end. It runs on Node and in the browser.
 import { multiaddr } from '@multiformats/multiaddr'
+import { redialIfLost } from '../../test/browsers/page/lost-dials.ts'
 import { Answers } from './byte-stream.ts'
 import { BRIEF, againstBest, timeWorkload } from './contest.ts'
 import { figure } from './figure.ts'
@@ -56,7 +57,7 @@ export async function tunnelContest (routes: Array<Route & { dialers: Libp2p[] }
 }
 
 async function workloads (route: string, dialers: Libp2p[], addresses: string[], quick: boolean): Promise<Cell[][]> {
-  const connections = await Promise.all(dialers.map(async (dialer, i) => dial(dialer, addresses[i], i)))
+  const connections = await Promise.all(dialers.map(async (dialer, i) => (await dial(dialer, addresses[i], i)).connection))
   const rows: Cell[][] = []
 
   for (const workload of [BULK, BUSY_GOSSIP, PING_PONG]) {
@@ -83,8 +84,7 @@ async function roundTrips (dialers: Libp2p[], [near, far]: NonNullable<Route['de
 /** The time of a new connection, a stream and one echo, for each setup. Hanging up is not timed. */
 async function firstAnswers (dialers: Libp2p[], addresses: string[], rounds: number): Promise<Figure[]> {
   const times = await alternate(dialers.map((dialer, i) => async () => {
-    const start = performance.now()
-    const connection = await dial(dialer, addresses[i], i)
+    const { start, connection } = await dial(dialer, addresses[i], i)
     const stream = await linkOver(connection)('echo')
     const answers = new Answers(stream)
 
@@ -109,12 +109,14 @@ async function hangUp (connection: Connection): Promise<void> {
   await sleep(20)
 }
 
-async function dial (dialer: Libp2p, address: string, setup: number): Promise<Connection> {
-  const connection = await dialer.dial(multiaddr(address), { force: true }).catch(cause => {
+async function dial (dialer: Libp2p, address: string, setup: number): Promise<{ start: number, connection: Connection }> {
+  const dialed = await redialIfLost(dialer, async () => {
+    return { start: performance.now(), connection: await dialer.dial(multiaddr(address), { force: true }) }
+  }).catch(cause => {
     throw new Error(`"${SETUPS[setup].name}" could not dial ${address}: ${cause}`, { cause })
   })
 
-  expectEncryption(connection, SETUPS[setup])
+  expectEncryption(dialed.connection, SETUPS[setup])
 
-  return connection
+  return dialed
 }

@@ -10,6 +10,7 @@ import { createLibp2p } from 'libp2p'
 import { noise, noiseHFS, postQuantumPolicy } from 'libp2p-noise-hfs'
 import { readAll } from '../../fixtures/async.ts'
 import { patterned } from '../../fixtures/bytes.ts'
+import { redialIfLost } from './lost-dials.ts'
 import type { Connection, Libp2p } from '@libp2p/interface'
 
 export interface PeerInit {
@@ -77,7 +78,7 @@ export class Peer {
   }
 
   async dial (address: string): Promise<void> {
-    await this.#node?.dial(multiaddr(address))
+    await redialIfLost(this.#node as Libp2p, async () => this.#node?.dial(multiaddr(address)))
   }
 
   async connections (): Promise<Array<Pick<Connection, 'direction' | 'encryption' | 'direct'> & { limited: boolean }>> {
