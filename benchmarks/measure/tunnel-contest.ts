@@ -1,6 +1,6 @@
 // Compares the tunnel with the native connection, from the dialers' end. It runs on Node and in the browser.
 import { multiaddr } from '@multiformats/multiaddr'
-import { redialIfLost } from '../../test/browsers/page/lost-dials.ts'
+import { redialIfLost } from '../../test/fixtures/upgrades.ts'
 import { Answers } from './byte-stream.ts'
 import { BRIEF, againstBest, timeWorkload } from './contest.ts'
 import { figure } from './figure.ts'

@@ -10,7 +10,7 @@ import { createLibp2p } from 'libp2p'
 import { noise, noiseHFS, postQuantumPolicy } from 'libp2p-noise-hfs'
 import { readAll } from '../../fixtures/async.ts'
 import { patterned } from '../../fixtures/bytes.ts'
-import { redialIfLost } from './lost-dials.ts'
+import { redialIfLost } from '../../fixtures/upgrades.ts'
 import type { Connection, Libp2p } from '@libp2p/interface'
 
 export interface PeerInit {
