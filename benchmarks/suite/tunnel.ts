@@ -1,5 +1,5 @@
 import { RTCPeerConnection } from 'node-datachannel/polyfill'
-import { repeatInitChannelEvents } from '../../test/browsers/page/init-channel.ts'
+import { removeDialRaces } from '../../test/fixtures/webrtc-races.ts'
 import { NO_FLEET, importFleet } from '../measure/fleet.ts'
 import { tunnelContest } from '../measure/tunnel-contest.ts'
 import { NATIVE, SETUPS, TUNNEL, WEBRTC, WEBRTC_DIRECT, startNode } from '../measure/tunnel-nodes.ts'
@@ -15,7 +15,7 @@ const QUIC_DIALERS: Setup[] = [NATIVE, { ...TUNNEL, policy: { require: 'always' 
 
 /** The tunnel against the native connection, between nodes on Node. */
 export async function tunnel ({ quick }: RunOptions): Promise<Findings> {
-  repeatInitChannelEvents(RTCPeerConnection)
+  removeDialRaces(RTCPeerConnection)
 
   const fleet = await importFleet<{ quic(init: { ipv6: boolean }): () => Transport }>('benchmark-quic.ts')
   const routes: Array<[Route, Stack, Setup[]]> = [

@@ -9,7 +9,7 @@ import { yamux } from '@libp2p/yamux'
 import { createLibp2p } from 'libp2p'
 import { noise, noiseHFS } from 'libp2p-noise-hfs'
 import { RTCPeerConnection } from 'node-datachannel/polyfill'
-import { repeatInitChannelEvents } from './page/init-channel.ts'
+import { removeDialRaces } from '../fixtures/webrtc-races.ts'
 import { PeerConnections } from './page/peer-connections.ts'
 import { Peer } from './page/peer.ts'
 import { chromiumWith, firefoxWith } from './webrtc.ts'
@@ -53,7 +53,7 @@ const ROUTES: Array<[Place, Place, Transport]> = [
 
 const onNode = new PeerConnections(RTCPeerConnection)
 
-repeatInitChannelEvents(RTCPeerConnection)
+removeDialRaces(RTCPeerConnection)
 
 export async function checkTunnels (tally: Tally): Promise<void> {
   const browsers: Partial<Record<Place, WebRTCBrowser>> = {}

@@ -1,5 +1,5 @@
 // Holds today's package to the promises of the released ones, whose tarballs are in the folder that NOISE_RELEASES names.
-import { readFileSync, readdirSync, writeFileSync } from 'node:fs'
+import { cpSync, readFileSync, readdirSync, writeFileSync } from 'node:fs'
 import path from 'node:path'
 import ts from 'typescript'
 import { compile, copyPrograms, runTests } from './compile.ts'
@@ -54,6 +54,11 @@ async function checkRelease (release: string): Promise<string> {
 
   copyPrograms(project)
 
+  // The WebRTC program shares fixtures with the other tests, so it keeps its place among them.
+  for (const folder of ['test/package/programs', 'test/fixtures']) {
+    cpSync(path.join(root, folder), path.join(project, folder), { recursive: true })
+  }
+
   // The same program is compiled against the release, to show that it was one that users could write.
   const program = readFileSync(path.join(project, 'released-types.ts'), 'utf8')
 
@@ -66,7 +71,7 @@ async function checkRelease (release: string): Promise<string> {
 
   expectNoProblems(unannounced.map(({ name, entry }) => `\`${name}\` of ${entry} is gone, and CHANGELOG.md does not name it.`))
 
-  const passed = await runTests(project, 'with-release.ts') + await runTests(project, 'webrtc-with-release.ts')
+  const passed = await runTests(project, 'with-release.ts') + await runTests(project, 'test/package/programs/webrtc-with-release.ts')
 
   return `${before.length - gone.length} of ${before.length} names and members are kept, its program compiles, ${passed} tests pass`
 }

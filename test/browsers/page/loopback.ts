@@ -1,5 +1,5 @@
 // Keeps a page's WebRTC on loopback. It is a script of its own, since it must run before libp2p loads.
-import { repeatInitChannelEvents } from './init-channel.ts'
+import { repeatInitChannelEvents } from '../../fixtures/webrtc-races.ts'
 
 const LOOPBACK = '127.0.0.1'
 

@@ -6,6 +6,9 @@ import { identify } from '@libp2p/identify'
 import { tcp } from '@libp2p/tcp'
 import { webRTC, webRTCDirect } from '@libp2p/webrtc'
 import { cleanup } from 'node-datachannel'
+import { RTCPeerConnection } from 'node-datachannel/polyfill'
+import { redialIfLost } from '../../fixtures/upgrades.ts'
+import { removeDialRaces } from '../../fixtures/webrtc-races.ts'
 import { dialAndEcho, startNode } from './nodes.ts'
 import type { Libp2p } from '@libp2p/interface'
 import type * as Plugin from 'libp2p-noise-hfs'
@@ -14,6 +17,8 @@ import type { TestContext } from 'node:test'
 type Package = typeof Plugin & { name: string }
 
 const [released, current] = await Promise.all(['released', 'libp2p-noise-hfs'].map(async (name): Promise<Package> => ({ name, ...await import(name) })))
+
+removeDialRaces(RTCPeerConnection)
 
 // The default is to ask public STUN servers, and to offer every interface.
 const rtcConfiguration = { iceServers: [], bindAddress: '127.0.0.1' }
@@ -35,8 +40,7 @@ for (const [dials, listens] of [[released, current], [current, released]]) {
       const listener = await start(t, listens, transport === '/webrtc' ? [`${relay.getMultiaddrs()[0]}/p2p-circuit`, transport] : [`/ip4/127.0.0.1/udp/0${transport}`])
       const addresses = listener.getMultiaddrs().filter(address => String(address).includes(`${transport}/`))
 
-      // node-datachannel loses about one dial in a hundred before any upgrade, between stock nodes too.
-      await dialer.dial(addresses).catch(async err => err.name === 'TimeoutError' ? dialer.dial(addresses) : Promise.reject(err))
+      await redialIfLost(dialer, async () => dialer.dial(addresses))
 
       assert.equal((await dialAndEcho(dialer, listener)).encryption, 'native')
       assert.equal(listener.getConnections(dialer.peerId).at(-1)?.encryption, 'native')
