@@ -11,6 +11,7 @@ import { allowedProviders } from './select.ts'
 import { agrees } from './self-tests.ts'
 import { loadSha256 } from './sha256.ts'
 import { X25519, loadX25519 } from './x25519.ts'
+import type { MlDsa } from './ml-dsa/interface.ts'
 import type { Verifier } from './parameters.ts'
 import type { ClassicalCrypto } from './providers/classical.ts'
 import type { ProviderOptions } from './select.ts'
@@ -33,9 +34,12 @@ export interface CryptoInit extends ProviderOptions {
 
   /** Ed25519 verification, named `Ed25519`. */
   verifier?: Verifier
+
+  /** ML-DSA-65, named `MLDSA65`. Only a node with the `identity` option uses it. */
+  mlDsa?: MlDsa
 }
 
-const NAMES = { dh: X25519.name, kem: ML_KEM_768.name, cipher: CHACHA_POLY.name, hash: 'SHA256', verifier: 'Ed25519' }
+const NAMES = { dh: X25519.name, kem: ML_KEM_768.name, cipher: CHACHA_POLY.name, hash: 'SHA256', verifier: 'Ed25519', mlDsa: 'MLDSA65' }
 
 /** Checks what can be checked without running anything. */
 export function parseCryptoOption (option: CryptoInit | ClassicalCrypto = {}): CryptoInit {
@@ -44,8 +48,8 @@ export function parseCryptoOption (option: CryptoInit | ClassicalCrypto = {}): C
     throw new InvalidConfigError(`crypto must be an ICryptoInterface, or an object with any of providers, ${Object.keys(NAMES).join(', ')}`)
   }
 
-  const { providers, dh, kem, cipher, hash, verifier }: CryptoInit = isClassicalCrypto(option) ? { ...fromClassicalCrypto(option), ...option } : option
-  const crypto = { providers, dh, kem, cipher, hash, verifier }
+  const { providers, dh, kem, cipher, hash, verifier, mlDsa }: CryptoInit = isClassicalCrypto(option) ? { ...fromClassicalCrypto(option), ...option } : option
+  const crypto = { providers, dh, kem, cipher, hash, verifier, mlDsa }
 
   for (const [kind, name] of Object.entries(NAMES) as Array<[keyof typeof NAMES, string]>) {
     if (crypto[kind] != null && crypto[kind].name !== name) {

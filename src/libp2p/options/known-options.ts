@@ -13,7 +13,7 @@ export const OPTIONS = {
   },
   extensions: { place: 'in an encrypter\'s extensions', keys: ['webtransportCerthashes'], harmless: ['streamMuxers'] },
   transcriptBinding: { place: 'in an encrypter\'s transcriptBinding', keys: ['mode', 'variant', 'securityProtocols'] },
-  crypto: { place: 'in an encrypter\'s crypto', keys: ['providers', ...PRIMITIVES, 'verifier'] },
+  crypto: { place: 'in an encrypter\'s crypto', keys: ['providers', ...PRIMITIVES, 'verifier', 'mlDsa'] },
   secure: {
     place: 'in the options of secureInbound() or secureOutbound()',
     keys: ['remotePeer', 'signal', 'skipStreamMuxerNegotiation'],
