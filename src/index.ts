@@ -28,6 +28,7 @@ export {
 } from './errors.ts'
 export type { ClassicalCrypto } from './crypto/providers/classical.ts'
 export type { NoiseExtensions, NoiseInit } from './libp2p/options/config.ts'
+export type { MlDsaIdentity } from './libp2p/options/identity-option.ts'
 export type { CryptoInit } from './crypto/standard-suite.ts'
 export type { NoiseComponents } from './libp2p/encrypter.ts'
 export type {

@@ -29,6 +29,9 @@ export interface Attempt extends ConnectionAttempt {
   /** It is `undefined` until it has been seen, and stays so where the transport hides it. */
   keyExchange?: KeyExchange
 
+  /** Of the ML-DSA key that the peer has proved in this handshake. */
+  fingerprint?: string
+
   /** What is closed in the end: the transport's connection, or a tunnel's stream. A protector gives the encrypter another stream. */
   transport?: MessageStream
 

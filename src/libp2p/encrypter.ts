@@ -82,6 +82,7 @@ export class NoiseEncrypter implements ConnectionEncrypter<NoiseExtensions>, Sta
     this.protocol = this.#config.protocol
 
     this.#node.warnings.redirect(init?.onWarning)
+    init?.identity?.attach(this.#node, components.privateKey, this.#config)
 
     const listed = listedProtocols(components)
     const { suite, postQuantum } = this.#config
@@ -131,14 +132,16 @@ export class NoiseEncrypter implements ConnectionEncrypter<NoiseExtensions>, Sta
 
   /** Called by libp2p. It chooses the providers and signs the static key, which the first handshake does otherwise. */
   async start (): Promise<void> {
-    const { warnings, connections, policies } = this.#node
-    const weakness = findWeakness(this.#node.encrypters(this.#components.upgrader), policies)
+    const { warnings, connections, policies, identity } = this.#node
+    const encrypters = this.#node.encrypters(this.#components.upgrader)
+    const weakness = findWeakness(encrypters, policies)
 
     if (weakness !== '') {
       warnings.add(weakness)
     }
 
     connections.expect(this.protocol)
+    await identity?.start(encrypters)
 
     const { suite, verifier } = await this.#load()
     const primitives = [suite.dh, suite.kem, suite.cipher, suite.hash, verifier].filter(primitive => primitive != null)
@@ -233,8 +236,9 @@ export class NoiseEncrypter implements ConnectionEncrypter<NoiseExtensions>, Sta
     return [
       new TranscriptBinding({ ...config, binding }, protocols, (err, enforced) => { this.#onDowngrade(attempt, err, enforced) }),
       muxerChoice(muxers ?? new Map(), config.offerAllMuxers),
-      certhashes(config.webtransportCerthashes)
-    ]
+      certhashes(config.webtransportCerthashes),
+      config.postQuantum ? this.#node.identity : undefined
+    ].filter(extension => extension != null)
   }
 
   async #load (): Promise<Credentials> {

@@ -13,6 +13,7 @@ import type { KeyExchange } from './key-exchange.ts'
 import type { Counters } from './metrics.ts'
 import type { ConnectionWatcher } from './open-connections.ts'
 import type { Config } from './options/config.ts'
+import type { NodeIdentity } from './options/identity-option.ts'
 import type { Protections } from './options/protections.ts'
 import type { Redials } from './upgrader/tls/redials.ts'
 import type { ComponentLogger, ConnectionEncrypter, Libp2pEvents, MessageStream, Metrics, PeerId, TypedEventTarget, Upgrader } from '@libp2p/interface'
@@ -138,6 +139,9 @@ export class NodeSecurity {
 
   /** The ids of the encrypters as the program gave them, before they were put in dial order. */
   orderAsListed: string[] | undefined
+
+  /** Set by the first encrypter that has the `identity` option. */
+  identity: NodeIdentity | undefined
 
   /** Set with the first policy. Without one, a dial may need every encrypter. */
   dialPlanner: DialPlanner | undefined

@@ -13,6 +13,12 @@ export interface ConnectionSecurity {
    * as it is on WebRTC, WebTransport and QUIC, which hide their key exchange.
    */
   keyExchange: string | undefined
+
+  /**
+   * The fingerprint of the ML-DSA key that the peer proved in this connection's handshake, as 40 hex digits. It is `undefined` if
+   * the peer sent no proof, or if this node lacks the `identity` option. It says who the peer is only if it matches a pin.
+   */
+  fingerprint?: string
 }
 
 /**
@@ -37,7 +43,8 @@ export function securityOf (connection: Connection): ConnectionSecurity {
     throw new InvalidUsageError('securityOf takes a libp2p Connection, such as the result of dial or the detail of connection:open')
   }
 
-  const { keyExchange } = attemptOfConnection(connection)
+  const { keyExchange, fingerprint } = attemptOfConnection(connection)
+  const security = { postQuantum: keyExchange?.postQuantum === true, keyExchange: keyExchange?.name }
 
-  return { postQuantum: keyExchange?.postQuantum === true, keyExchange: keyExchange?.name }
+  return fingerprint == null ? security : { ...security, fingerprint }
 }

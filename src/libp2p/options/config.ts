@@ -1,6 +1,6 @@
 import { isClassicalCrypto } from '../../crypto/providers/classical.ts'
 import { parseCryptoOption } from '../../crypto/standard-suite.ts'
-import { InvalidConfigError } from '../../errors.ts'
+import { InvalidConfigError, refuseIf } from '../../errors.ts'
 import { EMPTY, describeBytes, isBytes } from '../../noise/bytes.ts'
 import { HYBRID_XX, PQ_XX, XX, XX_HFS } from '../../noise/patterns/pattern.ts'
 import { checkSuite } from '../../noise/suite.ts'
@@ -8,6 +8,7 @@ import { MAX_CERTHASHES } from '../handshake/certhashes.ts'
 import { checkBindingInit, checkOwnProtocols, isProtocolId } from '../handshake/transcript-binding.ts'
 import { CLASSICAL_PROTOCOL, HYBRID_PROTOCOL, IDENTITY_BOUND_PROTOCOL, STANDARD_SUITES } from '../protocols.ts'
 import { checkOptions } from './known-options.ts'
+import type { MlDsaIdentity } from './identity-option.ts'
 import type { ClassicalCrypto } from '../../crypto/providers/classical.ts'
 import type { CryptoInit } from '../../crypto/standard-suite.ts'
 import type { Suite } from '../../noise/suite.ts'
@@ -37,6 +38,14 @@ export interface NoiseInit {
    * @default empty
    */
   prologueBytes?: Uint8Array
+
+  /**
+   * `mlDsaIdentity()` from `libp2p-noise-hfs/identity`. The node then proves an ML-DSA key, and checks the proofs
+   * of its peers. Given to one post-quantum encrypter, it holds for all of the node's.
+   *
+   * @default no proof is sent or checked
+   */
+  identity?: MlDsaIdentity
 
   /** Sent to every peer, inside the handshake. */
   extensions?: Partial<Pick<NoiseExtensions, 'webtransportCerthashes'>>
@@ -146,6 +155,7 @@ export function parseInit (hybrid: boolean, init: NoiseInit, warn: (message: str
 
   checkBytes('staticNoiseKey', staticNoiseKey, suite == null ? 32 : suite.keyAlgorithm.secretKeyLength)
   checkBytes('prologueBytes', prologueBytes)
+  refuseIf(init.identity != null && init.identity.attach == null, 'identity must be mlDsaIdentity()')
 
   if (!Array.isArray(certhashes) || certhashes.length > MAX_CERTHASHES || !certhashes.every(hash => isBytes(hash))) {
     throw new InvalidConfigError(`extensions.webtransportCerthashes must be an array of Uint8Arrays, at most ${MAX_CERTHASHES}`)

@@ -8,7 +8,7 @@ export const OPTIONS = {
     place: 'in the options of noiseHFS() or noise()',
     keys: [
       'staticNoiseKey', 'prologueBytes', 'extensions', 'crypto', 'transcriptBinding', 'protocol', 'suite', 'pipelining',
-      'offerAllMuxers', 'keepOrder', 'tunnel', 'onWarning'
+      'offerAllMuxers', 'keepOrder', 'tunnel', 'identity', 'onWarning'
     ]
   },
   extensions: { place: 'in an encrypter\'s extensions', keys: ['webtransportCerthashes'], harmless: ['streamMuxers'] },
@@ -20,7 +20,7 @@ export const OPTIONS = {
     synonyms: { peerId: 'remotePeer', expectedPeer: 'remotePeer' },
     onlyRefuses: /^(require$|prologue|transcriptB|psks)/
   },
-  policy: { place: 'in the options of postQuantumPolicy()', keys: ['require'] },
+  policy: { place: 'in the options of postQuantumPolicy()', keys: ['require', 'pins'] },
   channelProtocol: { place: 'in an entry of a channel\'s protocols', keys: ['verifyRemoteKey', ...KEYS] }
 } satisfies Record<string, KnownOptions>
 

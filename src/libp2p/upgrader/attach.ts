@@ -28,6 +28,7 @@
 //   policy/own-dials.ts         Wraps the connection manager's openConnection.
 //   policy/time-left.ts         Reads the private time limits of the dial queue and the upgrader.
 //   options/protections.ts      Reads the private prologue of a stock encrypter.
+//   identity/fingerprint-of.ts  Reads the private components of a node.
 //   probe/                      Wraps send and pause on the connections that the probe opens.
 import { endTurnBefore } from '../stream/layers.ts'
 import { countBytes } from './count-bytes.ts'
