@@ -13,7 +13,7 @@ export class DowngradeDetectedError extends PeerError {
   readonly code = 'ERR_SECURITY_PROTOCOL_DOWNGRADE'
 }
 
-/** `postQuantumPolicy` refused a connection that isn't post-quantum. */
+/** `postQuantumPolicy` refused a connection that isn't post-quantum, or whose peer did not prove a pinned key. */
 export class PostQuantumRequiredError extends PeerError {
   override readonly name = 'PostQuantumRequiredError'
   readonly code = 'ERR_POST_QUANTUM_REQUIRED'

@@ -74,7 +74,7 @@ export interface NodePolicy extends ConnectionWatcher {
   /** Whether `admit` may refuse an inbound attempt once its handshake has named the peer. */
   mayRefuseDialer(attempt: Attempt): boolean
 
-  /** Whether the peer has connected post-quantum before. */
+  /** Whether the peer has connected post-quantum before, or is pinned. */
   knows(attempt: Attempt): boolean
 
   /** The protocol on which a known peer was marked. */

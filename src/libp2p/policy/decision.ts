@@ -4,10 +4,14 @@ import { TLS_PROTOCOL } from '../protocols.ts'
 import type { PostQuantumPolicyInit, RefusalReason, RequireContext } from './interface.ts'
 import type { Attempt } from '../attempt.ts'
 import type { PeerMarks } from './marks/peer-marks.ts'
+import type { PeerPins } from './marks/peer-pins.ts'
 
 /** What one policy decides by. */
 export interface Rule extends Required<Pick<PostQuantumPolicyInit, 'require' | 'postQuantumProtocols'>> {
   marks: PeerMarks
+
+  /** `undefined` on a node that checks no proofs. */
+  readonly pins: PeerPins | undefined
 }
 
 /** Why a connection may not go ahead. */
@@ -19,7 +23,12 @@ export interface Objection {
 
   /** What kept the policy from deciding, if anything did. */
   cause?: unknown
+
+  /** The fingerprints of which the peer had to prove one. */
+  pinned?: readonly string[]
 }
+
+const NOT_PINNED: Objection = { reason: 'not-pinned', text: 'the policy admits only peers that prove a key from its pins' }
 
 /** The user's word counts only for a key exchange that was not seen. */
 export function isPostQuantum ({ keyExchange, protocol }: Pick<Attempt, 'keyExchange' | 'protocol'>, rule: Rule): boolean {
@@ -34,9 +43,57 @@ export function vouchesFor (protocol: string, rule: Rule): boolean {
 /**
  * The one decision, which every connection passes through at each of its stages. It reports
  * nothing, and never rejects: whatever keeps it from deciding is an objection.
- * A dial that only plans `ahead` goes by the marks in memory.
+ * A dial that only plans `ahead` goes by the marks and pins in memory.
  */
 export async function decide (attempt: Attempt, rule: Rule, signal: AbortSignal | undefined, ahead = false): Promise<Objection | undefined> {
+  const { require, pins } = rule
+  const { peerId } = attempt
+
+  try {
+    if (pins != null && peerId != null && require !== 'pinned' && !ahead && !awaitsProof(attempt)) {
+      await once(attempt, pins, String(peerId), async () => pins.lookUp(peerId, signal))
+    }
+  } catch (cause) {
+    return { reason: 'marks-unreadable', text: `it could not be decided which key this peer must prove (${reasonOf(cause)})`, cause }
+  }
+
+  return decideByPins(attempt, rule) ?? decideByProtection(attempt, rule, signal, ahead)
+}
+
+/** The part of the decision that holds a peer to its pins, as memory has them. No `require` exempts a peer from it. */
+export function decideByPins (attempt: Attempt, { require, pins }: Rule): Objection | undefined {
+  const { peerId, fingerprint, direction } = attempt
+
+  if (pins == null) {
+    return undefined
+  }
+
+  // It is asked again once the handshake has told who the peer is, but a dialer needn't go on if nobody can pass.
+  if (peerId == null) {
+    return require === 'pinned' && direction === 'outbound' && !awaitsProof(attempt) ? NOT_PINNED : undefined
+  }
+
+  if (require === 'pinned' && !pins.isConfigured(peerId)) {
+    return NOT_PINNED
+  }
+
+  const pinned = pins.of(peerId)
+
+  if (pinned == null || awaitsProof(attempt) || (fingerprint != null && pinned.includes(fingerprint))) {
+    return undefined
+  }
+
+  const proved = fingerprint == null ? 'no ML-DSA key' : `the ML-DSA key ${fingerprint}`
+
+  return { reason: 'pin-mismatch', text: `the peer proved ${proved}, and is pinned to ${pinned.join(' or ') || 'a key that is still unread'}`, pinned }
+}
+
+/** Whether a handshake that can carry a proof has yet to read the peer's payload. */
+function awaitsProof ({ stage, protocol, keyExchange }: Attempt): boolean {
+  return stage === 'chosen' && protocol !== TLS_PROTOCOL && keyExchange?.postQuantum === true
+}
+
+async function decideByProtection (attempt: Attempt, rule: Rule, signal: AbortSignal | undefined, ahead: boolean): Promise<Objection | undefined> {
   const { require, marks } = rule
   const { peerId } = attempt
 
@@ -51,6 +108,10 @@ export async function decide (attempt: Attempt, rule: Rule, signal: AbortSignal 
   // It is asked again once the handshake has told who the peer is.
   if (peerId == null) {
     return undefined
+  }
+
+  if (require === 'pinned') {
+    return NOT_PINNED
   }
 
   try {

@@ -1,6 +1,6 @@
 import { inContext } from '../../errors.ts'
 import { X25519 } from '../key-exchange.ts'
-import { foresee } from '../node-security.ts'
+import { foresee, wouldRefuse } from '../node-security.ts'
 import { TLS_PROTOCOL } from '../protocols.ts'
 import type { Attempt } from '../attempt.ts'
 import type { Dial, DialPlanner, NoEcho, NodeEncrypter, NodePolicy, NodeSecurity } from '../node-security.ts'
@@ -32,7 +32,8 @@ async function lastAcceptable (dial: Dial): Promise<number> {
 /** If the dial would have gone on to a fallback, that is tried on a new connection, or else refused now so that the refusal is reported. */
 async function explainNoEcho ({ node, encrypters, attempt, signal }: Dial, { last, declined, err, context }: NoEcho): Promise<Error> {
   const fallbacks = encrypters.slice(last + 1)
-  const skippedTls = fallbacks.some(({ atBest }) => atBest?.postQuantum)
+  const tls = fallbacks.find(({ atBest }) => atBest?.postQuantum)
+  const skippedTls = tls != null && !await wouldRefuse(node, foresee(attempt, tls), signal)
   const inTime = signal?.aborted !== true
 
   // A relay drops the "na" of a listener that then hangs up, so there a hang-up has to stand for it.
@@ -58,8 +59,17 @@ async function isRuledOut (dial: Dial, fallback: NodeEncrypter): Promise<boolean
 
   const policy = await findObjector(dial, { ...fallback, atBest: X25519 })
 
+  if (policy == null) {
+    return false
+  }
+
+  // TLS carries no proof, so for a pinned peer it is refused even at its best.
+  if (fallback.atBest?.postQuantum !== true || await findObjector(dial, fallback) != null) {
+    return true
+  }
+
   // Post-quantum TLS would be admitted. It is left out for a peer that won't need it, and the dial is made again if it does.
-  return policy != null && (fallback.atBest?.postQuantum !== true || expectsHybrid(dial, policy))
+  return expectsHybrid(dial, policy)
 }
 
 /** A policy that is sure to refuse `fallback`. */

@@ -3,8 +3,9 @@ import { withDeadline } from '../deadline.ts'
 import { PostQuantumRequiredError } from '../errors.ts'
 import { TLS_PROTOCOL } from '../protocols.ts'
 import { ClassicalPeers } from './classical-peers.ts'
-import { decide, isPostQuantum, vouchesFor } from './decision.ts'
+import { decide, decideByPins, isPostQuantum, vouchesFor } from './decision.ts'
 import { markOf } from './marks/mark.ts'
+import { RefusedHosts } from './refused-hosts.ts'
 import { timeLeft } from './time-left.ts'
 import type { Objection, Rule } from './decision.ts'
 import type { Downgrade, PostQuantumPolicyEvents, Refusal } from './interface.ts'
@@ -35,10 +36,11 @@ export class Enforcer implements NodePolicy {
   /** An attempt passes two guards if a service has wrapped the first, and is still reported once. */
   readonly #reported = new WeakSet<Attempt>()
   readonly #reused = new WeakSet<Connection>()
+  readonly #refusedHosts = new RefusedHosts()
 
   constructor (init: EnforcerInit) {
     this.#init = init
-    this.refusesAllClassical = init.rule.require === 'always' && !init.dryRun
+    this.refusesAllClassical = (init.rule.require === 'always' || init.rule.require === 'pinned') && !init.dryRun
     this.#metrics = init.metrics
   }
 
@@ -60,18 +62,20 @@ export class Enforcer implements NodePolicy {
     // A native connection may be judged before libp2p has started the clock of its upgrade.
     const isUntimed = attempt.direction === 'inbound' && attempt.protocol === NATIVE
     const timed = isUntimed ? this.#init.components.upgrader.createInboundAbortSignal(signal as AbortSignal) : undefined
-    const objection = await decide(attempt, this.#init.rule, timed ?? signal)
+    const { rule } = this.#init
+
+    // Another connection may have pinned the peer while this one waited. From here to the claim, nothing waits.
+    const objection = await decide(attempt, rule, timed ?? signal) ?? decideByPins(attempt, rule)
+    const { stage, peerId, fingerprint, transport } = attempt
 
     timed?.clear()
 
     if (objection != null) {
-      const { cause } = objection
+      throw this.#refuse(attempt, objection)
+    }
 
-      if (attempt.direction === 'outbound' && attempt.peerId != null) {
-        this.#init.keepAlive.onRefusedDial(attempt.peerId)
-      }
-
-      throw new PostQuantumRequiredError(this.#report(attempt, objection), cause == null ? undefined : { cause })
+    if (stage === 'secured' && peerId != null && fingerprint != null) {
+      rule.pins?.claim(peerId, fingerprint, transport)
     }
   }
 
@@ -90,6 +94,10 @@ export class Enforcer implements NodePolicy {
       await rule.marks.confirm(attempt.peerId)
     }
 
+    if (attempt.peerId != null && rule.pins != null) {
+      await rule.marks.confirmPin(attempt.peerId)
+    }
+
     const objection = await withDeadline(0, async () => decide(attempt, rule, signal, true)).catch(() => undefined)
 
     // A failure to decide may pass before the fallback is needed.
@@ -97,11 +105,17 @@ export class Enforcer implements NodePolicy {
   }
 
   mayRefuseDialer (attempt: Attempt): boolean {
-    return !this.#init.dryRun && !isPostQuantum(attempt, this.#init.rule) && (attempt.peerId == null || this.#isProbe(attempt))
+    if (isPostQuantum(attempt, this.#init.rule)) {
+      return this.#refusedHosts.has(attempt)
+    }
+
+    return !this.#init.dryRun && (attempt.peerId == null || this.#isProbe(attempt))
   }
 
   knows ({ peerId }: Attempt): boolean {
-    return peerId != null && this.#init.rule.marks.has(peerId)
+    const { marks, pins } = this.#init.rule
+
+    return peerId != null && (marks.has(peerId) || pins?.of(peerId) != null)
   }
 
   async markedOn (peerId: PeerId): Promise<string> {
@@ -122,6 +136,10 @@ export class Enforcer implements NodePolicy {
 
     if (postQuantum) {
       this.#init.rule.marks.add(connection.remotePeer, { mark: markOf(connection, attempt.protocol, connection.direction === 'outbound'), isBest })
+    }
+
+    if (attempt.fingerprint != null) {
+      this.#pin(connection.remotePeer, attempt.fingerprint)
     }
 
     this.classicalPeers.onOpen(connection, postQuantum)
@@ -150,6 +168,34 @@ export class Enforcer implements NodePolicy {
     this.#init.events.safeDispatchEvent('downgrade', { detail })
   }
 
+  #pin (peerId: PeerId, fingerprint: string): void {
+    const { dryRun, rule: { marks, pins } } = this.#init
+
+    if (pins?.isConfigured(peerId) === false) {
+      marks.warnIfForgetful()
+    }
+
+    if (dryRun) {
+      pins?.addAfterLookUp(peerId, fingerprint)
+    } else {
+      pins?.add(peerId, fingerprint)
+    }
+  }
+
+  #refuse (attempt: Attempt, objection: Objection): Error {
+    const { cause } = objection
+
+    if (attempt.direction === 'outbound' && attempt.peerId != null) {
+      this.#init.keepAlive.onRefusedDial(attempt.peerId)
+    }
+
+    if (attempt.direction === 'inbound' && isPostQuantum(attempt, this.#init.rule)) {
+      this.#refusedHosts.add(attempt)
+    }
+
+    return new PostQuantumRequiredError(this.#report(attempt, objection), cause == null ? undefined : { cause })
+  }
+
   async #rehearse (attempt: Attempt): Promise<void> {
     await withDeadline(timeLeft(attempt, this.#init.components as TimeLimits), async signal => {
       const objection = await decide(attempt, this.#init.rule, signal)
@@ -169,8 +215,8 @@ export class Enforcer implements NodePolicy {
   }
 
   /** Returns the message that it logs. */
-  #report (attempt: Attempt, { reason, text }: Objection): string {
-    const { peerId, protocol, direction, remoteAddr, keyExchange } = attempt
+  #report (attempt: Attempt, { reason, text, pinned }: Objection): string {
+    const { peerId, protocol, direction, remoteAddr, keyExchange, fingerprint } = attempt
     const enforced = !this.#init.dryRun
     const party = `${peerId == null ? '' : ` with ${peerId}`}${remoteAddr == null ? '' : ` (${direction}, ${remoteAddr})`}`
     const seen = protocol === TLS_PROTOCOL || keyExchange == null ? ` (its key exchange is ${keyExchange?.name ?? 'unverified'})` : ''
@@ -179,6 +225,14 @@ export class Enforcer implements NodePolicy {
 
     if (this.#isProbe(attempt)) {
       detail.probe = true
+    }
+
+    if (pinned != null) {
+      detail.pinned = [...pinned]
+    }
+
+    if (fingerprint != null) {
+      detail.fingerprint = fingerprint
     }
 
     if (!this.#reported.has(attempt)) {

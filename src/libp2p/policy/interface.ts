@@ -23,14 +23,23 @@ export interface RequireContext extends ConnectionAttempt {
 /** The options of `postQuantumPolicy`. */
 export interface PostQuantumPolicyInit {
   /**
-   * Whose connections must be post-quantum.
+   * Whose connections must be post-quantum. Whatever it says, a pinned peer must prove its key.
    *
    * - `always`: everyone's.
    * - `known-peers`: those of a peer that has connected post-quantum before.
+   * - `pinned`: everyone's, and only the peers in `pins` are admitted.
    * - A function: those for which it doesn't return `false`. If it throws, the connection is refused.
    * A dial asks it ahead about the fallback, so a call doesn't mean that a connection is classical.
    */
-  require: 'always' | 'known-peers' | ((peerId: PeerId, context: RequireContext) => boolean | Promise<boolean>)
+  require: 'always' | 'known-peers' | 'pinned' | ((peerId: PeerId, context: RequireContext) => boolean | Promise<boolean>)
+
+  /**
+   * The fingerprint of the ML-DSA key that each of these peers must prove, or a list of which it must prove one.
+   * It needs the encrypter's `identity` option. Other peers are pinned to the first key that they prove.
+   *
+   * @default none
+   */
+  pins?: Readonly<Record<string, string | readonly string[]>> | ReadonlyMap<PeerId | string, string | readonly string[]>
 
   /**
    * Refuses nothing, and reports each connection that would have been refused.
@@ -57,7 +66,7 @@ export interface PostQuantumPolicyInit {
   maxKnownPeers?: number
 
   /**
-   * Peers that may roll back. They count as unmarked for as long as they are listed.
+   * Peers that may roll back. They count as unmarked and unpinned for as long as they are listed.
    *
    * @default []
    */
@@ -122,15 +131,17 @@ export interface PostQuantumPolicyComponents {
 }
 
 /**
- * Why a connection had to be post-quantum.
+ * Why a connection was refused.
  *
  * - `always-required`: `require` is `always`.
  * - `known-peer`: `require` is `known-peers`, and the peer is marked.
  * - `required-of-peer`: the `require` function didn't return `false`.
+ * - `pin-mismatch`: the peer is pinned, and proved another ML-DSA key or none.
+ * - `not-pinned`: `require` is `pinned`, and the peer is not in `pins`.
  * - `undecided`: the function threw, or the connection's time ran out first.
- * - `marks-unreadable`: the datastore could not say whether the peer is marked.
+ * - `marks-unreadable`: the datastore could not say whether the peer is marked, or which key is pinned.
  */
-export type RefusalReason = 'always-required' | 'known-peer' | 'required-of-peer' | 'undecided' | 'marks-unreadable'
+export type RefusalReason = 'always-required' | 'known-peer' | 'required-of-peer' | 'pin-mismatch' | 'not-pinned' | 'undecided' | 'marks-unreadable'
 
 /** A connection that the policy refused, or would have. */
 export interface Refusal extends ConnectionAttempt {
@@ -145,6 +156,12 @@ export interface Refusal extends ConnectionAttempt {
 
   /** Set if the dialer is one of the option `probes`. */
   probe?: true
+
+  /** For `pin-mismatch`, the fingerprints of which the peer had to prove one. */
+  pinned?: string[]
+
+  /** The fingerprint of the ML-DSA key that the peer proved, if it proved one. */
+  fingerprint?: string
 }
 
 /** A handshake whose signed lists showed that someone altered the choice of protocol. */
@@ -200,19 +217,19 @@ export interface PostQuantumPolicy extends TypedEventTarget<PostQuantumPolicyEve
   /** Says what is protected now, and which peers are not. */
   report(): Promise<PostQuantumReport>
 
-  /** The peers that are marked as post-quantum. */
+  /** The peers that are marked as post-quantum, or have a stored pin. */
   listKnownPeers(options?: AbortOptions): Promise<PeerId[]>
 
-  /** Removes a peer's mark, so that it may connect classically until it next connects post-quantum. */
+  /** Removes a peer's mark and its stored pin, so that its next connection counts as a first meeting. */
   clearKnownPeer(peerId: PeerId | string, options?: AbortOptions): Promise<void>
 
-  /** Removes every mark. */
+  /** Removes every mark and every stored pin. */
   clearKnownPeers(options?: AbortOptions): Promise<void>
 
-  /** Removes a peer's mark, and leaves it unmarked until `endRollback`, through restarts too. */
+  /** Removes a peer's mark and its stored pin, and leaves it without them until `endRollback`, through restarts too. */
   allowRollback(peerId: PeerId | string, options?: AbortOptions): Promise<void>
 
-  /** Lets the peer's next post-quantum connection mark it again. */
+  /** Lets the peer's next post-quantum connection mark and pin it again. */
   endRollback(peerId: PeerId | string, options?: AbortOptions): Promise<void>
 
   /** The peers between `allowRollback` and `endRollback`, and those of the option `rollbacks`. */

@@ -9,7 +9,9 @@ export interface PolicyMetrics {
 }
 
 // A series that first appears at 1 shows no increase, so each starts at 0.
-const NO_REFUSALS: Record<RefusalReason, 0> = { 'always-required': 0, 'known-peer': 0, 'required-of-peer': 0, undecided: 0, 'marks-unreadable': 0 }
+const NO_REFUSALS: Record<RefusalReason, 0> = {
+  'always-required': 0, 'known-peer': 0, 'required-of-peer': 0, 'pin-mismatch': 0, 'not-pinned': 0, undecided: 0, 'marks-unreadable': 0
+}
 
 export function registerPolicyMetrics (metrics: Metrics | undefined): PolicyMetrics | undefined {
   const label = 'reason'

@@ -1,21 +1,24 @@
-import { InvalidConfigError } from '../../errors.ts'
+import { InvalidConfigError, refuseIf } from '../../errors.ts'
 import { optionsCheck } from '../../options/check-options.ts'
 import { ALIASES, OPTIONS } from '../options/known-options.ts'
 import { checkCalled } from '../options/set-up.ts'
 import { CLASSICAL_PROTOCOL } from '../protocols.ts'
 import { toPeerIds } from './peer-ids.ts'
+import { parsePins } from './pins-option.ts'
 import type { PostQuantumPolicyInit } from './interface.ts'
 import type { PeerId } from '@libp2p/interface'
 
 /** The function keeps the table out of a bundle that has no policy. */
 export const checkOptions = /* @__PURE__ */ (() => optionsCheck({
   ...OPTIONS,
-  policy: { ...OPTIONS.policy, keys: ['require', 'dryRun', 'postQuantumProtocols', 'maxKnownPeers', 'rollbacks', 'probes', 'onWarning'] },
+  policy: { ...OPTIONS.policy, keys: ['require', 'pins', 'dryRun', 'postQuantumProtocols', 'maxKnownPeers', 'rollbacks', 'probes', 'onWarning'] },
   policyCall: { place: 'in the options of a method of the policy', keys: ['signal'] }
 }, ALIASES))()
 
 /** The options, checked and copied. */
 export interface PolicyConfig extends Required<Pick<PostQuantumPolicyInit, 'require' | 'dryRun' | 'postQuantumProtocols' | 'maxKnownPeers'>> {
+  /** `undefined` if the option was not given. */
+  pins: Map<string, string[]> | undefined
   rollbacks: PeerId[]
   probes: PeerId[]
   onWarning: PostQuantumPolicyInit['onWarning']
@@ -32,9 +35,11 @@ export function parsePolicyInit (init: PostQuantumPolicyInit): PolicyConfig {
 
   const { require, dryRun = false, postQuantumProtocols = [], maxKnownPeers = 100_000, onWarning } = init ?? {}
 
-  if (require !== 'always' && require !== 'known-peers' && typeof require !== 'function') {
-    throw new InvalidConfigError('postQuantumPolicy needs require: "always", "known-peers" or a function of the peer id')
+  if (require !== 'always' && require !== 'known-peers' && require !== 'pinned' && typeof require !== 'function') {
+    throw new InvalidConfigError('postQuantumPolicy needs require: "always", "known-peers", "pinned" or a function of the peer id')
   }
+
+  refuseIf(require === 'pinned' && init.pins == null, 'require: "pinned" admits only the peers in pins, and there is no such option')
 
   // The string "false" from an environment variable must not switch the policy off.
   if (typeof dryRun !== 'boolean') {
@@ -51,14 +56,7 @@ export function parsePolicyInit (init: PostQuantumPolicyInit): PolicyConfig {
 
   const rollbacks = toPeerIds('rollbacks', init.rollbacks)
   const probes = toPeerIds('probes', init.probes)
+  const pins = init.pins == null ? undefined : parsePins(init.pins, rollbacks)
 
-  if (require === 'always' && !dryRun && rollbacks.length > 0) {
-    warnings.push(rollbackInVain('rollbacks'))
-  }
-
-  return { require, dryRun, postQuantumProtocols: [...postQuantumProtocols], maxKnownPeers, rollbacks, probes, onWarning, warnings }
-}
-
-export function rollbackInVain (name: string): string {
-  return `${name} only keeps a peer unmarked, and require: "always" refuses it all the same: exempt it with a function`
+  return { require, dryRun, postQuantumProtocols: [...postQuantumProtocols], maxKnownPeers, pins, rollbacks, probes, onWarning, warnings }
 }

@@ -1,5 +1,5 @@
 import { TypedEventEmitter, isPeerId } from '@libp2p/interface'
-import { InvalidConfigError, InvalidUsageError } from '../../errors.ts'
+import { InvalidConfigError, InvalidUsageError, refuseIf } from '../../errors.ts'
 import { NodeSecurity } from '../node-security.ts'
 import { checkLibp2pVersion } from '../options/set-up.ts'
 import { attach } from '../upgrader/attach.ts'
@@ -11,7 +11,7 @@ import { Enforcer } from './enforcer.ts'
 import { KeepAlive } from './keep-alive.ts'
 import { PeerMarks } from './marks/peer-marks.ts'
 import { registerPolicyMetrics } from './metrics.ts'
-import { checkOptions, parsePolicyInit, rollbackInVain } from './options.ts'
+import { checkOptions, parsePolicyInit } from './options.ts'
 import { watchReuse } from './own-dials.ts'
 import { toPeerId } from './peer-ids.ts'
 import type { Rule } from './decision.ts'
@@ -48,6 +48,7 @@ class Policy extends TypedEventEmitter<PostQuantumPolicyEvents> implements PostQ
   readonly [Symbol.toStringTag] = 'libp2p-noise-hfs/policy'
 
   readonly #components: PostQuantumPolicyComponents
+  readonly #config: PolicyConfig
   readonly #node: NodeSecurity
   readonly #marks: PeerMarks
   readonly #keepAlive: KeepAlive
@@ -57,7 +58,7 @@ class Policy extends TypedEventEmitter<PostQuantumPolicyEvents> implements PostQ
   constructor (components: PostQuantumPolicyComponents, config: PolicyConfig) {
     super()
 
-    const { require, dryRun, postQuantumProtocols, maxKnownPeers, rollbacks, probes, onWarning, warnings } = config
+    const { require, dryRun, postQuantumProtocols, maxKnownPeers, pins = new Map(), rollbacks, probes, onWarning, warnings } = config
     const node = NodeSecurity.of(components)
     const log = components.logger.forComponent('libp2p:noise-hfs:policy')
     const metrics = registerPolicyMetrics(components.metrics)
@@ -67,10 +68,15 @@ class Policy extends TypedEventEmitter<PostQuantumPolicyEvents> implements PostQ
       log.error('could not store marks: %s', reason)
     }
 
+    const seesProofs = (): boolean => node.identity != null
+    const marks = new PeerMarks({ datastore: components.datastore, limit: maxKnownPeers, pins, rollbacks, seesProofs, warn: node.warnings.add, onUnsaved })
+
     this.#components = components
+    this.#config = config
     this.#node = node
-    this.#marks = new PeerMarks({ datastore: components.datastore, limit: maxKnownPeers, rollbacks, warn: node.warnings.add, onUnsaved })
-    this.#rule = { require, postQuantumProtocols, marks: this.#marks }
+    this.#marks = marks
+    // A program's wrapper may make its encrypter, and so the node's identity, only when it is first called.
+    this.#rule = { require, postQuantumProtocols, marks, get pins () { return seesProofs() ? marks.pins : undefined } }
     this.#keepAlive = new KeepAlive(components, log)
     this.#enforcer = new Enforcer({ rule: this.#rule, dryRun, probes, keepAlive: this.#keepAlive, events: this, log, metrics, components })
 
@@ -88,6 +94,14 @@ class Policy extends TypedEventEmitter<PostQuantumPolicyEvents> implements PostQ
     }
 
     checkLibp2pVersion(this.#components)
+    refuseIf(
+      this.#config.pins != null && this.#rule.pins == null,
+      'pins needs a node that checks ML-DSA proofs: give it noiseHFS({ identity: mlDsaIdentity() }), from libp2p-noise-hfs/identity'
+    )
+
+    if (this.#config.rollbacks.length > 0 && !this.#config.dryRun) {
+      this.#warnIfRollbackInVain('rollbacks')
+    }
 
     try {
       attach(this.#node, this.#components)
@@ -152,6 +166,7 @@ class Policy extends TypedEventEmitter<PostQuantumPolicyEvents> implements PostQ
     const peer = toPeerId('clearKnownPeer', peerId)
 
     await this.#marks.delete(peer, this.#signalOf(options)).finally(() => { this.#keepAlive.redial(peer) })
+    this.#warnIfConfigured('clearKnownPeer', peer)
   }
 
   async clearKnownPeers (options?: AbortOptions): Promise<void> {
@@ -167,10 +182,8 @@ class Policy extends TypedEventEmitter<PostQuantumPolicyEvents> implements PostQ
     const peer = toPeerId('allowRollback', peerId)
 
     await this.#marks.allowRollback(peer, this.#signalOf(options)).finally(() => { this.#keepAlive.redial(peer) })
-
-    if (this.#rule.require === 'always') {
-      this.#node.warnings.add(rollbackInVain('allowRollback'))
-    }
+    this.#warnIfConfigured('allowRollback', peer)
+    this.#warnIfRollbackInVain('allowRollback')
   }
 
   async endRollback (peerId: PeerId | string, options?: AbortOptions): Promise<void> {
@@ -179,6 +192,19 @@ class Policy extends TypedEventEmitter<PostQuantumPolicyEvents> implements PostQ
 
   async listRollbacks (options?: AbortOptions): Promise<PeerId[]> {
     return this.#marks.listRollbacks(this.#signalOf(options))
+  }
+
+  /** On a node with pins it still frees the peer from its key. */
+  #warnIfRollbackInVain (name: string): void {
+    if (this.#rule.require === 'always' && this.#rule.pins == null) {
+      this.#node.warnings.add(`${name} only keeps a peer unmarked, and require: "always" refuses it all the same: exempt it with a function`)
+    }
+  }
+
+  #warnIfConfigured (method: string, peer: PeerId): void {
+    if (this.#marks.pins.isConfigured(peer)) {
+      this.#node.warnings.add(`${method} removes only what is stored, so ${peer} must still prove its key: remove it from the option pins`)
+    }
   }
 
   #signalOf (options: AbortOptions | undefined): AbortSignal | undefined {

@@ -6,6 +6,7 @@ import { Loader } from './loader.ts'
 import { forEachPaced } from './pace.ts'
 import { Quota } from './quota.ts'
 import { StoredPeers } from './stored-peers.ts'
+import { StoredPins } from './stored-pins.ts'
 import { WriteQueue } from './write-queue.ts'
 import type { Mark } from './mark.ts'
 import type { Presence } from './stored-peers.ts'
@@ -32,6 +33,7 @@ export interface MarkStoreInit {
 export class MarkStore {
   readonly marks: StoredPeers
   readonly rollbacks: StoredPeers
+  readonly pins: StoredPins
   readonly quota: Quota
   readonly loader: Loader
   /** The peers whose marks were cleared one by one, and that have no new mark. */
@@ -62,6 +64,7 @@ export class MarkStore {
     this.marks = new StoredPeers(MARKS, datastore, this.#writes, onStray)
     this.rollbacks = new StoredPeers(ROLLBACKS, datastore, this.#writes, onStray)
     this.#cleared = new StoredPeers(CLEARED, datastore, this.#writes, onStray)
+    this.pins = new StoredPins(datastore, this.#writes, onStray)
     this.quota = new Quota(init.limit)
     this.loader = new Loader({
       list: async (signal, onProgress) => this.#loadAll(signal, onProgress),
@@ -129,6 +132,23 @@ export class MarkStore {
     return presence
   }
 
+  /** Brings memory up to date for one peer's pin. */
+  async loadPin (name: string, signal: AbortSignal): Promise<void> {
+    if (await this.pins.loadOne(name, signal) === 'missing') {
+      const allWereCleared = await this.#ledger.hasNewClearing(signal)
+
+      this.pins.onMissing(name, allWereCleared)
+
+      if (allWereCleared) {
+        this.loader.reload().catch(() => {})
+      }
+    }
+
+    if (this.pins.names.has(name)) {
+      await this.rollbacks.follow(name, signal)
+    }
+  }
+
   /** Learns why a peer has no mark. Call it before giving the peer one. */
   async loadUnmarked (name: string, signal: AbortSignal): Promise<void> {
     await Promise.all([this.rollbacks.follow(name, signal), this.#cleared.follow(name, signal)])
@@ -177,6 +197,7 @@ export class MarkStore {
     this.#ledger.noteClearing(true)
     await forEachPaced([...this.marks.names], name => { this.evict(name) })
     await forEachPaced([...this.#cleared.names], name => { this.#cleared.delete(name) })
+    await this.pins.clearAll()
 
     try {
       await this.#writes.flush()
@@ -193,6 +214,7 @@ export class MarkStore {
     this.marks.unload()
     this.rollbacks.unload()
     this.#cleared.unload()
+    this.pins.unload()
     this.quota.clear()
   }
 
@@ -205,9 +227,11 @@ export class MarkStore {
       (await peers.load(signal, onProgress)).forEach(name => peers.names.delete(name))
     }
 
+    const missingPins = await this.pins.load(signal, onProgress)
     const allWereCleared = await this.#ledger.hasNewClearing(signal)
 
     missing.forEach(name => { this.#onMissing(name, allWereCleared) })
+    missingPins.forEach(name => { this.pins.onMissing(name, allWereCleared) })
 
     // A mark that was written without a read may stand beside the record of an earlier one.
     const entries = listed + [...this.#cleared.names].filter(name => !this.marks.names.has(name)).length
@@ -222,10 +246,14 @@ export class MarkStore {
       this.#isCounting = true
     }
 
-    // A peer in rollback may have been marked while that could not be read.
+    // A peer in rollback may have been marked or pinned while that could not be read.
     for (const name of this.rollbacks.names) {
       if (this.marks.names.has(name)) {
         this.clear(name)
+      }
+
+      if (this.pins.names.has(name)) {
+        this.pins.clear(name)
       }
     }
 

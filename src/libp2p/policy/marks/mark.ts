@@ -29,7 +29,7 @@ export function markOf ({ remoteAddr }: Connection, protocol: string, dialed: bo
  * One party often holds a whole /48 of IPv6, or a whole domain, so each counts as one host. A relayed peer counts
  * under its relay. Addresses without a host, such as those of inbound WebRTC, count as one.
  */
-function hostOf (address: Connection['remoteAddr']): string {
+export function hostOf (address: Connection['remoteAddr']): string {
   const [{ name = '', value = '' } = {}] = address.getComponents()
 
   if (name === 'ip6' && !value.startsWith('::')) {

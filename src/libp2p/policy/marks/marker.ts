@@ -23,13 +23,16 @@ export class Marker {
   readonly #store: MarkStore
   readonly #init: MarkStoreInit
   readonly #tasks = new Set<Promise<void>>()
+  readonly #onPlaced: (name: string) => void
   #leaving = 0
   #running = new AbortController()
   #census: Promise<void> | undefined
 
-  constructor (store: MarkStore, init: MarkStoreInit) {
+  /** `onPlaced` hears of each peer whose mark has been stored or turned away. */
+  constructor (store: MarkStore, init: MarkStoreInit, onPlaced: (name: string) => void) {
     this.#store = store
     this.#init = init
+    this.#onPlaced = onPlaced
   }
 
   start (): void {
@@ -61,7 +64,13 @@ export class Marker {
 
     this.arrivals.set(name, arrival)
 
-    const task = this.#place(name, arrival).finally(() => this.#tasks.delete(task))
+    const task = this.#place(name, arrival).finally(() => {
+      this.#tasks.delete(task)
+
+      if (!this.arrivals.has(name)) {
+        this.#onPlaced(name)
+      }
+    })
 
     this.#tasks.add(task)
   }

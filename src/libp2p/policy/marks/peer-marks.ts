@@ -5,6 +5,7 @@ import { isInMemory } from './datastores.ts'
 import { MarkStore } from './mark-store.ts'
 import { nameOf } from './mark.ts'
 import { Marker } from './marker.ts'
+import { PeerPins } from './peer-pins.ts'
 import type { MarkStoreInit } from './mark-store.ts'
 import type { Arrival } from './marker.ts'
 import type { PeerId } from '@libp2p/interface'
@@ -18,10 +19,17 @@ const DIAL_WAIT_MS = 50
 export interface PeerMarksInit extends MarkStoreInit {
   /** The peers whose marks the configuration sets aside. */
   rollbacks: PeerId[]
+
+  /** The option `pins`, by each peer's name in the store. */
+  pins: ReadonlyMap<string, readonly string[]>
+
+  /** Whether the node checks ML-DSA proofs, without which it can't hold a peer to a pin. */
+  seesProofs(): boolean
 }
 
 /** The peers that have connected post-quantum, and those that may roll back. */
 export class PeerMarks {
+  readonly pins: PeerPins
   readonly #init: PeerMarksInit
   readonly #store: MarkStore
   readonly #marker: Marker
@@ -30,8 +38,9 @@ export class PeerMarks {
   constructor (init: PeerMarksInit) {
     this.#init = init
     this.#store = new MarkStore(init)
-    this.#marker = new Marker(this.#store, init)
+    this.#marker = new Marker(this.#store, init, name => { this.pins.onMarkPlaced(name) })
     this.#setAside = new Set(init.rollbacks.map(nameOf))
+    this.pins = new PeerPins({ store: this.#store, marker: this.#marker, configured: init.pins, setAside: this.#setAside })
   }
 
   async start (): Promise<void> {
@@ -42,6 +51,10 @@ export class PeerMarks {
     await withDeadline(START_WAIT_MS, async () => {
       await this.#store.loader.load()
       this.#marker.warnIfFull()
+
+      if (this.#store.pins.names.size > 0 && !this.#init.seesProofs()) {
+        this.#init.warn('the datastore has pins, which this node ignores since it checks no proofs: give it noiseHFS({ identity: mlDsaIdentity() })', 'pins')
+      }
     }).catch(() => {})
   }
 
@@ -87,6 +100,13 @@ export class PeerMarks {
     }
   }
 
+  /** As `confirm`, for a pin. */
+  async confirmPin (peer: PeerId): Promise<void> {
+    if (this.pins.of(peer) != null) {
+      await withDeadline(DIAL_WAIT_MS, async signal => this.pins.lookUp(peer, signal)).catch(() => {})
+    }
+  }
+
   add (peer: PeerId, arrival: Arrival): void {
     const name = nameOf(peer)
 
@@ -104,11 +124,12 @@ export class PeerMarks {
   }
 
   async list (signal?: AbortSignal): Promise<PeerId[]> {
-    const { marks } = this.#store
+    const { marks, pins } = this.#store
 
     await this.#catchUp(signal)
 
-    return marks.toPeerIds([...marks.names].filter(name => this.#has(name)), signal)
+    // A pin outlives a mark that was evicted.
+    return marks.toPeerIds([...new Set([...marks.names, ...pins.names])].filter(name => !this.#mayRollBack(name)), signal)
   }
 
   async listRollbacks (signal?: AbortSignal): Promise<PeerId[]> {
@@ -140,7 +161,11 @@ export class PeerMarks {
   }
 
   #has (name: string): boolean {
-    return this.#hasMark(name) && !this.#store.rollbacks.names.has(name) && !this.#setAside.has(name)
+    return this.#hasMark(name) && !this.#mayRollBack(name)
+  }
+
+  #mayRollBack (name: string): boolean {
+    return this.#store.rollbacks.names.has(name) || this.#setAside.has(name)
   }
 
   #hasMark (name: string): boolean {
@@ -158,6 +183,13 @@ export class PeerMarks {
 
   #unmark (name: string): void {
     this.#marker.arrivals.delete(name)
+    this.pins.dropClaim(name)
+
+    // Another node on the store may have pinned the peer since the last read.
+    if (this.#init.seesProofs() || this.#store.pins.names.has(name)) {
+      this.#store.pins.clear(name)
+    }
+
     this.#store.clear(name)
   }
 

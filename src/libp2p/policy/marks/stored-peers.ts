@@ -88,6 +88,21 @@ export class StoredPeers {
     return readRecord(this.#datastore, this.#prefix + name, signal)
   }
 
+  /** The stored value, or `undefined` if there is none or a change of ours is newer. */
+  async readUnlessChanged (name: string, signal: AbortSignal): Promise<Record<string, unknown> | undefined> {
+    const key = this.#prefix + name
+
+    if (this.#writes.changes.has(key)) {
+      return undefined
+    }
+
+    return this.#read([], signal, async changed => {
+      const value = await readRecord(this.#datastore, key, signal)
+
+      return changed.has(name) ? undefined : value
+    })
+  }
+
   /** Forgets every peer but those that the store may not have yet. */
   unload (): void {
     this.names.clear()
@@ -99,7 +114,7 @@ export class StoredPeers {
     }
   }
 
-  put (name: string, value: Mark): void {
+  put (name: string, value: object): void {
     this.names.add(name)
     this.#change(name, value)
   }
@@ -123,7 +138,7 @@ export class StoredPeers {
     return peers
   }
 
-  #change (name: string, value: Mark | undefined): void {
+  #change (name: string, value: object | undefined): void {
     this.#writes.set(this.#prefix + name, value)
     this.#reads.forEach(changed => changed.add(name))
   }

@@ -11,9 +11,10 @@ type Handshake = (encrypter: ConnectionEncrypter) => Promise<SecuredConnection>
 export async function runTls (
   encrypter: ConnectionEncrypter, handshake: Handshake, node: NodeSecurity, attempt: Attempt, stream: MessageStream, isServer: boolean
 ): Promise<SecuredConnection> {
+  const hasPins = node.identity != null && node.policies.length > 0
   const secured = await watchTls(stream, isServer ? 'server' : 'client', attempt, async received => {
     return handshake(isServer ? holdMuxerBack(node, attempt, encrypter, received) : encrypter)
-  })
+  }, hasPins)
 
   flushBeforeClose(stream, attempt.transport ?? stream, secured.connection)
 

@@ -2,7 +2,7 @@
 import { abortStream } from '../../stream/abort-stream.ts'
 import { ServerHelloReader } from './server-hello.ts'
 import type { Attempt } from '../../attempt.ts'
-import type { MessageStream, StreamMessageEvent } from '@libp2p/interface'
+import type { MessageStream, PeerId, StreamMessageEvent } from '@libp2p/interface'
 
 type Data = Parameters<MessageStream['send']>[0]
 
@@ -11,12 +11,15 @@ type Data = Parameters<MessageStream['send']>[0]
  *
  * If that isn't post-quantum, this end sends nothing more until the attempt is admitted. So a refused client has not
  * revealed its certificate, and the client of a server that refuses never opens a connection or sends data.
+ *
+ * A node that `hasPins` may refuse any group, by who the peer is. So its client also waits to learn that, if no address has told it.
  */
-export async function watchTls <T> (
-  stream: MessageStream, role: 'client' | 'server', attempt: Attempt, handshake: (bytesReceived: () => number) => Promise<T>
+export async function watchTls <T extends { remotePeer: PeerId }> (
+  stream: MessageStream, role: 'client' | 'server', attempt: Attempt, handshake: (bytesReceived: () => number) => Promise<T>, hasPins = false
 ): Promise<T> {
   const { send, dispatchEvent } = stream
   const reader = new ServerHelloReader()
+  const result = Promise.withResolvers<T>()
   let hasSent = false
   let received = 0
   let held: Data[] | undefined
@@ -38,7 +41,7 @@ export async function watchTls <T> (
     attempt.keyExchange = reader.keyExchange
 
     // After a fatal alert there is nothing to refuse, and a refusal would hide TLS's own error.
-    if (reader.done && reader.keyExchange?.postQuantum !== true && !reader.sawFatalAlert) {
+    if (reader.done && (hasPins || reader.keyExchange?.postQuantum !== true) && !reader.sawFatalAlert) {
       admission = holdUntilAdmitted()
       admission.catch(err => { abortStream(stream, err) })
     }
@@ -46,6 +49,12 @@ export async function watchTls <T> (
 
   async function holdUntilAdmitted (): Promise<void> {
     held = []
+
+    // A client has the server's certificate before it has to send its own.
+    if (hasPins && role === 'client' && attempt.peerId == null) {
+      attempt.peerId = (await result.promise).remotePeer
+    }
+
     await attempt.admit?.()
 
     // The list may grow meanwhile, if the peer answers from inside `send`.
@@ -84,8 +93,10 @@ export async function watchTls <T> (
   }
 
   try {
+    result.resolve(handshake(() => received))
+
     // A refusal takes the place of the result, and of the error that it caused in TLS.
-    return await handshake(() => received).finally(async () => admission)
+    return await result.promise.finally(async () => admission)
   } catch (err) {
     attempt.unusableCertificate = isUnusableCertificate(err)
     throw err

@@ -1,0 +1,117 @@
+import { forEachPaced } from './pace.ts'
+import { StoredPeers } from './stored-peers.ts'
+import type { Presence } from './stored-peers.ts'
+import type { WriteQueue } from './write-queue.ts'
+import type { MarkDatastore } from '../interface.ts'
+
+// A pin is not part of its mark's value, since marks are evicted, and are written again without being read.
+const PINS = '/libp2p-noise-hfs/pinned-peers/v1/'
+const CLEARED = '/libp2p-noise-hfs/unpinned-peers/v1/'
+
+export const FINGERPRINT = /^[0-9a-f]{40}$/
+
+/** The pins in the datastore. As with marks, memory lets one go only if the store shows that it was cleared. */
+export class StoredPins {
+  readonly #pinned: StoredPeers
+  /** The peers whose pins were cleared one by one, and that have no new pin. */
+  readonly #cleared: StoredPeers
+  readonly #writes: WriteQueue
+  /** The values that were read or written since the start. */
+  readonly #fingerprints = new Map<string, string>()
+
+  constructor (datastore: MarkDatastore, writes: WriteQueue, onStray: (key: string) => void) {
+    this.#pinned = new StoredPeers(PINS, datastore, writes, onStray)
+    this.#cleared = new StoredPeers(CLEARED, datastore, writes, onStray)
+    this.#writes = writes
+  }
+
+  get names (): ReadonlySet<string> {
+    return this.#pinned.names
+  }
+
+  /** What memory says. The list is empty for a pin whose value is unread or damaged, so that no key matches it. */
+  get (name: string): string[] | undefined {
+    const fingerprint = this.#fingerprints.get(name)
+
+    if (!this.names.has(name)) {
+      return undefined
+    }
+
+    return fingerprint == null ? [] : [fingerprint]
+  }
+
+  /** Adds the stored pins to memory, and gives those in memory that the store lacks. Pass each of them to `onMissing`. */
+  async load (signal: AbortSignal, onProgress: () => void): Promise<string[]> {
+    const missing = await this.#pinned.load(signal, onProgress)
+
+    for (const name of await this.#cleared.load(signal, onProgress)) {
+      this.#cleared.names.delete(name)
+    }
+
+    return missing
+  }
+
+  /** As `load`, for one peer. It reads the value each time, since another node on the store may have pinned the peer anew. */
+  async loadOne (name: string, signal: AbortSignal): Promise<Presence> {
+    const presence = await this.#pinned.loadOne(name, signal)
+
+    if (presence === 'missing') {
+      await this.#cleared.follow(name, signal)
+    } else if (presence === 'stored') {
+      const { fingerprint } = await this.#pinned.readUnlessChanged(name, signal) ?? {}
+
+      if (typeof fingerprint === 'string' && FINGERPRINT.test(fingerprint)) {
+        this.#fingerprints.set(name, fingerprint)
+      }
+    }
+
+    return presence
+  }
+
+  /** Forgets a pin that was cleared, and writes a lost one again. */
+  onMissing (name: string, allWereCleared: boolean): void {
+    const [fingerprint] = this.get(name) ?? []
+
+    if (allWereCleared || this.#cleared.names.has(name)) {
+      this.#pinned.names.delete(name)
+      this.#fingerprints.delete(name)
+    } else if (fingerprint != null) {
+      this.put(name, fingerprint)
+    }
+  }
+
+  put (name: string, fingerprint: string): void {
+    this.#fingerprints.set(name, fingerprint)
+    this.#pinned.put(name, { fingerprint, since: new Date().toISOString() })
+    this.#cleared.delete(name)
+    this.#writes.flushInBackground()
+  }
+
+  clear (name: string): void {
+    this.#cleared.put(name, {})
+    this.#delete(name)
+  }
+
+  /** The ledger's token stands for the record of each. */
+  async clearAll (): Promise<void> {
+    await forEachPaced([...this.names], name => { this.#delete(name) })
+    await forEachPaced([...this.#cleared.names], name => { this.#cleared.delete(name) })
+  }
+
+  /** Forgets every pin but those that the store may not have yet. */
+  unload (): void {
+    this.#pinned.unload()
+    this.#cleared.unload()
+
+    for (const name of this.#fingerprints.keys()) {
+      if (!this.names.has(name)) {
+        this.#fingerprints.delete(name)
+      }
+    }
+  }
+
+  #delete (name: string): void {
+    this.#pinned.delete(name)
+    this.#fingerprints.delete(name)
+  }
+}
