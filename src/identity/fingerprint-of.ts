@@ -25,7 +25,7 @@ export async function fingerprintOf (owner: Libp2p | PrivateKey, init?: MlDsaIde
 
   const { identity } = NodeSecurity.of(components)
 
-  if (identity == null) {
+  if (!(identity instanceof Prover)) {
     throw new InvalidUsageError('this node has no ML-DSA key: give it noiseHFS({ identity: mlDsaIdentity() })')
   }
 

@@ -141,7 +141,7 @@ export class NoiseEncrypter implements ConnectionEncrypter<NoiseExtensions>, Sta
     }
 
     connections.expect(this.protocol)
-    await identity?.start(encrypters)
+    await identity?.start?.(encrypters)
 
     const { suite, verifier } = await this.#load()
     const primitives = [suite.dh, suite.kem, suite.cipher, suite.hash, verifier].filter(primitive => primitive != null)

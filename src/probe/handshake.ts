@@ -8,6 +8,9 @@ export interface Handshake {
 
   /** The attempt's, and so `undefined` if it could not be read. */
   keyExchange: KeyExchange | undefined
+
+  /** Of the ML-DSA key that the peer proved, if it proved one. */
+  fingerprint?: string
   muxers: string[]
 
   /** The peer's signed list of security protocols, if it sent a transcript binding. */

@@ -1,6 +1,8 @@
 import { UnexpectedEndError } from '../errors.ts'
+import { proofChecker } from '../identity/checker.ts'
 import { createAttempt, passOn } from '../libp2p/attempt.ts'
 import { NoiseEncrypter } from '../libp2p/encrypter.ts'
+import { NodeSecurity } from '../libp2p/node-security.ts'
 import { IDENTITY_BOUND_PROTOCOL } from '../libp2p/protocols.ts'
 import { createComponents } from './components.ts'
 import { confirm } from './confirm.ts'
@@ -23,6 +25,7 @@ export function noiseHandshaker (protocol: string, hybrid: boolean): Handshaker 
       protocol,
       peerId: secured.remotePeer,
       keyExchange: attempt.keyExchange,
+      fingerprint: attempt.fingerprint,
       muxers: secured.remoteExtensions?.streamMuxers ?? [],
       signedProtocols: attempt.signedProtocols,
       milliseconds: performance.now() - started,
@@ -35,7 +38,8 @@ export function noiseHandshaker (protocol: string, hybrid: boolean): Handshaker 
 
 /** The first call also chooses the providers. */
 export async function startEncrypter (privateKey: PrivateKey, protocol: string, hybrid: boolean): Promise<NoiseEncrypter> {
-  const encrypter = new NoiseEncrypter(createComponents(privateKey), {
+  const components = createComponents(privateKey)
+  const encrypter = new NoiseEncrypter(components, {
     protocol,
     // A list of this one id satisfies a peer that requires a binding, and never looks like a downgrade to it.
     transcriptBinding: {
@@ -45,6 +49,7 @@ export async function startEncrypter (privateKey: PrivateKey, protocol: string, 
     }
   }, hybrid)
 
+  NodeSecurity.of(components).identity = await proofChecker()
   await encrypter.start()
 
   return encrypter

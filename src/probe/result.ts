@@ -22,6 +22,7 @@ export interface ProbeResult {
   keyExchange: string | null
   keyExchanges: Record<string, string | null>
   keyType: string | null
+  fingerprint: string | null
   muxers: string[]
   binding: boolean | null
   milliseconds: number | null
@@ -57,6 +58,7 @@ export function judge (address: string, expected: PeerId | undefined, findings: 
     keyExchange: keyExchangeName(best),
     keyExchanges: Object.fromEntries(own.map(handshake => [handshake.protocol, keyExchangeName(handshake)])),
     keyType: best?.peerId.type ?? null,
+    fingerprint: findFingerprint(best?.peerId ?? expected, findings),
     muxers: best?.muxers.slice(0, MAX_MUXERS).map(id => printable(id, MAX_MUXER_LENGTH)) ?? [],
     binding: best == null ? null : signed != null,
     milliseconds: best == null ? null : Math.round(best.milliseconds * 10) / 10,
@@ -79,6 +81,13 @@ function findVerdict (expected: PeerId | undefined, evidence: Evidence, demands:
   const objection = findObjection(evidence, demands)
 
   return { postQuantum: objection == null, ...objection }
+}
+
+/** A listener proves its key before it can refuse the probe, as one that admits only pinned peers does. */
+function findFingerprint (peer: PeerId | undefined, findings: Findings): string | null {
+  const proof = everyHandshake(findings).find(({ peerId, fingerprint }) => fingerprint != null && (peer == null || peerId.equals(peer)))
+
+  return proof?.fingerprint ?? null
 }
 
 function findRefusals ({ failures, hungUpOn, strict = { refused: [], admitted: [], doubts: [] } }: Findings): string[] {

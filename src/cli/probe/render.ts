@@ -6,7 +6,7 @@ import type { Style, Terminal } from '../terminal.ts'
 type Row = [label: string, text: string]
 
 const VERDICT_WIDTH = 'post-quantum'.length
-const LABEL_WIDTH = 'handshake'.length
+const LABEL_WIDTH = 'fingerprint'.length
 
 /** An address and a peer id don't fit one line together, so each peer takes several rows. */
 export function render (results: ProbeResult[], terminal: Terminal): string {
@@ -25,7 +25,7 @@ function renderPeer (result: ProbeResult, terminal: Terminal): string {
 
   return [
     `${paint(terminal, style, verdict.padEnd(VERDICT_WIDTH))}  ${printable(result.address)}`,
-    ...rowsOf(result).map(([label, text]) => `  ${paint(terminal, 'dim', label.padEnd(LABEL_WIDTH))}   ${printable(text)}`)
+    ...rowsOf(result).map(([label, text]) => `  ${paint(terminal, 'dim', label.padEnd(LABEL_WIDTH))} ${printable(text)}`)
   ].join('\n')
 }
 
@@ -38,12 +38,16 @@ function verdictOn ({ postQuantum, error, unverified }: ProbeResult): [string, S
 }
 
 function rowsOf (result: ProbeResult): Row[] {
-  const { handshake, error, unverified, classical, warnings } = result
+  const { handshake, fingerprint, error, unverified, classical, warnings } = result
   const reason = unverified ?? classical
   const rows = protocolRows(result)
 
   if (handshake != null) {
     rows.push(...handshakeRows(result))
+  }
+
+  if (fingerprint != null) {
+    rows.push(['fingerprint', `${fingerprint} (ML-DSA-65)`])
   }
 
   if (error != null) {

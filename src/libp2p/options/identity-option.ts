@@ -19,6 +19,10 @@ export interface MlDsaIdentity {
 /** A node's ML-DSA key. It is an extension of every post-quantum handshake of that node. */
 export interface NodeIdentity extends PayloadExtension {
   /** Rejects if the node can't make proofs, or if one of its encrypters would give the key away. */
-  start(encrypters: Array<{ own?: { config: { staticNoiseKey?: Uint8Array } } }>): Promise<void>
-  fingerprint(): Promise<string>
+  start?(encrypters: KeyedEncrypter[]): Promise<void>
+}
+
+/** An entry of the node's list. */
+export interface KeyedEncrypter {
+  own?: { config: { staticNoiseKey?: Uint8Array } }
 }

@@ -52,6 +52,7 @@ describe('noise-hfs probe', () => {
         keyExchange: 'X25519MLKEM768',
         keyExchanges: { [HYBRID]: 'X25519MLKEM768', '/noise': 'X25519' },
         keyType: 'Ed25519',
+        fingerprint: null,
         muxers: ['/yamux/1.0.0'],
         binding: true,
         warnings: []

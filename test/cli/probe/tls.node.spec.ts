@@ -98,6 +98,7 @@ describe('noise-hfs probe, on TLS', () => {
         keyExchange: GROUP,
         keyExchanges: { [TLS]: GROUP, '/noise': 'X25519' },
         keyType: 'Ed25519',
+        fingerprint: null,
         muxers: [],
         binding: true,
         warnings: []
