@@ -1,0 +1,65 @@
+import { generateKeyPair } from '@libp2p/crypto/keys'
+import { identify } from '@libp2p/identify'
+import { peerIdFromPrivateKey } from '@libp2p/peer-id'
+import { tls } from '@libp2p/tls'
+import { Key } from 'interface-datastore'
+import { fingerprintOf, mlDsaIdentity } from '../../../src/identity/index.ts'
+import { noise, noiseHFS, postQuantumPolicy } from '../../../src/index.ts'
+import { until } from '../../fixtures/async.ts'
+import { link, startNode } from '../../fixtures/nodes.ts'
+import { seedOf } from '../../identity/provers.ts'
+import type { PostQuantumPolicyInit } from '../../../src/index.ts'
+import type { TestNode } from '../../fixtures/nodes.ts'
+import type { PeerId, PrivateKey } from '@libp2p/interface'
+
+export const pinKeyOf = (peerId: PeerId): Key => new Key(`/libp2p-noise-hfs/pinned-peers/v1/${peerId.toCID()}`)
+export const proving = (seed?: Uint8Array): any[] => [noiseHFS({ identity: mlDsaIdentity({ seed }) }), tls(), noise()]
+
+/** A node that checks proofs, with the policy and the details of its `refusal` events. */
+export async function pinningNode (init: PostQuantumPolicyInit, options: any = {}): Promise<TestNode & { refusals: any[] }> {
+  return withRefusals(await startNode(proving(), { ...options, services: { policy: postQuantumPolicy(init), identify: identify() } }))
+}
+
+export function withRefusals (node: TestNode): TestNode & { refusals: any[] } {
+  const refusals: any[] = []
+
+  node.services.policy.addEventListener('refusal', (event: any) => refusals.push(event.detail))
+
+  return Object.assign(node, { refusals })
+}
+
+export interface Victim {
+  privateKey: PrivateKey
+  peerId: PeerId
+  fingerprint: string
+  pins: Record<string, string>
+
+  /** The fingerprint of `impostor`. */
+  forged: string
+  honest(): Promise<TestNode>
+
+  /** Signs as the peer, as someone can who has broken its curve, and has an ML-DSA key of their own. */
+  impostor(encrypters?: any[]): Promise<TestNode>
+}
+
+export async function victim (): Promise<Victim> {
+  const privateKey = await generateKeyPair('Ed25519')
+  const [peerId, fingerprint] = [peerIdFromPrivateKey(privateKey), await fingerprintOf(privateKey)]
+
+  return {
+    privateKey,
+    peerId,
+    fingerprint,
+    pins: { [String(peerId)]: fingerprint },
+    forged: await fingerprintOf(privateKey, { seed: seedOf(66) }),
+    honest: async () => startNode(proving(), { privateKey }),
+    impostor: async (encrypters = proving(seedOf(66))) => startNode(encrypters, { privateKey })
+  }
+}
+
+/** Links the two, and leaves no connection behind. */
+export async function meet (dialer: TestNode, listener: TestNode): Promise<void> {
+  await link(dialer, listener)
+  await dialer.hangUp(listener.peerId)
+  await until(() => listener.getConnections(dialer.peerId).length === 0 && [dialer, listener].every(({ seen }) => seen.at(-1) === 'peer:disconnect' || seen.at(-2) === 'peer:disconnect'))
+}
