@@ -30,7 +30,12 @@ type handshake struct {
 	rs, re []byte
 	e1     *mlkem.DecapsulationKey768
 	re1    *mlkem.EncapsulationKey768
+	// payloadHash is the h that the peer's payload was sealed under.
+	payloadHash []byte
 }
+
+// payloadFunc makes a payload, given the h that it will be sealed under.
+type payloadFunc func(h []byte) ([]byte, error)
 
 func newHandshake(static *ecdh.PrivateKey) (*handshake, error) {
 	e, err := ecdh.X25519().GenerateKey(rand.Reader)
@@ -60,7 +65,7 @@ func (hs *handshake) readMessage1(message []byte) error {
 	return hs.err
 }
 
-func (hs *handshake) writeMessage2(payload []byte) ([]byte, error) {
+func (hs *handshake) writeMessage2(payload payloadFunc) ([]byte, error) {
 	e := hs.e.PublicKey().Bytes()
 	hs.mixHash(e)
 	hs.mixDH(hs.e, hs.re)
@@ -69,7 +74,7 @@ func (hs *handshake) writeMessage2(payload []byte) ([]byte, error) {
 	hs.mixKey(secret)
 	s := hs.encryptAndHash(hs.s.PublicKey().Bytes())
 	hs.mixDH(hs.s, hs.re)
-	sealed := hs.encryptAndHash(payload)
+	sealed := hs.sealPayload(payload)
 	return slices.Concat(e, ekem1, s, sealed), hs.err
 }
 
@@ -83,14 +88,14 @@ func (hs *handshake) readMessage2(message []byte) (payload []byte, err error) {
 	hs.mixDecapsulation(hs.decryptAndHash(message[dhSize:message2Static]))
 	hs.rs = hs.decryptAndHash(message[message2Static:message2Payload])
 	hs.mixDH(hs.e, hs.rs)
-	payload = hs.decryptAndHash(message[message2Payload:])
+	payload = hs.openPayload(message[message2Payload:])
 	return payload, hs.err
 }
 
-func (hs *handshake) writeMessage3(payload []byte) ([]byte, error) {
+func (hs *handshake) writeMessage3(payload payloadFunc) ([]byte, error) {
 	s := hs.encryptAndHash(hs.s.PublicKey().Bytes())
 	hs.mixDH(hs.s, hs.re)
-	sealed := hs.encryptAndHash(payload)
+	sealed := hs.sealPayload(payload)
 	return slices.Concat(s, sealed), hs.err
 }
 
@@ -100,8 +105,22 @@ func (hs *handshake) readMessage3(message []byte) (payload []byte, err error) {
 	}
 	hs.rs = hs.decryptAndHash(message[:message3Payload])
 	hs.mixDH(hs.e, hs.rs)
-	payload = hs.decryptAndHash(message[message3Payload:])
+	payload = hs.openPayload(message[message3Payload:])
 	return payload, hs.err
+}
+
+func (hs *handshake) sealPayload(payload payloadFunc) []byte {
+	if hs.err != nil {
+		return nil
+	}
+	var plaintext []byte
+	plaintext, hs.err = payload(hs.h)
+	return hs.encryptAndHash(plaintext)
+}
+
+func (hs *handshake) openPayload(sealed []byte) []byte {
+	hs.payloadHash = hs.h
+	return hs.decryptAndHash(sealed)
 }
 
 // mixDH fails on a low-order key, because crypto/ecdh refuses an all-zero result.

@@ -26,16 +26,18 @@ const signaturePrefix = "noise-libp2p-static-key:"
 
 // Transport secures connections for one identity, with one static key.
 type Transport struct {
-	local   peer.ID
-	static  *ecdh.PrivateKey
-	muxers  []protocol.ID
-	payload []byte
+	local          peer.ID
+	static         *ecdh.PrivateKey
+	muxers         []protocol.ID
+	key, signature []byte
+	prover         *Prover
 }
 
 var _ sec.SecureTransport = (*Transport)(nil)
 
 // New signs a fresh static key. The muxers, in order of preference, are offered in the handshake.
-func New(identity crypto.PrivKey, muxers []protocol.ID) (*Transport, error) {
+// With a nil prover it sends no proof, and skips the peer's as an unknown field.
+func New(identity crypto.PrivKey, muxers []protocol.ID, prover *Prover) (*Transport, error) {
 	local, err := peer.IDFromPrivateKey(identity)
 	if err != nil {
 		return nil, err
@@ -49,15 +51,7 @@ func New(identity crypto.PrivKey, muxers []protocol.ID) (*Transport, error) {
 		return nil, err
 	}
 	signature, err := identity.Sign(signed(static.PublicKey().Bytes()))
-	if err != nil {
-		return nil, err
-	}
-	payload, err := proto.Marshal(&pb.NoiseHandshakePayload{
-		IdentityKey: key,
-		IdentitySig: signature,
-		Extensions:  &pb.NoiseExtensions{StreamMuxers: protocol.ConvertToStrings(muxers)},
-	})
-	return &Transport{local: local, static: static, muxers: muxers, payload: payload}, err
+	return &Transport{local: local, static: static, muxers: muxers, key: key, signature: signature, prover: prover}, err
 }
 
 // ID implements sec.SecureTransport.
@@ -101,10 +95,13 @@ func (t *Transport) initiate(c *conn, hs *handshake, expected peer.ID) error {
 	if err != nil {
 		return fmt.Errorf("reading message 2: %w", err)
 	}
-	if c.muxer, err = chooseMuxer(t.muxers, theirs); err != nil {
+	if err = t.checkProof(theirs, statement{responderRole, c.remote, hs.payloadHash}); err != nil {
+		return fmt.Errorf("reading message 2: %w", err)
+	}
+	if c.muxer, err = chooseMuxer(t.muxers, muxersOf(theirs)); err != nil {
 		return err
 	}
-	if err = c.sendMessage(hs.writeMessage3(t.payload)); err != nil {
+	if err = c.sendMessage(hs.writeMessage3(t.payload(initiatorRole))); err != nil {
 		return fmt.Errorf("writing message 3: %w", err)
 	}
 	c.send, c.receive, err = hs.split()
@@ -119,17 +116,46 @@ func (t *Transport) respond(c *conn, hs *handshake, expected peer.ID) error {
 	if err != nil {
 		return fmt.Errorf("reading message 1: %w", err)
 	}
-	if err = c.sendMessage(hs.writeMessage2(t.payload)); err != nil {
+	if err = c.sendMessage(hs.writeMessage2(t.payload(responderRole))); err != nil {
 		return fmt.Errorf("writing message 2: %w", err)
 	}
 	theirs, err := c.authenticate(hs, hs.readMessage3, expected)
 	if err != nil {
 		return fmt.Errorf("reading message 3: %w", err)
 	}
-	if c.muxer, err = chooseMuxer(theirs, t.muxers); err != nil {
+	if err = t.checkProof(theirs, statement{initiatorRole, c.remote, hs.payloadHash}); err != nil {
+		return fmt.Errorf("reading message 3: %w", err)
+	}
+	if c.muxer, err = chooseMuxer(muxersOf(theirs), t.muxers); err != nil {
 		return err
 	}
 	c.receive, c.send, err = hs.split()
+	return err
+}
+
+// payload carries the proof as an unknown field, since go-libp2p's protobuf has no name for it.
+func (t *Transport) payload(role byte) payloadFunc {
+	return func(h []byte) ([]byte, error) {
+		extensions := &pb.NoiseExtensions{StreamMuxers: protocol.ConvertToStrings(t.muxers)}
+		if t.prover != nil {
+			field, err := t.prover.prove(statement{role, t.local, h})
+			if err != nil {
+				return nil, err
+			}
+			extensions.ProtoReflect().SetUnknown(field)
+		}
+		return proto.Marshal(&pb.NoiseHandshakePayload{IdentityKey: t.key, IdentitySig: t.signature, Extensions: extensions})
+	}
+}
+
+func (t *Transport) checkProof(theirs *pb.NoiseExtensions, s statement) error {
+	if t.prover == nil {
+		return nil
+	}
+	fingerprint, err := checkProof(theirs.ProtoReflect().GetUnknown(), s)
+	if fingerprint != "" {
+		t.prover.OnProof(fingerprint)
+	}
 	return err
 }
 
@@ -140,8 +166,8 @@ func (c *conn) sendMessage(message []byte, err error) error {
 	return writeFrame(c.Conn, message)
 }
 
-// authenticate reads the message that holds the peer's payload (section 5) and returns its muxers.
-func (c *conn) authenticate(hs *handshake, read func([]byte) ([]byte, error), expected peer.ID) ([]protocol.ID, error) {
+// authenticate reads the message that holds the peer's payload (section 5) and returns its extensions.
+func (c *conn) authenticate(hs *handshake, read func([]byte) ([]byte, error), expected peer.ID) (*pb.NoiseExtensions, error) {
 	message, err := readFrame(c.Conn)
 	if err != nil {
 		return nil, err
@@ -166,7 +192,11 @@ func (c *conn) authenticate(hs *handshake, read func([]byte) ([]byte, error), ex
 	if expected != "" && expected != c.remote {
 		return nil, sec.ErrPeerIDMismatch{Expected: expected, Actual: c.remote}
 	}
-	return protocol.ConvertFromStrings(payload.GetExtensions().GetStreamMuxers()), nil
+	return payload.GetExtensions(), nil
+}
+
+func muxersOf(extensions *pb.NoiseExtensions) []protocol.ID {
+	return protocol.ConvertFromStrings(extensions.GetStreamMuxers())
 }
 
 func signed(static []byte) []byte {

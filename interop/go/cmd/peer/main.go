@@ -10,12 +10,12 @@ import (
 	"net"
 	"strings"
 
-	"github.com/libp2p/go-libp2p/core/crypto"
 	"github.com/libp2p/go-libp2p/core/peer"
 	"github.com/libp2p/go-libp2p/core/sec"
 
 	"libp2p-noise-hfs/interop/hfs"
 	"libp2p-noise-hfs/interop/internal/contract"
+	"libp2p-noise-hfs/interop/internal/hybrid"
 )
 
 const (
@@ -26,17 +26,13 @@ const (
 func main() { contract.Main(run) }
 
 func run(args contract.Args) error {
-	identity, _, err := crypto.GenerateKeyPair(crypto.Ed25519, 0)
-	if err != nil {
-		return err
-	}
-	local, err := peer.IDFromPrivateKey(identity)
+	local, err := peer.IDFromPrivateKey(args.Identity)
 	if err != nil {
 		return err
 	}
 	fmt.Println("LOCAL", local)
 
-	transport, err := hfs.New(identity, nil)
+	transport, err := hybrid.New(args, nil)
 	if err != nil {
 		return err
 	}

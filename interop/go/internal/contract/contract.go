@@ -3,12 +3,16 @@
 package contract
 
 import (
+	"crypto/ed25519"
+	"encoding/hex"
 	"errors"
 	"flag"
 	"fmt"
 	"io"
 	"os"
 	"time"
+
+	"github.com/libp2p/go-libp2p/core/crypto"
 )
 
 const timeLimit = 30 * time.Second
@@ -19,6 +23,11 @@ type Args struct {
 	Port   int
 	// Peer is the listener's id. Only a whole node's dialer needs it.
 	Peer string
+	// Identity is an Ed25519 key: that of --seed, or a fresh one.
+	Identity crypto.PrivKey
+	// Proof and Fault are for the commands that have the hybrid handshake.
+	Proof bool
+	Fault string
 }
 
 // Main runs a command and reports how it ended.
@@ -36,7 +45,7 @@ func Main(run func(Args) error) {
 }
 
 func parse(words []string) (Args, error) {
-	usage := errors.New("usage: listen|dial --port N [--peer ID]")
+	usage := errors.New("usage: listen|dial --port N [--peer ID] [--seed HEX] [--proof [--fault NAME]]")
 	if len(words) == 0 || (words[0] != "listen" && words[0] != "dial") {
 		return Args{}, usage
 	}
@@ -46,10 +55,27 @@ func parse(words []string) (Args, error) {
 	flags.SetOutput(io.Discard)
 	flags.IntVar(&args.Port, "port", -1, "")
 	flags.StringVar(&args.Peer, "peer", "", "")
+	flags.BoolVar(&args.Proof, "proof", false, "")
+	flags.StringVar(&args.Fault, "fault", "", "")
+	seed := flags.String("seed", "", "")
 	if flags.Parse(words[1:]) != nil || flags.NArg() > 0 || args.Port < 0 {
 		return Args{}, usage
 	}
-	return args, nil
+	var err error
+	args.Identity, err = identityOf(*seed)
+	return args, err
+}
+
+func identityOf(hexSeed string) (crypto.PrivKey, error) {
+	if hexSeed == "" {
+		identity, _, err := crypto.GenerateKeyPair(crypto.Ed25519, 0)
+		return identity, err
+	}
+	seed, err := hex.DecodeString(hexSeed)
+	if err != nil || len(seed) != ed25519.SeedSize {
+		return nil, errors.New("--seed needs 64 hex digits")
+	}
+	return crypto.UnmarshalEd25519PrivateKey(ed25519.NewKeyFromSeed(seed))
 }
 
 func fail(err error) {

@@ -19,7 +19,7 @@ import (
 
 // Run listens or dials with a host that has TCP, the given options, and defaults for the rest.
 func Run(args contract.Args, options ...libp2p.Option) error {
-	h, err := libp2p.New(append(options, libp2p.Transport(tcp.NewTCPTransport), libp2p.NoListenAddrs)...)
+	h, err := libp2p.New(append(options, libp2p.Identity(args.Identity), libp2p.Transport(tcp.NewTCPTransport), libp2p.NoListenAddrs)...)
 	if err != nil {
 		return err
 	}
