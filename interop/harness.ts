@@ -1,20 +1,20 @@
 // One handshake and one greeting each way, on loopback TCP. README.md has the contract.
-import { generateKeyPair } from '@libp2p/crypto/keys'
 import { defaultLogger } from '@libp2p/logger'
 import { peerIdFromPrivateKey } from '@libp2p/peer-id'
 import { noiseHFS } from '../src/index.ts'
 import { runCommand, say } from './js/command.ts'
 import { ENCRYPTER_OPTIONS, encrypterInit } from './js/encrypter-options.ts'
+import { IDENTITY_OPTIONS, identityOf } from './js/identity-options.ts'
 import { accept, dial } from './js/raw-tcp.ts'
 import type { MessageStream, MultiaddrConnection } from '@libp2p/interface'
 
 const GREETING = 'hello from JS'
 const MAX_GREETING_LENGTH = 1024
 
-await runCommand(ENCRYPTER_OPTIONS, async ({ role, port, flags }) => {
-  const privateKey = await generateKeyPair('Ed25519')
+await runCommand({ ...ENCRYPTER_OPTIONS, ...IDENTITY_OPTIONS }, async ({ role, port, flags }) => {
+  const { privateKey, identity } = await identityOf(flags)
   const peerId = peerIdFromPrivateKey(privateKey)
-  const encrypter = noiseHFS(encrypterInit(flags))({
+  const encrypter = noiseHFS({ ...encrypterInit(flags), identity })({
     privateKey,
     peerId,
     logger: defaultLogger(),

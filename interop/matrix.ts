@@ -13,6 +13,7 @@ import { hybridFamily } from './runner/sections/hybrid-family.ts'
 import { draftId, muxers, nodes } from './runner/sections/nodes.ts'
 import { pipelining } from './runner/sections/pipelining.ts'
 import { probe } from './runner/sections/probe.ts'
+import { proofs } from './runner/sections/proofs.ts'
 import { tls } from './runner/sections/tls.ts'
 import { vectors } from './runner/sections/vectors.ts'
 import { describeOurSide, recordOurVersions } from './runner/versions.ts'
@@ -30,6 +31,7 @@ const SECTIONS: Record<string, (extraPeers: Peer[]) => Section> = {
   muxers,
   draft: draftId,
   tls,
+  proofs,
   pipelining,
   probe,
   vectors,

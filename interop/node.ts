@@ -11,10 +11,13 @@ import { yamux } from '@libp2p/yamux'
 import { createLibp2p } from 'libp2p'
 import { noise, noiseHFS, postQuantumPolicy, securityOf } from '../src/index.ts'
 import { runCommand, say } from './js/command.ts'
+import { IDENTITY_OPTIONS, identityOf } from './js/identity-options.ts'
 import { loopback, portOf } from './js/raw-tcp.ts'
 import type { NoiseInit } from '../src/index.ts'
 
 const OPTIONS = {
+  ...IDENTITY_OPTIONS,
+  pin: { type: 'string' },
   peer: { type: 'string' },
   offer: { type: 'string' },
   'keep-order': { type: 'boolean' },
@@ -33,9 +36,15 @@ await runCommand(OPTIONS, async ({ role, port, flags }) => {
     offerAllMuxers: flags['offer-all-muxers'],
     keepOrder: flags['keep-order']
   } as NoiseInit
+  const { privateKey, identity } = await identityOf(flags)
+  const hybridInit = { ...init, identity }
   const offer = (flags.offer as string | undefined)?.split(',')
-  const encrypters = offer?.map(protocol => protocol === '/tls/1.0.0' ? tls() : (protocol === '/noise' ? noise : noiseHFS)({ ...init, protocol }))
-  const policy = flags['require-post-quantum'] === true && { policy: postQuantumPolicy({ require: 'always' }) }
+  const encrypters = offer?.map(protocol => {
+    return protocol === '/tls/1.0.0' ? tls() : protocol === '/noise' ? noise(init) : noiseHFS({ ...hybridInit, protocol })
+  })
+  const always = flags['require-post-quantum'] === true
+  const pins = typeof flags.pin === 'string' ? Object.fromEntries([flags.pin.split('=')]) : undefined
+  const policy = (always || pins != null) && { policy: postQuantumPolicy({ require: always ? 'always' : 'never', pins }) }
 
   if (role === 'dial' && flags.peer == null) {
     throw new Error('dial needs --peer')
@@ -47,9 +56,10 @@ await runCommand(OPTIONS, async ({ role, port, flags }) => {
   }
 
   const node = await createLibp2p({
+    privateKey,
     addresses: { listen: role === 'listen' ? [loopback(port).toString()] : [] },
     transports: [tcp()],
-    connectionEncrypters: encrypters ?? [noiseHFS(init), noise(init)],
+    connectionEncrypters: encrypters ?? [noiseHFS(hybridInit), noise(init)],
     streamMuxers: flags['mplex-first'] === true ? [mplex(), yamux()] : [yamux()],
     services: { identify: identify(), ping: ping(), ...policy }
   })
@@ -57,17 +67,24 @@ await runCommand(OPTIONS, async ({ role, port, flags }) => {
   say('LOCAL', node.peerId)
 
   node.addEventListener('connection:open', ({ detail: connection }) => {
-    const { keyExchange, postQuantum } = securityOf(connection)
+    const { keyExchange, postQuantum, fingerprint } = securityOf(connection)
 
     say('PEER', connection.remotePeer)
     say('SECURITY', connection.encryption)
     say('MUXER', connection.multiplexer)
     say('KEY_EXCHANGE', keyExchange)
     say('POST_QUANTUM', postQuantum)
+
+    if (fingerprint != null) {
+      say('PEER_FINGERPRINT', fingerprint)
+    }
   })
 
   // A listener stays up after a refusal, so that it is the policy that keeps the dialer out.
-  node.services.policy?.addEventListener('refusal', ({ detail }) => { say('REFUSED', detail.protocol) })
+  node.services.policy?.addEventListener('refusal', ({ detail }) => {
+    say('REFUSED', detail.protocol)
+    say('REFUSAL_REASON', detail.reason)
+  })
 
   if (role === 'listen') {
     say('READY', portOf(node.getMultiaddrs()[0]))

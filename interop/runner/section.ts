@@ -3,7 +3,7 @@ import { formatRun, runPair } from './pair.ts'
 import type { Build, BuildOutcome } from './builds.ts'
 import type { Peer } from './peers.ts'
 import type { Results } from './results.ts'
-import type { Judge } from './verdict.ts'
+import type { Judge, Role } from './verdict.ts'
 
 /** More would only make the time limits depend on the machine's load */
 const MAX_PARALLEL_CHECKS = 4
@@ -62,6 +62,13 @@ export function pairCheck (row: string, column: string, dialer: Peer, listener: 
       return { problems: judge(run), log: formatRun(run) }
     }
   }
+}
+
+export function bothWays (row: string, ours: Peer, other: Peer, judgeAs: (ours: Role, theirs: Role) => Judge): Check[] {
+  return [
+    pairCheck(row, 'we dial', ours, other, judgeAs('dialer', 'listener')),
+    pairCheck(row, 'we listen', other, ours, judgeAs('listener', 'dialer'))
+  ]
 }
 
 /**

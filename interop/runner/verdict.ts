@@ -1,5 +1,5 @@
 // Each function lists what is wrong with a run. An empty list is a pass.
-import { TLS } from './peers.ts'
+import { HYBRID, TLS } from './peers.ts'
 import { valueOf } from './program.ts'
 import type { Run } from './pair.ts'
 import type { Transcript } from './program.ts'
@@ -92,6 +92,26 @@ export function judgeTlsRefusal (run: Run, ours: Role): string[] {
 }
 
 /**
+ * Whole nodes on the hybrid, each of which has checked the other's ML-DSA proof
+ */
+export function judgeProofs (run: Run): string[] {
+  const problems = judgeNodes(run, HYBRID)
+
+  return problems.length > 0 ? problems : [...expectProved(run, 'dialer'), ...expectProved(run, 'listener')]
+}
+
+/**
+ * Our pin kept the other node out. As the dialer we refused before message 3, so the other node never learned who we are.
+ */
+export function judgePinRefusal (run: Run, ours: Role): string[] {
+  return [
+    ...judgeControl(run, /^the dialer exited with 1/, run => judgeNodes(run, HYBRID)),
+    ...expectLines(run, ours, { REFUSED: HYBRID, REFUSAL_REASON: 'pin-mismatch', PEER: undefined }),
+    ...ours === 'dialer' ? expectLines(run, 'listener', { PEER: undefined, PEER_FINGERPRINT: undefined }) : []
+  ]
+}
+
+/**
  * A negative control passes only if the ordinary judge fails it, and for the stated reason
  */
 export function judgeControl (run: Run, reason: RegExp, ordinary: Judge = judgeHandshake): string[] {
@@ -142,12 +162,22 @@ function crossCheck ({ role, other, said, otherSaid }: Side): string[] {
 /**
  * `undefined` stands for a line that must be absent
  */
-function expectLines (run: Run, role: Role, lines: Record<string, string | undefined>): string[] {
+export function expectLines (run: Run, role: Role, lines: Record<string, string | undefined>): string[] {
   return Object.entries(lines).flatMap(([word, expected]) => {
     const actual = valueOf(run[role]?.stdout ?? '', word)
 
     return actual === expected ? [] : [`the ${role}'s ${word} is ${quote(actual)}, and should be ${quote(expected)}`]
   })
+}
+
+/**
+ * `receiver` saw the fingerprint that the other side says it has
+ */
+export function expectProved (run: Run, receiver: Role): string[] {
+  const sender = opposite(receiver)
+  const claimed = valueOf(run[sender]?.stdout ?? '', 'LOCAL_FINGERPRINT')
+
+  return claimed == null ? [`the ${sender} printed no fingerprint of its own`] : expectLines(run, receiver, { PEER_FINGERPRINT: claimed })
 }
 
 function opposite (role: Role): Role {

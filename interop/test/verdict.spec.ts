@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict'
 import { describe, it } from 'node:test'
-import { judgeControl, judgeHandshake, judgeNodes, judgeTls, judgeTlsRefusal } from '../runner/verdict.ts'
+import { judgeControl, judgeHandshake, judgeNodes, judgePinRefusal, judgeProofs, judgeTls, judgeTlsRefusal } from '../runner/verdict.ts'
 import type { Run } from '../runner/pair.ts'
 
 const HANDSHAKE = {
@@ -16,6 +16,10 @@ const TLS_NODES = {
   dialer: [...NODES.dialer.map(line => line.replace('/noise', '/tls/1.0.0')), 'KEY_EXCHANGE X25519', 'POST_QUANTUM false'],
   listener: [...NODES.listener, 'TLS_GROUP 0x001d', 'TLS_RETRY false']
 }
+const PROVING_NODES = {
+  dialer: [...NODES.dialer.map(line => line.replace('/noise', '/noise-mlkem768-hfs/0.2.0')), 'LOCAL_FINGERPRINT aa', 'PEER_FINGERPRINT bb'],
+  listener: [...NODES.listener, 'LOCAL_FINGERPRINT bb', 'PEER_FINGERPRINT aa']
+}
 
 function runOf (lines: typeof HANDSHAKE): Required<Run> {
   return {
@@ -27,7 +31,8 @@ function runOf (lines: typeof HANDSHAKE): Required<Run> {
 for (const [name, good, judge] of [
   ['judgeHandshake', HANDSHAKE, judgeHandshake],
   ['judgeNodes', NODES, (run: Run) => judgeNodes(run, '/noise')],
-  ['judgeTls', TLS_NODES, (run: Run) => judgeTls(run, 'dialer', X25519, false)]
+  ['judgeTls', TLS_NODES, (run: Run) => judgeTls(run, 'dialer', X25519, false)],
+  ['judgeProofs', PROVING_NODES, judgeProofs]
 ] as const) {
   describe(name, () => {
     it('takes lines in any order, with CRLF, among unknown ones', () => {
@@ -91,6 +96,24 @@ describe('judgeTlsRefusal', () => {
     assert.match(judge('listener', { dialer: theirs, listener: [...ours, 'PEER B'] }), /listener's PEER/)
     assert.match(judge('listener', { dialer: [...theirs, 'PEER A'], listener: ours }), /dialer's PEER/)
     assert.match(judge('dialer', { dialer: ours, listener: [...theirs, 'TLS_GROUP 0x001d'] }), /TLS_GROUP/)
+  })
+})
+
+describe('judgePinRefusal', () => {
+  const ours = ['LOCAL A', 'REFUSED /noise-mlkem768-hfs/0.2.0', 'REFUSAL_REASON pin-mismatch']
+
+  function judge (dialer: string[], listener: string[]): string {
+    const run = runOf({ dialer, listener })
+
+    run.dialer.failure = 'exited with 1'
+
+    return judgePinRefusal(run, 'dialer').join()
+  }
+
+  it('passes only a refusal by the pin, made before message 3', () => {
+    assert.equal(judge(ours, ['LOCAL B']), '')
+    assert.match(judge(ours.slice(0, 2), ['LOCAL B']), /REFUSAL_REASON/)
+    assert.match(judge(ours, ['LOCAL B', 'PEER A']), /listener's PEER/)
   })
 })
 

@@ -1,5 +1,5 @@
 import { CLASSICAL, GO_STOCK, GO_TLS, HYBRID, JS_NODE, RUST_TLS, TLS, withFlags } from '../peers.ts'
-import { pairCheck } from '../section.ts'
+import { bothWays, pairCheck } from '../section.ts'
 import { judgeNodes, judgeTls, judgeTlsRefusal } from '../verdict.ts'
 import type { Peer } from '../peers.ts'
 import type { Check, Section } from '../section.ts'
@@ -91,11 +91,4 @@ function preferringX25519 (node: Peer): Peer {
 
 function on (exchange: KeyExchange, retried = false): (ours: Role) => Judge {
   return ours => run => judgeTls(run, ours, exchange, retried)
-}
-
-function bothWays (row: string, ours: Peer, other: Peer, judgeAs: (ours: Role) => Judge): Check[] {
-  return [
-    pairCheck(row, 'we dial', ours, other, judgeAs('dialer')),
-    pairCheck(row, 'we listen', other, ours, judgeAs('listener'))
-  ]
 }
