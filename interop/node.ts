@@ -44,7 +44,7 @@ await runCommand(OPTIONS, async ({ role, port, flags }) => {
   })
   const always = flags['require-post-quantum'] === true
   const pins = typeof flags.pin === 'string' ? Object.fromEntries([flags.pin.split('=')]) : undefined
-  const policy = (always || pins != null) && { policy: postQuantumPolicy({ require: always ? 'always' : 'never', pins }) }
+  const policy = (always || pins != null) && { policy: postQuantumPolicy({ require: always ? 'always' : 'pinned', pins }) }
 
   if (role === 'dial' && flags.peer == null) {
     throw new Error('dial needs --peer')
