@@ -3,7 +3,7 @@ module libp2p-noise-hfs/interop
 go 1.26.0
 
 require (
-	github.com/cloudflare/circl v1.6.5
+	filippo.io/mldsa v1.0.0
 	github.com/libp2p/go-libp2p v0.54.0
 	github.com/multiformats/go-multiaddr v0.16.1
 	golang.org/x/crypto v0.59.0

@@ -8,7 +8,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/cloudflare/circl/sign/mldsa/mldsa65"
+	"filippo.io/mldsa"
 	"github.com/libp2p/go-libp2p/core/crypto"
 	"github.com/libp2p/go-libp2p/core/peer"
 	"google.golang.org/protobuf/encoding/protowire"
@@ -16,7 +16,7 @@ import (
 
 const (
 	proofField protowire.Number = 20465
-	proofSize                   = mldsa65.PublicKeySize + mldsa65.SignatureSize
+	proofSize                   = mldsa.MLDSA65PublicKeySize + mldsa.MLDSA65SignatureSize
 
 	initiatorRole byte = 0
 	responderRole byte = 1
@@ -33,7 +33,7 @@ type Prover struct {
 	OnProof func(fingerprint string)
 
 	public  []byte
-	private *mldsa65.PrivateKey
+	private *mldsa.PrivateKey
 }
 
 // statement is what a proof signs.
@@ -57,8 +57,11 @@ func NewProver(identity crypto.PrivKey) (*Prover, error) {
 	if err != nil {
 		return nil, err
 	}
-	public, private := mldsa65.NewKeyFromSeed((*[mldsa65.SeedSize]byte)(xi))
-	return &Prover{public: public.Bytes(), private: private}, nil
+	private, err := mldsa.NewPrivateKey(mldsa.MLDSA65(), xi)
+	if err != nil {
+		return nil, err
+	}
+	return &Prover{public: private.PublicKey().Bytes(), private: private}, nil
 }
 
 // Fingerprint is that of the prover's own key.
@@ -75,8 +78,8 @@ func (p *Prover) prove(s statement) ([]byte, error) {
 		s.sender = s.sender[:len(s.sender)-4] + "else"
 	}
 
-	signature := make([]byte, mldsa65.SignatureSize)
-	if err := mldsa65.SignTo(p.private, s.message(), nil, false, signature); err != nil {
+	signature, err := p.private.SignDeterministic(s.message(), nil)
+	if err != nil {
 		return nil, err
 	}
 	proof := slices.Concat(p.public, signature)
@@ -103,9 +106,9 @@ func checkProof(fields []byte, s statement) (string, error) {
 	if len(proofs[0]) != proofSize {
 		return "", fmt.Errorf("the proof has %d bytes, not %d", len(proofs[0]), proofSize)
 	}
-	public, signature := proofs[0][:mldsa65.PublicKeySize], proofs[0][mldsa65.PublicKeySize:]
-	var key mldsa65.PublicKey
-	if key.UnmarshalBinary(public) != nil || !mldsa65.Verify(&key, s.message(), nil, signature) {
+	public, signature := proofs[0][:mldsa.MLDSA65PublicKeySize], proofs[0][mldsa.MLDSA65PublicKeySize:]
+	key, err := mldsa.NewPublicKey(mldsa.MLDSA65(), public)
+	if err != nil || mldsa.Verify(key, s.message(), signature, nil) != nil {
 		return "", errors.New("wrong signature in the proof")
 	}
 	return fingerprint(public), nil
@@ -116,7 +119,7 @@ func (s statement) message() []byte {
 }
 
 func deriveXi(secret []byte) ([]byte, error) {
-	return hkdf.Key(sha256.New, secret, nil, "noise-libp2p-ml-dsa-65-key", mldsa65.SeedSize)
+	return hkdf.Key(sha256.New, secret, nil, "noise-libp2p-ml-dsa-65-key", mldsa.PrivateKeySize)
 }
 
 func fingerprint(public []byte) string {

@@ -9,7 +9,7 @@ import (
 	"regexp"
 	"testing"
 
-	"github.com/cloudflare/circl/sign/mldsa/mldsa65"
+	"filippo.io/mldsa"
 	"github.com/libp2p/go-libp2p/core/crypto"
 	"github.com/libp2p/go-libp2p/core/peer"
 )
@@ -29,7 +29,7 @@ func TestVectors(t *testing.T) {
 		s := statement{role, id, vectors["h"]}
 		proof := must(decodeProofs(must(prover.prove(s))))[0]
 		computed["SHA-256 of the "+name+"'s message"] = digest(s.message())
-		computed["SHA-256 of the "+name+"'s signature"] = digest(proof[mldsa65.PublicKeySize:])
+		computed["SHA-256 of the "+name+"'s signature"] = digest(proof[mldsa.MLDSA65PublicKeySize:])
 	}
 
 	if len(vectors) != len(computed) {
