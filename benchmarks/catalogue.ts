@@ -30,6 +30,7 @@ export const BENCHMARKS: Benchmark[] = [
   { name: 'round-trips', title: 'Dial to first ping, on a network with delay', load: async () => (await import('./suite/round-trips.ts')).roundTrips },
   { name: 'dial', title: 'Dial to first ping, over loopback', load: async () => (await import('./suite/dial.ts')).dial },
   { name: 'handshake', title: 'The handshake alone', settings: [...ON_NODE, 'browser'], load: async () => (await import('./suite/handshake.ts')).handshake },
+  { name: 'proofs', title: 'With ML-DSA proofs', settings: ['native', 'default'], load: async () => (await import('./suite/proofs.ts')).proofs },
   { name: 'breakdown', title: 'Where a hybrid handshake spends its time', settings: ON_NODE, load: async () => (await import('./suite/breakdown.ts')).breakdown },
   { name: 'wire', title: 'Bytes on the wire', load: async () => (await import('./suite/wire.ts')).wire },
   { name: 'memory', title: 'Idle memory', load: async () => (await import('./suite/memory.ts')).memory },

@@ -13,12 +13,12 @@ const TURNS = 25
 const SCHEDULE: Schedule = { rounds: 30, warmUpMs: 400, batchMs: 20 }
 
 /**
- * The time of stock's handshake, of ours, and of an operation of each of `others`, which run in the same rounds.
+ * The time of stock's handshake, of each of `encrypters`, and of an operation of each of `others`, which run in the same rounds.
  * Single handshakes take turns: in a batch, one would find the processor's caches as no real node leaves them.
  */
-export async function handshakeTimes (ours: EncrypterFactory, quick: boolean, others: Batch[] = []): Promise<Figure[]> {
+export async function handshakeTimes (encrypters: EncrypterFactory[], quick: boolean, others: Batch[] = []): Promise<Figure[]> {
   const schedule = quick ? QUICK : SCHEDULE
-  const contenders = [new Peers(stockNoise()), new Peers(ours)]
+  const contenders = [stockNoise(), ...encrypters].map(factory => new Peers(factory))
   const rounds: number[][] = []
 
   await takeTurns(contenders, quick ? 1 : WARM_UP_TURNS)

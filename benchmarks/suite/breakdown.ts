@@ -24,7 +24,7 @@ export async function breakdown ({ quick, crypto: own }: RunOptions): Promise<Fi
   }
 
   const operations = [...calls]
-  const [stock, whole, ...replays] = await handshakeTimes(noiseHFS({ crypto: own }), quick, operations.map(([, again]) => replay(again)))
+  const [stock, whole, ...replays] = await handshakeTimes([noiseHFS({ crypto: own })], quick, operations.map(([, again]) => replay(again)))
 
   const parts = operations
     .map(([name, { length }], i) => ({ name, count: length / RECORDED_HANDSHAKES, time: convert(replays[i], 'ms', sample => sample / RECORDED_HANDSHAKES) }))

@@ -1,4 +1,5 @@
 export { frames, identityKey, payload, serverHellos } from './binary-targets.ts'
 export { sealedPayload, wire } from './encrypter-targets.ts'
 export { readMessage } from './engine-target.ts'
+export { pins, proof } from './proof-targets.ts'
 export { names, notation, staticKeys } from './text-targets.ts'

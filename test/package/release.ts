@@ -80,7 +80,8 @@ async function checkRelease (release: string): Promise<string> {
 function declaredNames (project: string, name: string): DeclaredName[] {
   const home = path.join(project, 'node_modules', name)
   const { exports } = JSON.parse(readFileSync(path.join(home, 'package.json'), 'utf8'))
-  const files = ENTRIES.map(entry => path.join(home, exports[`.${entry}`].types))
+  const entries = ENTRIES.filter(entry => `.${entry}` in exports)
+  const files = entries.map(entry => path.join(home, exports[`.${entry}`].types))
   const program = ts.createProgram(files, { module: ts.ModuleKind.NodeNext, types: [] })
   const checker = program.getTypeChecker()
 
@@ -92,7 +93,7 @@ function declaredNames (project: string, name: string): DeclaredName[] {
       const members = checker.getDeclaredTypeOfSymbol(symbol).getProperties().filter(member => !/^(#|__)/.test(member.name))
       const names = [symbol.name, ...members.map(member => `${symbol.name}.${member.name}`)]
 
-      return names.map(found => ({ name: found, entry: PACKAGE + ENTRIES[index] }))
+      return names.map(found => ({ name: found, entry: PACKAGE + entries[index] }))
     })
   })
 }

@@ -8,7 +8,7 @@ import { expectNoProblems } from './problems.ts'
 import { importTool, runTool } from './tools.ts'
 
 export const PACKAGE = 'libp2p-noise-hfs'
-export const ENTRIES = ['', '/noise', '/crypto', '/channel']
+export const ENTRIES = ['', '/noise', '/crypto', '/channel', '/identity']
 
 const ESSENTIALS = ['package.json', 'README.md', 'NOISE_HFS_SPEC.md', 'LICENSE-APACHE', 'LICENSE-MIT']
 const MAX_BYTES = 400_000

@@ -11,6 +11,7 @@ import { generateKeyPair } from '@libp2p/crypto/keys'
 import { tls } from '@libp2p/tls'
 import { multiaddr } from '@multiformats/multiaddr'
 import { FsDatastore } from 'datastore-fs'
+import { fingerprintOf, mlDsaIdentity } from 'libp2p-noise-hfs/identity'
 import { HYBRID_AT_ONCE, allowFlights } from './flights.ts'
 import { HYBRID, MUXERS, dialAndEcho, startNode } from './nodes.ts'
 import type { Libp2p } from '@libp2p/interface'
@@ -221,6 +222,42 @@ await test('a peer that the release marked on the hybrid takes one flight, and o
   assert.equal(proxy.passed(), 1)
   assert.equal((await reader.services.policy.listKnownPeers()).length, 2)
   assert.equal(current.securityOf(await dialAndEcho(reader, overTls)).postQuantum, true)
+})
+
+await test('the release stays hybrid with a node that sends ML-DSA proofs, both ways', async t => {
+  const prover = await startNode(t, { connectionEncrypters: [current.noiseHFS({ identity: mlDsaIdentity() }), current.noise()] })
+
+  for (const dials of [true, false]) {
+    const old = await startNode(t, { connectionEncrypters: ENCRYPTERS.both(released) })
+    const { encryption } = dials ? await dialAndEcho(old, prover) : await dialAndEcho(prover, old)
+
+    assert.equal(encryption, HYBRID)
+    assert.deepEqual(current.securityOf(prover.getConnections(old.peerId)[0]), { postQuantum: true, keyExchange: 'X25519MLKEM768' })
+  }
+})
+
+await test('a peer that the release marked is pinned at its first proof, and the release still opens that store', async t => {
+  const [folder, [privateKey]] = [mkdtempSync('pins-'), IDENTITIES]
+  const proving = (seed?: Uint8Array): Array<ReturnType<typeof current.noise>> => [current.noiseHFS({ identity: mlDsaIdentity({ seed }) }), current.noise()]
+  const startPinning = async (): Promise<PolicyNode> =>
+    startNode(t, { datastore: new FsDatastore(folder), connectionEncrypters: proving(), services: { policy: current.postQuantumPolicy({ require: 'known-peers' }) } })
+  const [honest, impostor, classical] = await Promise.all([proving(), proving(new Uint8Array(32)), [current.noise()]]
+    .map(async connectionEncrypters => startNode(t, { privateKey, connectionEncrypters })))
+  const startRelease = async (): Promise<PolicyNode> => startWithPolicy(t, released, folder)
+  const first = await startRelease()
+
+  await dialAndEcho(first, honest)
+  await first.stop()
+
+  for (const start of [startPinning, startRelease]) {
+    const node = await start()
+
+    await assert.rejects(node.dial(classical.getMultiaddrs()), /post-quantum/)
+    await dialAndEcho(node, honest)
+    await node.stop()
+  }
+
+  await assert.rejects((await startPinning()).dial(impostor.getMultiaddrs()), new RegExp(`pinned to ${await fingerprintOf(honest)}`))
 })
 
 await test("the release's vectors of every pattern pass, and its seeds give the same ones", () => {
