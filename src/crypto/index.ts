@@ -17,8 +17,10 @@
 
 export { listAlgorithms, loadCipher, loadDh, loadHash, loadKem } from './algorithms.ts'
 export { loadEd25519 } from './ed25519.ts'
+export { loadMlDsa } from './ml-dsa/load.ts'
 export { describeProviders } from './report.ts'
 export type { AlgorithmNames } from './algorithms.ts'
+export type { MlDsa, MlDsaKeyPair } from './ml-dsa/interface.ts'
 export type { Verifier } from './parameters.ts'
 export type { ProviderChoice, ProviderChoices, ProviderReport } from './report.ts'
 export type { PassedOver, ProviderName, ProviderOptions } from './select.ts'

@@ -2,6 +2,7 @@ import { ProviderError } from '../errors.ts'
 import { checkOptions } from '../noise/known-options.ts'
 import { loadChaChaPoly } from './chacha-poly.ts'
 import { loadEd25519Verifier } from './ed25519.ts'
+import { loadBuiltInMlDsa } from './ml-dsa/load.ts'
 import { loadMlKem768 } from './ml-kem.ts'
 import { loadSha256 } from './sha256.ts'
 import { loadX25519 } from './x25519.ts'
@@ -13,7 +14,10 @@ import type { Primitive } from '../noise/primitives.ts'
  * `a` seals short messages and `b` long ones or, for SHA-256, that `a` makes
  * digests and `b` derives keys.
  */
-export type ProviderReport = Record<'X25519' | 'ML-KEM-768' | 'ChaCha20-Poly1305' | 'SHA-256' | 'Ed25519', string>
+export type ProviderReport = Record<'X25519' | 'ML-KEM-768' | 'ChaCha20-Poly1305' | 'SHA-256' | 'Ed25519', string> & {
+  /** Absent if no allowed provider has it, since only a node with the `identity` option needs it. */
+  'ML-DSA-65'?: string
+}
 
 /** How the provider of one primitive was chosen. */
 export interface ProviderChoice {
@@ -32,7 +36,8 @@ const PRIMITIVES: Record<keyof ProviderReport, [name: string, load: Loader<Primi
   'ML-KEM-768': ['MLKEM768', loadMlKem768],
   'ChaCha20-Poly1305': ['ChaChaPoly', loadChaChaPoly],
   'SHA-256': ['SHA256', loadSha256],
-  Ed25519: ['Ed25519', loadEd25519Verifier]
+  Ed25519: ['Ed25519', loadEd25519Verifier],
+  'ML-DSA-65': ['MLDSA65', loadBuiltInMlDsa]
 }
 
 /** Also says why each faster provider was passed over. A primitive that has no provider is reported, not thrown. */
@@ -49,13 +54,22 @@ export async function describeProviders (options?: ProviderOptions & { reasons?:
   const allowed = { providers: options?.providers }
   // An encrypter's whole `crypto` option may be given, and its own parts then come first.
   const parts: Array<Partial<Primitive> | undefined> = Object.values(options ?? {})
-  const report: Record<string, ProviderChoice | string | undefined> = {}
+  const report: Record<string, ProviderChoice | string> = {}
 
   for (const [primitive, [name, builtIn]] of Object.entries(PRIMITIVES)) {
     const own = parts.find(part => part?.name === name)
     const load = own == null ? builtIn : async () => ({ name, provider: own.provider ?? 'a given provider' })
 
-    report[primitive] = options?.reasons === true ? await choiceOf(load, allowed) : (await load(allowed)).provider
+    if (options?.reasons === true) {
+      report[primitive] = await choiceOf(load, allowed)
+      continue
+    }
+
+    const { provider } = primitive === 'ML-DSA-65' ? await choiceOf(load, allowed) : await load(allowed)
+
+    if (provider != null) {
+      report[primitive] = provider
+    }
   }
 
   return report

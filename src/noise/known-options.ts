@@ -23,12 +23,12 @@ export const checkOptions = /* @__PURE__ */ (() => optionsCheck({
   suiteParts: {
     place: 'in the parts for createSuite()',
     keys: ['pattern', ...PRIMITIVES],
-    harmless: ['name', 'keyAlgorithm', 'messageLengths', 'verifier']
+    harmless: ['name', 'keyAlgorithm', 'messageLengths', 'verifier', 'mlDsa']
   },
-  suiteFromName: { place: 'in the options of suiteFromName()', keys: ['providers', 'patterns', ...PRIMITIVES], harmless: ['verifier'] },
+  suiteFromName: { place: 'in the options of suiteFromName()', keys: ['providers', 'patterns', ...PRIMITIVES], harmless: ['verifier', 'mlDsa'] },
   providers: {
     place: 'in the options of a loader or describeProviders()',
     keys: ['providers', 'reasons'],
-    harmless: ['patterns', ...PRIMITIVES, 'verifier']
+    harmless: ['patterns', ...PRIMITIVES, 'verifier', 'mlDsa']
   }
 }, [PSK_ALIAS, [/^prologue./i, 'prologue']]))()

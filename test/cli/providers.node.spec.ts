@@ -7,6 +7,7 @@ describe('noise-hfs providers', () => {
     const choices = await describeProviders({ reasons: true })
     const text = await output('providers')
 
+    expect(text).to.match(/^ML-DSA-65 +(node:crypto|noble)$/m)
     expect(JSON.parse(await output('providers', '--json'))).to.deep.equal(choices)
 
     for (const [primitive, { provider, passedOver }] of Object.entries(choices)) {

@@ -110,11 +110,11 @@ describe('the choice of a provider', () => {
     expect(await failureOf(selection()({ providers: ['openssl' as any] }))).to.have.property('name', 'InvalidConfigError')
   })
 
-  it('is described by five strings, or with its reasons', async () => {
+  it('is described by six strings, or with its reasons', async () => {
     const plain = await describeProviders()
     const choices = await describeProviders({ reasons: true })
 
-    expect(Reflect.ownKeys(plain)).to.deep.equal(['X25519', 'ML-KEM-768', 'ChaCha20-Poly1305', 'SHA-256', 'Ed25519'])
+    expect(Reflect.ownKeys(plain)).to.deep.equal(['X25519', 'ML-KEM-768', 'ChaCha20-Poly1305', 'SHA-256', 'Ed25519', 'ML-DSA-65'])
     expect(Object.values(choices).map(({ provider }) => provider)).to.deep.equal(Object.values(plain))
     expect((await describeProviders({ providers: ['noble'], reasons: true })).X25519).to.deep.equal({
       provider: 'noble',

@@ -17,6 +17,15 @@ const TABLE = {
   Firefox: { webcrypto: ['25519', 'Ed25519'], noble: ALL }
 } satisfies Record<string, Row>
 
+/** ML-DSA is no part of a suite, so it has tests and a table of its own. The fastest comes first. */
+const ML_DSA: Record<keyof typeof TABLE, ProviderName[]> = {
+  'Node 22': ['noble'],
+  'Node 24.7': ['node:crypto', 'webcrypto', 'noble'],
+  'Chromium 137': ['noble'],
+  'Chromium 156': ['webcrypto', 'noble'],
+  Firefox: ['noble']
+}
+
 function thisRuntime (): keyof typeof TABLE {
   const { userAgent } = navigator
 
@@ -46,4 +55,8 @@ export function requiredProviders (): Array<[provider: ProviderName, algorithm: 
   }
 
   return Object.entries(row).flatMap(([provider, algorithms]) => algorithms.map((algorithm): [ProviderName, string] => [provider as ProviderName, algorithm]))
+}
+
+export function requiredMlDsaProviders (): ProviderName[] {
+  return ML_DSA[thisRuntime()]
 }

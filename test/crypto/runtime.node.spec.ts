@@ -10,7 +10,7 @@ import { X25519 } from '../../src/crypto/x25519.ts'
 import { CipherState } from '../../src/noise/cipher-state.ts'
 import { patterned } from '../fixtures/bytes.ts'
 import { providerSuite } from './provider-suite.ts'
-import { requiredProviders } from './required-providers.ts'
+import { requiredMlDsaProviders, requiredProviders } from './required-providers.ts'
 
 const NODE = 'node:crypto'
 const SODIUM = 'sodium-native'
@@ -181,7 +181,7 @@ describe('derived keys and the addon\'s X25519 secrets', () => {
 describe('a runtime with parts missing', () => {
   const script = fileURLToPath(new URL('../fixtures/damaged-runtime.ts', import.meta.url))
 
-  // X25519, ML-KEM, cipher, hash and Ed25519
+  // X25519, ML-KEM, cipher, hash and Ed25519. ML-DSA comes last in the report.
   for (const [damage, flags, providers] of [
     ['nothing', [], [SODIUM, KEM, `${SODIUM} + ${NODE}`, `${NODE} + ${SODIUM}`, SODIUM]],
     ['nothing', ['--no-addons'], [NODE, KEM, `noble + ${NODE}`, `${NODE} + noble`, NODE]],
@@ -194,7 +194,9 @@ describe('a runtime with parts missing', () => {
     ['no built-ins', [], ['noble', 'noble', 'noble', 'noble', 'noble']]
   ] as Array<[string, string[], string[]]>) {
     it(`stays hybrid with damage "${damage}" ${flags}`, async () => {
-      expect(await node(...flags, script, damage)).to.deep.equal({ firstMessage: 1216, providers })
+      const mlDsa = damage === 'no built-ins' ? 'noble' : requiredMlDsaProviders()[0]
+
+      expect(await node(...flags, script, damage)).to.deep.equal({ firstMessage: 1216, providers: [...providers, mlDsa] })
     })
   }
 

@@ -11,7 +11,7 @@ export interface MlDsaKeyPair extends KeyHandle {
 
 /** ML-DSA-65 (FIPS 204), named `MLDSA65`. */
 export interface MlDsa extends Primitive {
-  /** Makes the key pair of a 32-byte seed, as `ML-DSA.KeyGen_internal` does. */
+  /** Makes the key pair of a 32-byte seed, as `ML-DSA.KeyGen_internal` does. It keeps no reference to `seed`, which is wiped afterwards. */
   importKeyPair(seed: Uint8Array): Awaitable<MlDsaKeyPair>
 
   /** Whether `signature` is the key's signature over `message`. Bad input gives `false`. */

@@ -50,7 +50,7 @@ function shareSha256 (own: Hash, other: Hash): Hash {
 }
 
 /** The module is not imported, so that bundlers and runtimes without the module are not troubled by it. */
-function nodeCrypto (): typeof NodeCrypto {
+export function nodeCrypto (): typeof NodeCrypto {
   if (globalThis.process?.getBuiltinModule == null) {
     throw new Error('there is no process.getBuiltinModule, which came in Node 22.3')
   }
@@ -247,7 +247,7 @@ function curveKey (curve: string, format: CurveKeyFormat, publicKey: Uint8Array)
  * SPEED: some releases, such as 24.21, find out that bytes aren't a key object by throwing and catching errors.
  * Turning stack traces off for this one synchronous call makes 16 KiB messages 1.6 times as fast there.
  */
-function untraced <T> (call: () => T): T {
+export function untraced <T> (call: () => T): T {
   const { stackTraceLimit } = Error
 
   // Unlike an assignment, this doesn't throw where `Error` is frozen.
@@ -261,7 +261,7 @@ function untraced <T> (call: () => T): T {
 }
 
 /** Takes over one of Node's results as a plain array. One that lies in a larger buffer, such as the pool, is moved out of it. */
-function adopt (buffer: Uint8Array): Uint8Array {
+export function adopt (buffer: Uint8Array): Uint8Array {
   if (buffer.length === buffer.buffer.byteLength) {
     return new Uint8Array(buffer.buffer)
   }

@@ -13,6 +13,7 @@ interface Subtle {
   deriveBits(algorithm: EcdhKeyDeriveParams, key: CryptoKey, length: number): Promise<ArrayBuffer>
   encapsulateBits(algorithm: string, key: CryptoKey): Promise<{ sharedKey: ArrayBuffer, ciphertext: ArrayBuffer }>
   decapsulateBits(algorithm: string, key: CryptoKey, ciphertext: Uint8Array): Promise<ArrayBuffer>
+  sign(algorithm: string, key: CryptoKey, message: Uint8Array): Promise<ArrayBuffer>
   verify(algorithm: string, key: CryptoKey, signature: Uint8Array, message: Uint8Array): Promise<boolean>
 }
 
@@ -27,7 +28,7 @@ export const webCrypto: Provider<'webcrypto'> = {
   verifier: () => [webEd25519(subtleCrypto())]
 }
 
-function subtleCrypto (): Subtle {
+export function subtleCrypto (): Subtle {
   if (globalThis.crypto?.subtle == null) {
     throw new Error('crypto.subtle needs a secure context')
   }
