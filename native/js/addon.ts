@@ -10,16 +10,24 @@ export interface NativeKey {
 
 export type NativeKeyClass = new (publicKeyOut: Uint8Array, secretKey?: Uint8Array) => NativeKey
 
+/** An ML-DSA private key in native memory. */
+export interface NativeSigningKey {
+  sign(message: Uint8Array, out: Uint8Array): void
+  destroy(): void
+}
+
 /** What the Rust code exports. */
 interface Addon {
   DhKey: NativeKeyClass
   KemKey: NativeKeyClass
+  MlDsaKey: new (publicKeyOut: Uint8Array, seed: Uint8Array) => NativeSigningKey
   encapsulate(publicKey: Uint8Array, ciphertextOut: Uint8Array, secretOut: Uint8Array): void
   encrypt(key: Uint8Array, nonce: bigint, ad: Uint8Array, plaintext: Uint8Array, out: Uint8Array): void
   decrypt(key: Uint8Array, nonce: bigint, ad: Uint8Array, ciphertext: Uint8Array, out: Uint8Array): boolean
   sha256(data: Uint8Array, out: Uint8Array): void
   hkdf(salt: Uint8Array, input: Uint8Array, out: Uint8Array): void
   verify(publicKey: Uint8Array, message: Uint8Array, signature: Uint8Array): boolean
+  verifyMlDsa(publicKey: Uint8Array, message: Uint8Array, signature: Uint8Array): boolean
 }
 
 const PACKAGE = 'libp2p-noise-hfs-native'

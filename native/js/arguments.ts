@@ -26,3 +26,11 @@ export function expectBytes (what: string, value: unknown, length?: number): voi
     throw new InvalidUsageError(`${what} must be ${length == null ? '' : `${length} `}bytes, and is ${describeBytes(value)}`)
   }
 }
+
+export function checkSecretKey (secretKey: Uint8Array, length: number): Uint8Array {
+  if (!isBytes(secretKey, length)) {
+    throw new InvalidConfigError(`the secret key must be ${length} bytes, and is ${describeBytes(secretKey)}`)
+  }
+
+  return secretKey
+}

@@ -1,5 +1,5 @@
 import { addon } from './addon.ts'
-import { InvalidConfigError, InvalidUsageError, describeBytes, expectBytes, isBytes } from './arguments.ts'
+import { InvalidUsageError, checkSecretKey, expectBytes, isBytes } from './arguments.ts'
 import { isSoundX25519Key, passesModulusCheck } from './encodings.ts'
 import { outsideHeap } from './memory.ts'
 import type { NativeKey, NativeKeyClass } from './addon.ts'
@@ -79,11 +79,3 @@ export const kem = Object.freeze({
     return { ciphertext, sharedSecret }
   }
 })
-
-function checkSecretKey (secretKey: Uint8Array, length: number): Uint8Array {
-  if (!isBytes(secretKey, length)) {
-    throw new InvalidConfigError(`the secret key must be ${length} bytes, and is ${describeBytes(secretKey)}`)
-  }
-
-  return secretKey
-}

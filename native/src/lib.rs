@@ -5,6 +5,7 @@
 mod bytes;
 pub mod chacha_poly;
 pub mod ed25519;
+pub mod ml_dsa;
 pub mod ml_kem;
 pub mod sha256;
 pub mod x25519;

@@ -8,7 +8,7 @@ import { concat, flipBit, fromHex, patterned } from '../../test/fixtures/bytes.t
 import { addon } from '../js/addon.ts'
 import { native } from '../js/index.ts'
 
-const { cipher, dh, kem, hash, verifier } = native
+const { cipher, dh, kem, hash, verifier, mlDsa } = native
 const KEY = patterned(32, 1)
 const AD = patterned(20, 2)
 const PLAINTEXT = patterned(100, 3)
@@ -47,6 +47,8 @@ describe('the boundary with compiled code', () => {
     const out = (length: number): Uint8Array => new Uint8Array(length)
     const [dhPublic, kemPublic] = [out(32), out(1184)]
     const [dhKey, kemKey] = [new addon.DhKey(dhPublic), new addon.KemKey(kemPublic)]
+    const signingPublic = out(1952)
+    const signingKey = new addon.MlDsaKey(signingPublic, KEY)
     const calls: Array<[(...args: any[]) => unknown, unknown[]]> = [
       [addon.encrypt, [KEY, 7n, AD, PLAINTEXT, out(116)]],
       [addon.decrypt, [KEY, 7n, AD, SEALED, out(100)]],
@@ -56,6 +58,9 @@ describe('the boundary with compiled code', () => {
       [addon.encapsulate, [kemPublic, out(1088), out(32)]],
       [(...args: [any, any]) => new addon.DhKey(...args), [out(32), KEY]],
       [(...args: [any, any]) => new addon.KemKey(...args), [out(1184), patterned(64)]],
+      [(...args: [any, any]) => new addon.MlDsaKey(...args), [out(1952), KEY]],
+      [signingKey.sign.bind(signingKey), [AD, out(3309)]],
+      [addon.verifyMlDsa, [signingPublic, AD, out(3309)]],
       [dhKey.derive.bind(dhKey), [dhPublic, out(32)]],
       [kemKey.derive.bind(kemKey), [out(1088), out(32)]]
     ]
@@ -141,10 +146,19 @@ describe('the boundary with compiled code', () => {
     }
   })
 
+  it('signs with no key of another class, and with none that is destroyed', () => {
+    const key = new addon.MlDsaKey(new Uint8Array(1952), KEY)
+
+    expect(() => { key.sign.call(new addon.DhKey(new Uint8Array(32)), AD, new Uint8Array(3309)) }).to.throw()
+    key.destroy()
+    key.destroy()
+    expect(() => { key.sign(AD, new Uint8Array(3309)) }).to.throw('destroyed')
+  })
+
   it('shows nothing of a key pair but its public key', () => {
-    for (const pair of [dh.generateKeyPair(), kem.generateKeyPair()]) {
+    for (const pair of [dh.generateKeyPair(), kem.generateKeyPair(), mlDsa.importKeyPair(KEY)]) {
       expect(Reflect.ownKeys(pair)).to.deep.equal(['publicKey'])
-      expect(inspect(pair, { showHidden: true })).not.to.match(/DhKey |KemKey /)
+      expect(inspect(pair, { showHidden: true })).not.to.match(/DhKey |KemKey |MlDsaKey /)
     }
   })
 

@@ -11,6 +11,7 @@ import { tcp } from '@libp2p/tcp'
 import { yamux } from '@libp2p/yamux'
 import { createLibp2p } from 'libp2p'
 import { noise, noiseHFS } from 'libp2p-noise-hfs'
+import { describeProviders, loadMlDsa } from 'libp2p-noise-hfs/crypto'
 import { createSuite, suiteFromName } from 'libp2p-noise-hfs/noise'
 import { native } from 'libp2p-noise-hfs-native'
 
@@ -24,6 +25,12 @@ const [alice, bob] = await Promise.all([0, 1].map(async () => createLibp2p({
 
 console.log((await alice.dial(bob.getMultiaddrs())).encryption, createSuite({ pattern, ...native }).kem?.provider)
 await Promise.all([alice.stop(), bob.stop()])
+
+const crypto = { ...native, providers: ['noble'] as const }
+const message = new Uint8Array(32)
+const pair = native.mlDsa.importKeyPair(message)
+
+console.log((await describeProviders(crypto))['ML-DSA-65'], await (await loadMlDsa(crypto)).verify(pair.publicKey, message, pair.sign(message)))
 `
 
 describe('the tarball', function () {
@@ -59,9 +66,10 @@ describe('the tarball', function () {
 
   majors.forEach(major => {
     it(`connects two nodes on Node ${major}`, async () => {
-      const { stdout } = await run(await findNode(major), ['app.ts'], { cwd: project })
+      const { stdout, stderr } = await run(await findNode(major), ['app.ts'], { cwd: project })
 
-      expect(stdout).to.equal('/noise-mlkem768-hfs/0.2.0 aws-lc\n')
+      expect(stdout).to.equal('/noise-mlkem768-hfs/0.2.0 aws-lc\naws-lc true\n')
+      expect(stderr).not.to.include('mlDsa')
     })
   })
 

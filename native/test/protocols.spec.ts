@@ -2,6 +2,9 @@ import { readFileSync } from 'node:fs'
 import path from 'node:path'
 import { noise as stockNoise } from '@libp2p/noise'
 import { expect } from 'aegir/chai'
+import { describeProviders } from '../../src/crypto/index.ts'
+import { mlDsaFor } from '../../src/crypto/ml-dsa/load.ts'
+import { parseCryptoOption } from '../../src/crypto/standard-suite.ts'
 import { noise, noiseHFS } from '../../src/index.ts'
 import { createSuite, exportStaticKey, generateStaticKey, importStaticKey, suiteFromName } from '../../src/noise.ts'
 import { replayVector } from '../../src/vectors/replay.ts'
@@ -30,6 +33,11 @@ describe('native, in libp2p nodes', () => {
       }
     })
   }
+
+  it('brings its ML-DSA', async () => {
+    expect(await mlDsaFor(parseCryptoOption(native))).to.include({ provider: 'aws-lc' })
+    expect(Object.values(await describeProviders(native as object))).to.deep.equal(Array(6).fill('aws-lc'))
+  })
 
   it('needs none of the built-in providers', async () => {
     const crypto = { ...native, providers: ['node:crypto' as const] }
