@@ -101,7 +101,7 @@ export function mlDsaSuite (title: string, load: () => Promise<MlDsa>): void {
       const pair = await mlDsa.importKeyPair(SEED)
 
       for (const seed of [...NOT_BYTES, patterned(31), patterned(33), secretKey]) {
-        expect(await failureOf(() => mlDsa.importKeyPair(seed))).to.have.property('name', 'InvalidConfigError')
+        expect(await failureOf(Promise.resolve(mlDsa.importKeyPair(seed)))).to.have.property('name', 'InvalidConfigError')
       }
 
       expect(await failureOf(() => pair.sign('text' as any))).to.have.property('name', 'InvalidUsageError')

@@ -3,6 +3,7 @@ import assert from 'node:assert/strict'
 import { tcp } from '@libp2p/tcp'
 import { webSockets } from '@libp2p/websockets'
 import { yamux } from '@libp2p/yamux'
+import { ml_dsa65 as mlDsa65 } from '@noble/post-quantum/ml-dsa.js'
 import { createLibp2p } from 'libp2p'
 import { noise, noiseHFS } from 'libp2p-noise-hfs'
 import type { DialReport, Target } from './app/dial.ts'
@@ -16,7 +17,7 @@ export interface Listener {
   webSocketPort: number
   /** The WebSocket listener, reached through something that forwards to it. */
   behind(host: string, port: number): Target
-  /** Throws unless both ends saw a hybrid connection with each other, and both messages came back. */
+  /** Throws unless both ends saw a hybrid connection with each other, both messages came back, and the dialer's ML-DSA works. */
   confirm(report: DialReport): void
   stop(): Promise<void>
 }
@@ -49,11 +50,13 @@ export async function startListener (): Promise<Listener> {
     webSocket: { address: webSocket, protocol: ECHO },
     webSocketPort: Number(webSocket.split('/')[4]),
     behind: (host, port) => ({ address: `/dns4/${host}/tcp/${port}/ws/p2p/${node.peerId}`, protocol: ECHO }),
-    confirm ({ localPeer, remotePeer, encryption, echoed }) {
+    confirm ({ localPeer, remotePeer, encryption, echoed, signed }) {
       assert.deepEqual(
         { remotePeer, dialer: encryption, listener: encryptionOf.get(localPeer), echoed },
         { remotePeer: node.peerId.toString(), dialer: HYBRID, listener: HYBRID, echoed: [16, 65_536] }
       )
+      assert.deepEqual(signed.verdicts, [true, false])
+      assert.ok(mlDsa65.verify(Uint8Array.from(signed.signature), Buffer.from(localPeer), Uint8Array.from(signed.publicKey)), 'its ML-DSA signature is wrong')
     },
     stop: async () => node.stop()
   }

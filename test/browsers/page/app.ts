@@ -43,7 +43,7 @@ async function runHere ({ target }: Job): Promise<AppReport> {
 }
 
 async function findAlgorithms (): Promise<string[]> {
-  const usages = { X25519: 'deriveBits', 'ML-KEM-768': 'decapsulateBits', Ed25519: 'sign' }
+  const usages = { X25519: 'deriveBits', 'ML-KEM-768': 'decapsulateBits', Ed25519: 'sign', 'ML-DSA-65': 'sign' }
   const trials = await Promise.allSettled(Object.entries(usages).map(async ([name, usage]) => crypto.subtle.generateKey(name, false, [usage as KeyUsage])))
 
   return Object.keys(usages).filter((_, index) => trials[index].status === 'fulfilled')

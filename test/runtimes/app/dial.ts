@@ -4,6 +4,8 @@ import { multiaddr } from '@multiformats/multiaddr'
 import { createLibp2p } from 'libp2p'
 import { noise, noiseHFS } from 'libp2p-noise-hfs'
 import { describeProviders } from 'libp2p-noise-hfs/crypto'
+import { sign } from './sign.ts'
+import type { SignReport } from './sign.ts'
 import type { Stream } from '@libp2p/interface'
 import type { Libp2pOptions } from 'libp2p'
 import type { ProviderReport } from 'libp2p-noise-hfs/crypto'
@@ -20,6 +22,8 @@ export interface DialReport {
   /** The lengths of the messages that came back unchanged. */
   echoed: number[]
   providers: ProviderReport
+  /** An ML-DSA signature over `localPeer`. */
+  signed: SignReport
 }
 
 export async function dial (transports: Libp2pOptions['transports'], { address, protocol }: Target): Promise<DialReport> {
@@ -46,7 +50,8 @@ export async function dial (transports: Libp2pOptions['transports'], { address, 
       remotePeer: connection.remotePeer.toString(),
       encryption: connection.encryption,
       echoed,
-      providers: await describeProviders()
+      providers: await describeProviders(),
+      signed: await sign(node.peerId.toString())
     }
   } finally {
     await node.stop()
