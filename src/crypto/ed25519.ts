@@ -69,7 +69,8 @@ function isSoundPoint (encoded: Uint8Array): boolean {
 
 export async function selfTest (verifier: Verifier): Promise<boolean> {
   const publicKey = hexToBytes('79b5562e8fe654f94078b112e8a98ba7901f853ae695bed7e0e3910bad049664')
-  const signature = hexToBytes('9e4ef9a87aa4cb746ba7209bc01f3b01feb9e52dba498d998deb8e1811a388c9c821f71ed692a6a831873f9e0a5060c242530b3e7a73ad3dc19546eddd3f3807')
+  // Its R is the base point, which compresses well in a bundle.
+  const signature = hexToBytes('58666666666666666666666666666666666666666666666666666666666666662a79b61322384d71c51b6be1d1610d38919bcae3cb3dcc136a35e7ea211b570f')
 
   return await verifier.verify(publicKey, fixedBytes(56, 2), signature) === true &&
     await verifier.verify(publicKey, fixedBytes(56, 3), signature) === false

@@ -1,5 +1,5 @@
 // The encrypter's two suites and its verifier, from the built-in providers and whatever its `crypto` option gives.
-import { InvalidConfigError, ProviderError, providerError } from '../errors.ts'
+import { ProviderError, providerError, refuseIf } from '../errors.ts'
 import { XX, XX_HFS } from '../noise/patterns/pattern.ts'
 import { suiteOf } from '../noise/suite.ts'
 import { loadChaChaPoly, CHACHA_POLY } from './chacha-poly.ts'
@@ -41,23 +41,25 @@ export interface CryptoInit extends ProviderOptions {
 
 const NAMES = { dh: X25519.name, kem: ML_KEM_768.name, cipher: CHACHA_POLY.name, hash: 'SHA256', verifier: 'Ed25519', mlDsa: 'MLDSA65' }
 
+export const CRYPTO_KEYS = ['providers', ...Object.keys(NAMES)]
+
 /** Checks what can be checked without running anything. */
 export function parseCryptoOption (option: CryptoInit | ClassicalCrypto = {}): CryptoInit {
   // A primitive has a name, and would pass for an object with only unknown keys.
-  if (typeof option !== 'object' || (!isClassicalCrypto(option) && 'name' in option)) {
-    throw new InvalidConfigError(`crypto must be an ICryptoInterface, or an object with any of providers, ${Object.keys(NAMES).join(', ')}`)
-  }
+  refuseIf(
+    typeof option !== 'object' || (!isClassicalCrypto(option) && 'name' in option),
+    `crypto must be an ICryptoInterface, or an object with any of ${CRYPTO_KEYS.join(', ')}`
+  )
 
-  const { providers, dh, kem, cipher, hash, verifier, mlDsa }: CryptoInit = isClassicalCrypto(option) ? { ...fromClassicalCrypto(option), ...option } : option
-  const crypto = { providers, dh, kem, cipher, hash, verifier, mlDsa }
+  const given: CryptoInit = isClassicalCrypto(option) ? { ...fromClassicalCrypto(option), ...option } : option
+  const crypto: Record<string, unknown> = { providers: [...allowedProviders(given)] }
 
   for (const [kind, name] of Object.entries(NAMES) as Array<[keyof typeof NAMES, string]>) {
-    if (crypto[kind] != null && crypto[kind].name !== name) {
-      throw new InvalidConfigError(`crypto.${kind} must be named ${name}. For other algorithms, give a suite and a protocol id`)
-    }
+    refuseIf(given[kind] != null && given[kind].name !== name, `crypto.${kind} must be named ${name}. For other algorithms, give a suite and a protocol id`)
+    crypto[kind] = given[kind]
   }
 
-  return { ...crypto, providers: [...allowedProviders(crypto)] }
+  return crypto
 }
 
 export async function standardSuite (hybrid: boolean, crypto: CryptoInit): Promise<Suite> {

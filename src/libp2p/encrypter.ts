@@ -237,8 +237,8 @@ export class NoiseEncrypter implements ConnectionEncrypter<NoiseExtensions>, Sta
       new TranscriptBinding({ ...config, binding }, protocols, (err, enforced) => { this.#onDowngrade(attempt, err, enforced) }),
       muxerChoice(muxers ?? new Map(), config.offerAllMuxers),
       certhashes(config.webtransportCerthashes),
-      config.postQuantum ? this.#node.identity : undefined
-    ].filter(extension => extension != null)
+      ...config.postQuantum && this.#node.identity != null ? [this.#node.identity] : []
+    ]
   }
 
   async #load (): Promise<Credentials> {

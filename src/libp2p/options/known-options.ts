@@ -1,4 +1,5 @@
-import { KEYS, PRIMITIVES, PSK_ALIAS } from '../../noise/known-options.ts'
+import { CRYPTO_KEYS } from '../../crypto/standard-suite.ts'
+import { KEYS, PSK_ALIAS } from '../../noise/known-options.ts'
 import { optionsCheck } from '../../options/check-options.ts'
 import type { Aliases, KnownOptions } from '../../options/check-options.ts'
 
@@ -13,7 +14,7 @@ export const OPTIONS = {
   },
   extensions: { place: 'in an encrypter\'s extensions', keys: ['webtransportCerthashes'], harmless: ['streamMuxers'] },
   transcriptBinding: { place: 'in an encrypter\'s transcriptBinding', keys: ['mode', 'variant', 'securityProtocols'] },
-  crypto: { place: 'in an encrypter\'s crypto', keys: ['providers', ...PRIMITIVES, 'verifier', 'mlDsa'] },
+  crypto: { place: 'in an encrypter\'s crypto', keys: CRYPTO_KEYS },
   secure: {
     place: 'in the options of secureInbound() or secureOutbound()',
     keys: ['remotePeer', 'signal', 'skipStreamMuxerNegotiation'],
