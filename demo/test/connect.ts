@@ -50,7 +50,7 @@ export function testConnect (context: () => { demo: RunningDemo, page: Page }): 
   it('names the provider of each primitive', async () => {
     const providers = await descriptions(context().page, '#providers')
 
-    expect(providers).to.have.keys('X25519', 'ML-KEM-768', 'ChaCha20-Poly1305', 'SHA-256', 'Ed25519')
+    expect(providers).to.have.keys('X25519', 'ML-KEM-768', 'ChaCha20-Poly1305', 'SHA-256', 'Ed25519', 'ML-DSA-65')
     Object.values(providers).forEach(provider => expect(provider).to.match(/^(webcrypto|noble)/))
   })
 

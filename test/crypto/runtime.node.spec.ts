@@ -201,7 +201,7 @@ describe('a runtime with parts missing', () => {
   }
 
   it('draws no randomness of its own, starts no timer and loads no addon on import', async () => {
-    const entries = ['index.ts', 'noise.ts', 'crypto/index.ts', 'channel/index.ts'].map(entry => new URL(`../../src/${entry}`, import.meta.url).href)
+    const entries = ['index.ts', 'noise.ts', 'crypto/index.ts', 'channel/index.ts', 'identity/index.ts'].map(entry => new URL(`../../src/${entry}`, import.meta.url).href)
     const calls = await node('--input-type=module', '--eval', `
       import crypto from 'node:crypto'
       import { syncBuiltinESMExports } from 'node:module'

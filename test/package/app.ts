@@ -6,7 +6,9 @@ import type { Logger } from '@libp2p/interface'
 import type { NoiseHFS } from 'libp2p-noise-hfs'
 
 // The entries load on demand: in one file with this application, they pass the 244 KiB at which webpack advises any application to split.
-const entries = Promise.all([import('libp2p-noise-hfs'), import('libp2p-noise-hfs/channel'), import('libp2p-noise-hfs/noise'), import('libp2p-noise-hfs/crypto')])
+const entries = Promise.all([
+  import('libp2p-noise-hfs'), import('libp2p-noise-hfs/channel'), import('libp2p-noise-hfs/noise'), import('libp2p-noise-hfs/crypto'), import('libp2p-noise-hfs/identity')
+])
 
 // The entries escape whole, so that no bundler can drop a part that it would warn about.
 Object.assign(globalThis, { entries, outcome: Promise.all([overLibp2p(), overChannel(), kemName()]) })

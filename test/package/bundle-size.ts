@@ -21,6 +21,9 @@ const UNUSED = [
   '@noble/hashes/blake2.js'
 ]
 
+/** The files of the identity's entry that the plugin must not carry. */
+const ML_DSA = [`${PACKAGE}/dist/src/identity/proof.js`, `${PACKAGE}/dist/src/crypto/ml-dsa/load.js`, '@noble/post-quantum/ml-dsa.js']
+
 interface Bundle {
   gzipped: number
   /** The minified bytes that each file gave, by package and path. */
@@ -47,15 +50,16 @@ export async function checkBundleSize (): Promise<string> {
 export async function checkTreeShaking (): Promise<string> {
   const project = await bareProject()
   const plugin = await bundle(project, `export * from '${PACKAGE}'`)
-  const engine = await bundle(project, `export * from '${PACKAGE}/noise'`)
+  const others = await bundle(project, `export * from '${PACKAGE}/noise'; export * from '${PACKAGE}/identity'`)
+  const unused = [...UNUSED, ...ML_DSA]
 
   expectNoProblems([
-    ...UNUSED.filter(file => plugin.files.has(file)).map(file => `The plugin carries ${plugin.files.get(file)} bytes of ${file}.`),
+    ...unused.filter(file => plugin.files.has(file)).map(file => `The plugin carries ${plugin.files.get(file)} bytes of ${file}.`),
     // Otherwise a renamed file would pass for ever.
-    ...UNUSED.filter(file => !engine.files.has(file)).map(file => `The engine has no ${file}, so the list in this check is out of date.`)
+    ...unused.filter(file => !others.files.has(file)).map(file => `No other entry has ${file}, so the list in this check is out of date.`)
   ])
 
-  return 'no X448, AES, BLAKE2, other ML-KEM size or pattern table'
+  return 'no X448, AES, BLAKE2, ML-DSA, other ML-KEM size or pattern table'
 }
 
 /** Without code splitting, so that what is loaded later counts too. */

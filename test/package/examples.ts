@@ -15,7 +15,7 @@ const EVERY_ENTRY: Example = {
   code: ENTRIES.map((entry, index) => `export * as entry${index} from '${PACKAGE}${entry}'`).join('\n')
 }
 
-const RUN_HERE = ['docs/configuration.md', 'docs/engine.md']
+const RUN_HERE = ['docs/configuration.md', 'docs/engine.md', 'docs/pins.md']
 
 /** What the applications that are bundled and weighed import. */
 const FOR_BUNDLES = ['@libp2p/crypto', '@libp2p/noise', '@libp2p/peer-id', '@libp2p/utils']

@@ -13,6 +13,9 @@ export const ENTRIES = ['', '/noise', '/crypto', '/channel', '/identity']
 const ESSENTIALS = ['package.json', 'README.md', 'NOISE_HFS_SPEC.md', 'LICENSE-APACHE', 'LICENSE-MIT']
 const MAX_BYTES = 400_000
 
+/** No entry's types lead to these folders, so their declarations are left out. */
+const INTERNAL_TYPES = /^dist\/src\/(cli|probe|vectors|libp2p\/(stream|upgrader|policy\/marks))\/.*\.d\.ts$/
+
 /** The tarball of the working tree. */
 export const tarball = once(pack)
 
@@ -37,6 +40,7 @@ export async function expectContents (project: string, checkout: string): Promis
   const found = filesIn(installed).filter(file => !file.startsWith('node_modules/'))
   const built = filesIn(path.join(checkout, 'src')).filter(file => file.endsWith('.ts') && !file.endsWith('.d.ts'))
     .flatMap(file => ['.js', '.d.ts'].map(extension => `dist/src/${file.replace(/\.ts$/, extension)}`))
+    .filter(file => !INTERNAL_TYPES.test(file))
   const links = await followLinks(installed, found)
   const wanted = [...ESSENTIALS, ...built]
   const unneeded = found.filter(file => !wanted.includes(file) && !links.includes(file) && !file.startsWith('examples/'))

@@ -31,7 +31,8 @@ export async function watchImport (): Promise<ImportReport> {
       import('libp2p-noise-hfs'),
       import('libp2p-noise-hfs/noise'),
       import('libp2p-noise-hfs/crypto'),
-      import('libp2p-noise-hfs/channel')
+      import('libp2p-noise-hfs/channel'),
+      import('libp2p-noise-hfs/identity')
     ])
 
     const onImport = calls.splice(0)
