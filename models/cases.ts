@@ -31,7 +31,22 @@ const TRUE_WORDS = [
   'equivalence? heard_d, tunnels_l[precondition[Dialer -> Listener: goes_on]]'
 ]
 
+// What a side's own pin gives it: only its peer reads what it sends, and what it accepts is its peer's.
+const FOR_DIALER = [SECRET[0], AUTHENTIC[1]]
+const FOR_LISTENER = [SECRET[1], AUTHENTIC[0]]
+
+// The side without a pin gets the same, but only on a connection that its peer has gone on with.
+const IF_DIALER_ACCEPTS = FOR_LISTENER.map(query => `${query}[precondition[Dialer -> Listener: payload_d]]`)
+const IF_LISTENER_ACCEPTS = FOR_DIALER.map(query => `${query}[precondition[Listener -> Dialer: frame_l]]`)
+
+// Both sides send the ML-DSA proof, and the attacker has every X25519 result and both Ed25519 scalars from the start.
+const PROOFS = ['hybrid', 'ml-dsa', 'no-x25519', 'ed25519-now']
+const BOTH_PIN = [...PROOFS, 'dialer-pins', 'listener-pins']
+
 const FORGED_PAYLOAD = /replaces [^(]*payload_/
+
+// A proof by some key that the attacker holds, which is neither peer's ML-DSA key.
+const OWN_PROOF = /constructs .*SIGN\((?!dsa_secret_)\w+, CONCAT\(proof_prefix/
 
 export const CASES: Case[] = [
   { name: 'quantum-later', set: ['hybrid', 'keys-later', 'x25519-later'], queries: SECRET },
@@ -83,5 +98,38 @@ export const CASES: Case[] = [
     set: ['unpinned'],
     queries: [...SECRET, ...AUTHENTIC],
     attack: [/replaces [^(]*sealed_s_/]
+  },
+
+  { name: 'ml-dsa-both-pin', set: BOTH_PIN, queries: [...SECRET, ...AUTHENTIC] },
+  { name: 'ml-dsa-dialer-pins', set: [...PROOFS, 'dialer-pins'], queries: [...FOR_DIALER, ...IF_DIALER_ACCEPTS] },
+  { name: 'ml-dsa-listener-pins', set: [...PROOFS, 'listener-pins'], queries: [...FOR_LISTENER, ...IF_LISTENER_ACCEPTS] },
+  { name: 'ml-dsa-only-dialer-pins', set: [...PROOFS, 'dialer-pins'], queries: FOR_LISTENER, attack: [OWN_PROOF, FORGED_PAYLOAD] },
+  { name: 'ml-dsa-only-listener-pins', set: [...PROOFS, 'listener-pins'], queries: FOR_DIALER, attack: [OWN_PROOF, FORGED_PAYLOAD] },
+  {
+    name: 'ml-dsa-no-pin',
+    set: PROOFS,
+    queries: [...SECRET, ...AUTHENTIC, ...IF_DIALER_ACCEPTS, ...IF_LISTENER_ACCEPTS],
+    attack: [OWN_PROOF, FORGED_PAYLOAD]
+  },
+  {
+    name: 'ml-dsa-no-hash',
+    set: [...BOTH_PIN, 'no-hash'],
+    queries: [...SECRET, ...AUTHENTIC],
+    attack: [/replaces e1_d/, /opens payload_/, FORGED_PAYLOAD]
+  },
+  {
+    name: 'ml-dsa-from-scalar',
+    set: [...BOTH_PIN, 'from-scalar'],
+    queries: [...SECRET, ...AUTHENTIC],
+    attack: [/handed identity_/, /constructs dsa_secret_/, FORGED_PAYLOAD]
+  },
+
+  // Verifpal doesn't report a failed check in the honest run once the peer's identity has leaked. So this case shows
+  // that both sides get to the end, by a trace in which the attacker does nothing first.
+  {
+    name: 'ml-dsa-finishes',
+    set: [...BOTH_PIN, 'finish'],
+    queries: ['confidentiality? finished_d', 'confidentiality? finished_l'],
+    attack: [/\| 1\. Attacker is handed finished_/]
   }
 ]
