@@ -7,6 +7,7 @@ export async function proofChecker (): Promise<NodeIdentity> {
   const mlDsa = await mlDsaFor({})
 
   return {
+    async start () {},
     write: () => [],
     check: async (fields, context, remote) => checkProof(mlDsa, fields, context, remote.peerId)
   }

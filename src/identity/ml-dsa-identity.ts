@@ -15,6 +15,10 @@ export function mlDsaIdentity (init?: MlDsaIdentityInit): MlDsaIdentity {
     algorithm: 'ML-DSA-65',
     attach (node, privateKey, { postQuantum, crypto }) {
       refuseIf(!postQuantum, 'an ML-DSA proof protects nothing in a classical handshake: give identity to noiseHFS(), not noise()')
+      refuseIf(
+        node.identity == null && node.policies.length > 0,
+        'the policy has started without an identity, and so ignores its pins: make this encrypter when the node is created'
+      )
 
       const prover = new Prover(privateKey, seed, crypto)
 

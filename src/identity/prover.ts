@@ -10,7 +10,7 @@ import type { CryptoInit } from '../crypto/standard-suite.ts'
 import type { PayloadContext } from '../libp2p/handshake/extension.ts'
 import type { LocalIdentity, RemoteIdentity } from '../libp2p/handshake/identity.ts'
 import type { Field } from '../libp2p/handshake/payload.ts'
-import type { KeyedEncrypter, NodeIdentity } from '../libp2p/options/identity-option.ts'
+import type { NodeIdentity } from '../libp2p/options/identity-option.ts'
 import type { PeerId, PrivateKey } from '@libp2p/interface'
 
 interface Loaded {
@@ -41,11 +41,8 @@ export class Prover implements NodeIdentity {
     return other instanceof Prover && equalBytes(this.#secret, other.#secret)
   }
 
-  async start (encrypters: KeyedEncrypter[]): Promise<void> {
-    for (const { own } of encrypters) {
-      checkIsNotStaticKey(this.#secret, own?.config.staticNoiseKey)
-    }
-
+  async start (staticNoiseKey: Uint8Array | undefined): Promise<void> {
+    checkIsNotStaticKey(this.#secret, staticNoiseKey)
     await this.#load()
   }
 

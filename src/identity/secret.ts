@@ -40,8 +40,9 @@ export function parseSeed (init: MlDsaIdentityInit | undefined): Uint8Array | un
 }
 
 /** Breaking a curve or RSA reveals the secret of a secp256k1 or RSA key, and only a hash of an Ed25519 key's seed. */
-export function chooseSecret ({ type, raw }: PrivateKey, seed: Uint8Array | undefined): Uint8Array {
+export function chooseSecret ({ type, raw, publicKey }: PrivateKey, seed: Uint8Array | undefined): Uint8Array {
   if (seed != null) {
+    refuseIf(isPartOf(publicKey.raw, seed), `the seed is taken from this node's public key: ${CURE}`)
     refuseIf(type !== 'Ed25519' && isBytes(raw) && isPartOf(raw, seed), `the seed is taken from this node's ${type} key, which a quantum computer can find: ${CURE}`)
 
     return seed

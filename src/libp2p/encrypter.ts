@@ -132,16 +132,14 @@ export class NoiseEncrypter implements ConnectionEncrypter<NoiseExtensions>, Sta
 
   /** Called by libp2p. It chooses the providers and signs the static key, which the first handshake does otherwise. */
   async start (): Promise<void> {
-    const { warnings, connections, policies, identity } = this.#node
-    const encrypters = this.#node.encrypters(this.#components.upgrader)
-    const weakness = findWeakness(encrypters, policies)
+    const { warnings, connections, policies } = this.#node
+    const weakness = findWeakness(this.#node.encrypters(this.#components.upgrader), policies)
 
     if (weakness !== '') {
       warnings.add(weakness)
     }
 
     connections.expect(this.protocol)
-    await identity?.start?.(encrypters)
 
     const { suite, verifier } = await this.#load()
     const primitives = [suite.dh, suite.kem, suite.cipher, suite.hash, verifier].filter(primitive => primitive != null)
@@ -245,6 +243,7 @@ export class NoiseEncrypter implements ConnectionEncrypter<NoiseExtensions>, Sta
     if (this.#credentials == null) {
       const loaded = await (this.#loading ??= loadCredentials(this.#config, this.#components.privateKey).finally(() => { this.#loading = undefined }))
 
+      await this.#node.identity?.start(this.#config.staticNoiseKey)
       this.#credentials ??= loaded
     }
 

@@ -11,6 +11,7 @@ import { tcp } from '@libp2p/tcp'
 import { tls } from '@libp2p/tls'
 import { multiaddr } from '@multiformats/multiaddr'
 import { LevelDatastore } from 'datastore-level'
+import { mlDsaIdentity } from '../../src/identity/index.ts'
 import { noise, noiseHFS, postQuantumPolicy, securityOf } from '../../src/index.ts'
 import { readAll } from '../fixtures/async.ts'
 import { alteringRelay, startNode, stopAll } from '../fixtures/nodes.ts'
@@ -38,6 +39,7 @@ const LISTS: Record<string, any> = {
   '[noiseHFS(), tls(), noise()]': RECOMMENDED,
   '[noiseHFS(), noise(), tls()]': [noiseHFS(), noise(), tls()],
   '[noiseHFS(), tls()]': [noiseHFS(), tls()],
+  'an ML-DSA identity': [noiseHFS({ identity: mlDsaIdentity() }), tls(), noise()],
   'the list from Helia\'s merge': libp2pDefaults({ config: 'merge', connectionEncrypters: [noiseHFS()] }).connectionEncrypters
 }
 

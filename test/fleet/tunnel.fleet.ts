@@ -8,6 +8,7 @@ import { noise as stockNoise } from '@libp2p/noise'
 import { ping } from '@libp2p/ping'
 import { tcp } from '@libp2p/tcp'
 import { webRTCDirect } from '@libp2p/webrtc'
+import { fingerprintOf, mlDsaIdentity } from '../../src/identity/index.ts'
 import { noise, noiseHFS, postQuantumPolicy, securityOf } from '../../src/index.ts'
 import { attemptOfConnection } from '../../src/libp2p/attempt.ts'
 import { HYBRID, expectEcho, stopAll } from '../fixtures/nodes.ts'
@@ -77,6 +78,23 @@ describe('the tunnel over QUIC', () => {
 
     await (await pair.dialer.dial(pair.listener.getMultiaddrs().filter(address => String(address).includes('/tcp/')))).close()
     assert.equal(await meet(pair), HYBRID)
+  })
+
+  it('is made by a node with an identity and no policy, which its peer may have pinned', async () => {
+    const proving = { encrypters: [noiseHFS({ identity: mlDsaIdentity() })] }
+    const { dialer, listener, address } = await overQuic(proving, { ...proving, ...under(() => false) })
+    const impostor = await startParty({ privateKey: (dialer as any).components.privateKey }, [quic({ ipv6: false })], [])
+
+    await expectEcho(await dialer.dial(address))
+    assert.equal(securityOf(await acceptedBy(listener)).fingerprint, await fingerprintOf(dialer))
+
+    const refused = once(listener.services.policy, 'refusal')
+
+    await impostor.dial(address).catch(() => {})
+
+    const [{ detail }] = await refused
+
+    assert.deepEqual([detail.protocol, detail.reason], ['native', 'pin-mismatch'])
   })
 
   it('is made if a slow rule refuses, which is asked once', async () => {

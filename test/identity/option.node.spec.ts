@@ -3,7 +3,7 @@ import { generateKeyPair } from '@libp2p/crypto/keys'
 import { tls } from '@libp2p/tls'
 import { expect } from 'aegir/chai'
 import { fingerprintOf, mlDsaIdentity } from '../../src/identity/index.ts'
-import { InvalidConfigError, InvalidUsageError, noise, noiseHFS, securityOf } from '../../src/index.ts'
+import { InvalidConfigError, InvalidUsageError, noise, noiseHFS, postQuantumPolicy, securityOf } from '../../src/index.ts'
 import { NodeSecurity } from '../../src/libp2p/node-security.ts'
 import { failureOf } from '../fixtures/async.ts'
 import { countedDial } from '../fixtures/flights.ts'
@@ -97,6 +97,29 @@ describe('the identity option', () => {
     await expectNoStart(/staticNoiseKey is the secret/, () => [noiseHFS({ identity: mlDsaIdentity() }), noise({ staticNoiseKey })], privateKey)
     await expectNoStart(/staticNoiseKey is the secret/, () => withIdentity({ seed: seedOf(1) }, { staticNoiseKey: seedOf(1) }))
     await startNode(withIdentity({ seed: seedOf(1) }, { staticNoiseKey }), { privateKey })
+  })
+
+  it('runs no handshake with such a static key, if a program has wrapped the encrypters', async () => {
+    const wrapped = (factory: any) => (components: any) => {
+      const inner = factory(components)
+
+      return { protocol: inner.protocol, secureInbound: inner.secureInbound.bind(inner), secureOutbound: inner.secureOutbound.bind(inner) }
+    }
+    const node = await startNode([noiseHFS({ identity: mlDsaIdentity({ seed: seedOf(1) }) }), noise({ staticNoiseKey: seedOf(1) })].map(wrapped))
+
+    expect((await failureOf(link(node, await startNode([noise()])))).message).to.include('staticNoiseKey is the secret')
+  })
+
+  it('is refused if it comes after the policy has started, which would ignore its pins until then', async () => {
+    const node: any = await startNode([noiseHFS()], { services: { policy: postQuantumPolicy({ require: 'always' }) } })
+
+    expect(() => withIdentity()[0](node.components)).to.throw(InvalidConfigError, /make this encrypter when the node is created/)
+  })
+
+  it('refuses the public half of an Ed25519 key as its seed', async () => {
+    const privateKey = await generateKeyPair('Ed25519')
+
+    await expectNoStart(/taken from this node's public key/, () => withIdentity({ seed: privateKey.raw.slice(32) }), privateKey)
   })
 
   it('names the cause of any other mistake', async () => {

@@ -35,7 +35,7 @@ const flipping = (at: number): any => withProof(proof => [proof.map((byte, i) =>
 /** Passes on a true proof for this very handshake, which another peer has made. */
 async function borrowed (): Promise<any> {
   const [privateKey, honest] = [await generateKeyPair('Ed25519'), alteredIdentity(async (prove, context) => prove(context))]
-  const other: any = {}
+  const other: any = { policies: [] }
   const local = { identityKey: concat([Uint8Array.of(8, 1, 18, 32), privateKey.publicKey.raw]) }
 
   honest.attach(other, privateKey, { postQuantum: true, crypto: {} })

@@ -13,10 +13,10 @@ export function alteredIdentity (change: (prove: (context: PayloadContext) => Pr
   return {
     ...honest,
     attach (node, privateKey, config) {
-      const own: any = {}
+      const own: any = { policies: [] }
 
       honest.attach(own, privateKey, config)
-      node.identity = { check () {}, write: async (context, local) => change(async changed => own.identity.write(changed, local), context) }
+      node.identity = { async start () {}, check () {}, write: async (context, local) => change(async changed => own.identity.write(changed, local), context) }
     }
   }
 }

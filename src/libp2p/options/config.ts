@@ -104,7 +104,7 @@ export interface NoiseInit {
   keepOrder?: boolean
 
   /**
-   * Runs the hybrid handshake inside WebRTC, and inside QUIC and WebTransport where a policy asks for it.
+   * Runs the hybrid handshake inside WebRTC, and inside QUIC and WebTransport where a policy or an `identity` asks for it.
    * `false` on any of a node's encrypters turns it off for the node.
    *
    * @default true

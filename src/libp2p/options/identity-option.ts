@@ -13,16 +13,19 @@ export interface MlDsaIdentity {
    *
    * @internal
    */
-  attach(node: { identity: NodeIdentity | undefined }, privateKey: PrivateKey, config: { postQuantum: boolean, crypto: CryptoInit }): void
+  attach(node: IdentityHolder, privateKey: PrivateKey, config: { postQuantum: boolean, crypto: CryptoInit }): void
 }
 
 /** A node's ML-DSA key. It is an extension of every post-quantum handshake of that node. */
 export interface NodeIdentity extends PayloadExtension {
-  /** Rejects if the node can't make proofs, or if one of its encrypters would give the key away. */
-  start?(encrypters: KeyedEncrypter[]): Promise<void>
+  /** Each encrypter calls it before its first handshake. It rejects if the node can't make proofs, or if this key would give them away. */
+  start(staticNoiseKey: Uint8Array | undefined): Promise<void>
 }
 
-/** An entry of the node's list. */
-export interface KeyedEncrypter {
-  own?: { config: { staticNoiseKey?: Uint8Array } }
+/** The part of a node that its identity needs. */
+export interface IdentityHolder {
+  identity: NodeIdentity | undefined
+
+  /** Those that have started. */
+  policies: unknown[]
 }

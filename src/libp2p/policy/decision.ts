@@ -1,6 +1,8 @@
 import { raceSignal } from 'race-signal'
 import { reasonOf } from '../../errors.ts'
+import { withDeadline } from '../deadline.ts'
 import { TLS_PROTOCOL } from '../protocols.ts'
+import { DIAL_WAIT_MS } from './marks/peer-marks.ts'
 import type { PostQuantumPolicyInit, RefusalReason, RequireContext } from './interface.ts'
 import type { Attempt } from '../attempt.ts'
 import type { PeerMarks } from './marks/peer-marks.ts'
@@ -46,12 +48,9 @@ export function vouchesFor (protocol: string, rule: Rule): boolean {
  * A dial that only plans `ahead` goes by the marks and pins in memory.
  */
 export async function decide (attempt: Attempt, rule: Rule, signal: AbortSignal | undefined, ahead = false): Promise<Objection | undefined> {
-  const { require, pins } = rule
-  const { peerId } = attempt
-
   try {
-    if (pins != null && peerId != null && require !== 'pinned' && !ahead && !awaitsProof(attempt)) {
-      await once(attempt, pins, String(peerId), async () => pins.lookUp(peerId, signal))
+    if (rule.pins != null && !ahead && !awaitsProof(attempt)) {
+      await lookUpPin(attempt, rule, signal)
     }
   } catch (cause) {
     return { reason: 'marks-unreadable', text: `it could not be decided which key this peer must prove (${reasonOf(cause)})`, cause }
@@ -86,6 +85,29 @@ export function decideByPins (attempt: Attempt, { require, pins }: Rule): Object
   const proved = fingerprint == null ? 'no ML-DSA key' : `the ML-DSA key ${fingerprint}`
 
   return { reason: 'pin-mismatch', text: `the peer proved ${proved}, and is pinned to ${pinned.join(' or ') || 'a key that is still unread'}`, pinned }
+}
+
+/** Before a dial relies on a mark or a pin, it briefly makes sure that no other node on the store has removed it. */
+export async function confirmStored (attempt: Attempt, rule: Rule, signal: AbortSignal | undefined): Promise<void> {
+  const { require, marks, pins } = rule
+  const { peerId } = attempt
+
+  if (peerId != null && pins?.of(peerId) != null) {
+    await withDeadline(DIAL_WAIT_MS, async () => lookUpPin(attempt, rule, signal)).catch(() => {})
+  }
+
+  // A pin comes before the mark, which then decides nothing.
+  if (peerId != null && pins?.of(peerId) == null && require !== 'always' && marks.has(peerId)) {
+    await once(attempt, marks, `confirm ${peerId}`, async () => marks.confirm(peerId))
+  }
+}
+
+async function lookUpPin (attempt: Attempt, { require, pins }: Rule, signal: AbortSignal | undefined): Promise<void> {
+  const { peerId } = attempt
+
+  if (pins != null && peerId != null && require !== 'pinned') {
+    await once(attempt, pins, String(peerId), async () => pins.lookUp(peerId, signal))
+  }
 }
 
 /** Whether a handshake that can carry a proof has yet to read the peer's payload. */

@@ -3,7 +3,7 @@ import { withDeadline } from '../deadline.ts'
 import { PostQuantumRequiredError } from '../errors.ts'
 import { TLS_PROTOCOL } from '../protocols.ts'
 import { ClassicalPeers } from './classical-peers.ts'
-import { decide, decideByPins, isPostQuantum, vouchesFor } from './decision.ts'
+import { confirmStored, decide, decideByPins, isPostQuantum, vouchesFor } from './decision.ts'
 import { markOf } from './marks/mark.ts'
 import { RefusedHosts } from './refused-hosts.ts'
 import { timeLeft } from './time-left.ts'
@@ -90,13 +90,7 @@ export class Enforcer implements NodePolicy {
 
     const { rule } = this.#init
 
-    if (attempt.peerId != null && rule.require !== 'always') {
-      await rule.marks.confirm(attempt.peerId)
-    }
-
-    if (attempt.peerId != null && rule.pins != null) {
-      await rule.marks.confirmPin(attempt.peerId)
-    }
+    await confirmStored(attempt, rule, signal)
 
     const objection = await withDeadline(0, async () => decide(attempt, rule, signal, true)).catch(() => undefined)
 
@@ -139,7 +133,7 @@ export class Enforcer implements NodePolicy {
     }
 
     if (attempt.fingerprint != null) {
-      this.#pin(connection.remotePeer, attempt.fingerprint)
+      this.#pin(connection, attempt.fingerprint)
     }
 
     this.classicalPeers.onOpen(connection, postQuantum)
@@ -154,6 +148,10 @@ export class Enforcer implements NodePolicy {
     if (!this.#reused.has(connection) && isPostQuantum(attempt, this.#init.rule)) {
       this.#reused.add(connection)
       this.#init.rule.marks.add(connection.remotePeer, { mark: markOf(connection, attempt.protocol, true), isBest: false })
+
+      if (attempt.fingerprint != null) {
+        this.#init.rule.pins?.onReuse(connection, attempt.fingerprint)
+      }
     }
   }
 
@@ -168,17 +166,17 @@ export class Enforcer implements NodePolicy {
     this.#init.events.safeDispatchEvent('downgrade', { detail })
   }
 
-  #pin (peerId: PeerId, fingerprint: string): void {
+  #pin (connection: Connection, fingerprint: string): void {
     const { dryRun, rule: { marks, pins } } = this.#init
 
-    if (pins?.isConfigured(peerId) === false) {
+    if (pins?.isConfigured(connection.remotePeer) === false) {
       marks.warnIfForgetful()
     }
 
     if (dryRun) {
-      pins?.addAfterLookUp(peerId, fingerprint)
+      pins?.addAfterLookUp(connection, fingerprint)
     } else {
-      pins?.add(peerId, fingerprint)
+      pins?.add(connection, fingerprint)
     }
   }
 

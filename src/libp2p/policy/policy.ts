@@ -75,7 +75,7 @@ class Policy extends TypedEventEmitter<PostQuantumPolicyEvents> implements PostQ
     this.#config = config
     this.#node = node
     this.#marks = marks
-    // A program's wrapper may make its encrypter, and so the node's identity, only when it is first called.
+    // A service that libp2p has yet to construct may give the node its identity.
     this.#rule = { require, postQuantumProtocols, marks, get pins () { return seesProofs() ? marks.pins : undefined } }
     this.#keepAlive = new KeepAlive(components, log)
     this.#enforcer = new Enforcer({ rule: this.#rule, dryRun, probes, keepAlive: this.#keepAlive, events: this, log, metrics, components })

@@ -144,10 +144,11 @@ describe('a pin from a first proof', () => {
   for (const method of ['clearKnownPeer', 'clearKnownPeers']) {
     for (const where of ['this node', 'another node on the store', 'a node without the option']) {
       it(`is removed by ${method} on ${where}, and the next proof is pinned`, async () => {
-        const { node, peer, datastore } = await afterFirstMeeting()
-        const clearer = where === 'this node' ? node : await (where.startsWith('another') ? pinningNode : guardedNode)(KNOWN, { datastore })
+        const datastore = lastingStore()
+        const other = await (where.startsWith('another') ? pinningNode : guardedNode)(KNOWN, { datastore })
+        const { node, peer } = await afterFirstMeeting(KNOWN, datastore)
+        const clearer = where === 'this node' ? node : other
 
-        await knownTo(clearer)
         await clearer.services.policy[method](method === 'clearKnownPeer' ? peer.peerId : undefined)
         expect(await storedPin(datastore, peer)).to.equal(undefined)
 
@@ -169,6 +170,45 @@ describe('a pin from a first proof', () => {
     await meet(other, await peer.impostor())
     await allWritten(other)
     await meet(await peer.impostor(), node)
+  })
+
+  it('is not replaced by a key that another node on the store admitted just before', async () => {
+    const [datastore, peer, gate] = [lastingStore(), await victim(), Promise.withResolvers<boolean>()]
+    let waiting = 0
+    const slow = await pinningNode(KNOWN, { datastore, connectionGater: { denyInboundEncryptedConnection: async () => ++waiting > 0 && gate.promise } })
+    const node = await pinningNode(KNOWN, { datastore })
+
+    await (await peer.impostor()).dial(slow.getMultiaddrs())
+    await until(() => waiting === 1)
+    await meet(await peer.honest(), node)
+    await allWritten(node)
+    gate.resolve(false)
+    await until(() => slow.seen.includes('connection:open'))
+    await allWritten(slow)
+
+    expect(await storedPin(datastore, peer)).to.equal(peer.fingerprint)
+  })
+
+  it('is not taken for lost while another node on the store clears it and pins the peer anew', async () => {
+    const { node, peer, datastore } = await afterFirstMeeting()
+    const [other, rotated, has] = [await pinningNode(KNOWN, { datastore }), await peer.impostor(), datastore.has.bind(datastore)]
+
+    await other.services.policy.clearKnownPeer(peer.peerId)
+
+    // The node has just missed the pin, and now looks for the record of its clearing.
+    datastore.has = async (key: object) => {
+      if (String(key).includes('/unpinned-peers/')) {
+        delete datastore.has
+        await meet(rotated, other)
+        await allWritten(other)
+      }
+
+      return has(key)
+    }
+
+    await link(node, rotated)
+    await allWritten(node)
+    expect(await storedPin(datastore, peer)).to.equal(peer.forged)
   })
 
   it('is removed by allowRollback, and is not made again before endRollback', async () => {
@@ -225,15 +265,52 @@ describe('a pin from a first proof', () => {
     await expectPinned(node, peer)
   })
 
-  it('is not stored for a peer whose mark finds no room', async () => {
+  it('is not stored for a peer whose mark finds no room, until the program dials that peer', async () => {
     const { node, datastore } = await afterFirstMeeting({ ...KNOWN, maxKnownPeers: 1 })
     const late = await victim()
 
-    await meet(await late.honest(), node)
+    await link(await late.honest(), node)
     await allWritten(node)
 
     expect(await storedPin(datastore, late)).to.equal(undefined)
     expect(await warningsOf(node)).to.include('raise maxKnownPeers')
+
+    await node.dial(late.peerId)
+    await until(async () => await storedPin(datastore, late) === late.fingerprint)
+  })
+
+  it('doesn\'t come back from a connection that was open when it was cleared', async () => {
+    const [node, peer] = [await pinningNode(KNOWN), await victim()]
+
+    await link(await peer.impostor(), node)
+    await allWritten(node)
+    await node.services.policy.clearKnownPeer(peer.peerId)
+    await node.dial(peer.peerId)
+    await allWritten(node)
+    await link(node, await peer.honest())
+  })
+
+  it('has a limit, since the marks that make room can be evicted without end', async () => {
+    const datastore = lastingStore()
+    const node = await pinningNode({ ...KNOWN, maxKnownPeers: 4 }, { datastore })
+    const pinCount = (): number => [...datastore.entries.keys()].filter(key => key.includes('/pinned-peers/')).length
+
+    // A mark on TLS takes the place of one on the hybrid, and then moves to the hybrid.
+    for (let i = 0; i < 8; i++) {
+      const peer = await victim()
+
+      await meet(await peer.impostor([tls()]), node)
+      await allWritten(node)
+      await meet(await peer.honest(), node)
+      await allWritten(node)
+    }
+
+    expect(pinCount()).to.equal(4)
+    expect(await warningsOf(node)).to.include('4 peers are pinned, so some others go unpinned')
+
+    await meet(node, await startNode(proving()))
+    await allWritten(node)
+    expect(pinCount()).to.equal(5)
   })
 
   it('holds, and is written again, if the store is wiped while the node runs', async () => {

@@ -241,7 +241,7 @@ await test('a peer that the release marked is pinned at its first proof, and the
   const proving = (seed?: Uint8Array): Array<ReturnType<typeof current.noise>> => [current.noiseHFS({ identity: mlDsaIdentity({ seed }) }), current.noise()]
   const startPinning = async (): Promise<PolicyNode> =>
     startNode(t, { datastore: new FsDatastore(folder), connectionEncrypters: proving(), services: { policy: current.postQuantumPolicy({ require: 'known-peers' }) } })
-  const [honest, impostor, classical] = await Promise.all([proving(), proving(new Uint8Array(32)), [current.noise()]]
+  const [honest, impostor, classical] = await Promise.all([proving(), proving(new Uint8Array(32).fill(1)), [current.noise()]]
     .map(async connectionEncrypters => startNode(t, { privateKey, connectionEncrypters })))
   const startRelease = async (): Promise<PolicyNode> => startWithPolicy(t, released, folder)
   const first = await startRelease()

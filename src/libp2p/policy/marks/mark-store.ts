@@ -70,7 +70,7 @@ export class MarkStore {
       list: async (signal, onProgress) => this.#loadAll(signal, onProgress),
       check: async () => this.#ledger.checkStore(),
       onFailure (err) {
-        warn(`the policy could not load its marks, and refuses classical connections while it can't read them: ${reasonOf(err)}`, 'load')
+        warn(`the policy could not load its marks, and refuses the connections that depend on them while it can't read them: ${reasonOf(err)}`, 'load')
       }
     })
   }
@@ -137,7 +137,7 @@ export class MarkStore {
     if (await this.pins.loadOne(name, signal) === 'missing') {
       const allWereCleared = await this.#ledger.hasNewClearing(signal)
 
-      this.pins.onMissing(name, allWereCleared)
+      await this.pins.onMissing(name, allWereCleared, signal)
 
       if (allWereCleared) {
         this.loader.reload().catch(() => {})
@@ -222,16 +222,21 @@ export class MarkStore {
     const reading = await this.#ledger.read(signal)
     const missing = await this.marks.load(signal, onProgress)
     const listed = this.marks.names.size - missing.length
+    // Before the rollbacks, so that a rollback which has ended meanwhile doesn't clear the pin that followed it.
+    const missingPins = await this.pins.load(signal, onProgress)
 
     for (const peers of [this.#cleared, this.rollbacks]) {
       (await peers.load(signal, onProgress)).forEach(name => peers.names.delete(name))
     }
 
-    const missingPins = await this.pins.load(signal, onProgress)
     const allWereCleared = await this.#ledger.hasNewClearing(signal)
 
     missing.forEach(name => { this.#onMissing(name, allWereCleared) })
-    missingPins.forEach(name => { this.pins.onMissing(name, allWereCleared) })
+
+    for (const name of missingPins) {
+      await this.pins.onMissing(name, allWereCleared, signal)
+      onProgress()
+    }
 
     // A mark that was written without a read may stand beside the record of an earlier one.
     const entries = listed + [...this.#cleared.names].filter(name => !this.marks.names.has(name)).length

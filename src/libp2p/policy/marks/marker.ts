@@ -23,13 +23,13 @@ export class Marker {
   readonly #store: MarkStore
   readonly #init: MarkStoreInit
   readonly #tasks = new Set<Promise<void>>()
-  readonly #onPlaced: (name: string) => void
+  readonly #onPlaced: (name: string) => Promise<void>
   #leaving = 0
   #running = new AbortController()
   #census: Promise<void> | undefined
 
-  /** `onPlaced` hears of each peer whose mark has been stored or turned away. */
-  constructor (store: MarkStore, init: MarkStoreInit, onPlaced: (name: string) => void) {
+  /** `onPlaced` follows each arrival, whether or not its mark was stored. `settle` waits for it too. */
+  constructor (store: MarkStore, init: MarkStoreInit, onPlaced: (name: string) => Promise<void>) {
     this.#store = store
     this.#init = init
     this.#onPlaced = onPlaced
@@ -64,13 +64,7 @@ export class Marker {
 
     this.arrivals.set(name, arrival)
 
-    const task = this.#place(name, arrival).finally(() => {
-      this.#tasks.delete(task)
-
-      if (!this.arrivals.has(name)) {
-        this.#onPlaced(name)
-      }
-    })
+    const task = this.#place(name, arrival).then(async () => this.#onPlaced(name)).finally(() => this.#tasks.delete(task))
 
     this.#tasks.add(task)
   }
@@ -228,6 +222,6 @@ function forBlindWrite (mark: Mark): Mark {
   return mark.dialed === true ? mark : { protocol: mark.protocol, since: mark.since }
 }
 
-async function briefly <T> (read: (signal: AbortSignal) => Promise<T>): Promise<T | undefined> {
+export async function briefly <T> (read: (signal: AbortSignal) => Promise<T>): Promise<T | undefined> {
   return withDeadline(READ_WAIT_MS, read).catch(() => undefined)
 }

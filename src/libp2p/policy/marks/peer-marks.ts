@@ -14,7 +14,7 @@ import type { PeerId } from '@libp2p/interface'
 const START_WAIT_MS = 200
 
 /** How long a dial waits for a read that can save it no more than a round trip. */
-const DIAL_WAIT_MS = 50
+export const DIAL_WAIT_MS = 50
 
 export interface PeerMarksInit extends MarkStoreInit {
   /** The peers whose marks the configuration sets aside. */
@@ -38,9 +38,9 @@ export class PeerMarks {
   constructor (init: PeerMarksInit) {
     this.#init = init
     this.#store = new MarkStore(init)
-    this.#marker = new Marker(this.#store, init, name => { this.pins.onMarkPlaced(name) })
+    this.#marker = new Marker(this.#store, init, async name => this.pins.storeClaim(name))
     this.#setAside = new Set(init.rollbacks.map(nameOf))
-    this.pins = new PeerPins({ store: this.#store, marker: this.#marker, configured: init.pins, setAside: this.#setAside })
+    this.pins = new PeerPins({ ...init, store: this.#store, marker: this.#marker, configured: init.pins, setAside: this.#setAside })
   }
 
   async start (): Promise<void> {
@@ -93,18 +93,9 @@ export class PeerMarks {
     }
   }
 
-  /** Before a dial relies on a mark, it makes sure that no other node on the store has removed it. */
+  /** Reads a peer's mark again, if the store answers in time for a dial. */
   async confirm (peer: PeerId): Promise<void> {
-    if (this.has(peer)) {
-      await withDeadline(DIAL_WAIT_MS, async signal => this.#store.loadOne(nameOf(peer), signal)).catch(() => {})
-    }
-  }
-
-  /** As `confirm`, for a pin. */
-  async confirmPin (peer: PeerId): Promise<void> {
-    if (this.pins.of(peer) != null) {
-      await withDeadline(DIAL_WAIT_MS, async signal => this.pins.lookUp(peer, signal)).catch(() => {})
-    }
+    await withDeadline(DIAL_WAIT_MS, async signal => this.#store.loadOne(nameOf(peer), signal)).catch(() => {})
   }
 
   add (peer: PeerId, arrival: Arrival): void {
@@ -184,12 +175,7 @@ export class PeerMarks {
   #unmark (name: string): void {
     this.#marker.arrivals.delete(name)
     this.pins.dropClaim(name)
-
-    // Another node on the store may have pinned the peer since the last read.
-    if (this.#init.seesProofs() || this.#store.pins.names.has(name)) {
-      this.#store.pins.clear(name)
-    }
-
+    this.#store.pins.clear(name)
     this.#store.clear(name)
   }
 

@@ -1,8 +1,9 @@
 import { withDeadline } from '../../deadline.ts'
 import { nameOf } from './mark.ts'
-import type { MarkStore } from './mark-store.ts'
+import { briefly } from './marker.ts'
+import type { MarkStore, MarkStoreInit } from './mark-store.ts'
 import type { Marker } from './marker.ts'
-import type { MessageStream, PeerId } from '@libp2p/interface'
+import type { Connection, MessageStream, PeerId } from '@libp2p/interface'
 
 /** How long a proof waits for the read that must come before it is pinned. */
 const READ_WAIT_MS = 4000
@@ -10,10 +11,12 @@ const READ_WAIT_MS = 4000
 /** A first proof that is not in the store yet. It counts as a pin, so that two keys can't both be the first. */
 interface Claim {
   fingerprint: string
-  hasOpened: boolean
+
+  /** Set once it has opened. */
+  connection?: Connection
 }
 
-export interface PeerPinsInit {
+export interface PeerPinsInit extends Omit<MarkStoreInit, 'datastore'> {
   store: MarkStore
   marker: Marker
 
@@ -28,6 +31,8 @@ export interface PeerPinsInit {
 export class PeerPins {
   readonly #init: PeerPinsInit
   readonly #claims = new Map<string, Claim>()
+  /** Those whose proof found no room. */
+  readonly #turnedAway = new WeakSet<Connection>()
 
   constructor (init: PeerPinsInit) {
     this.#init = init
@@ -67,7 +72,7 @@ export class PeerPins {
   /** Holds the place of a first proof from its admission until its connection opens or fails. */
   claim (peer: PeerId, fingerprint: string, transport: MessageStream | undefined): void {
     const name = nameOf(peer)
-    const claim = { fingerprint, hasOpened: false }
+    const claim = { fingerprint }
 
     if (this.#of(name) == null && transport?.status === 'open') {
       this.#claims.set(name, claim)
@@ -76,37 +81,45 @@ export class PeerPins {
   }
 
   /** Pins the key of a connection that has opened, unless the peer has another. Call it after `lookUp`, and after marking the peer. */
-  add (peer: PeerId, fingerprint: string): void {
-    const { store, marker } = this.#init
-    const name = nameOf(peer)
+  add (connection: Connection, fingerprint: string): void {
+    const name = nameOf(connection.remotePeer)
 
-    if (this.#of(name)?.includes(fingerprint) === false || store.pins.get(name)?.includes(fingerprint) === true) {
-      return
-    }
-
-    this.#claims.set(name, { fingerprint, hasOpened: true })
-
-    if (!marker.arrivals.has(name)) {
-      this.onMarkPlaced(name)
+    if (this.#isNews(name, fingerprint)) {
+      this.#claims.set(name, { fingerprint, connection })
+      void this.storeClaim(name)
     }
   }
 
   /** As `add`, for a connection that did not wait for `lookUp`. */
-  addAfterLookUp (peer: PeerId, fingerprint: string): void {
-    withDeadline(READ_WAIT_MS, async signal => this.lookUp(peer, signal)).then(() => { this.add(peer, fingerprint) }, () => {})
+  addAfterLookUp (connection: Connection, fingerprint: string): void {
+    withDeadline(READ_WAIT_MS, async signal => this.lookUp(connection.remotePeer, signal)).then(() => { this.add(connection, fingerprint) }, () => {})
   }
 
-  /** A pin is stored only if the peer's mark has found room, so that `maxKnownPeers` limits both. It stays if the mark is evicted. */
-  onMarkPlaced (name: string): void {
-    const { store } = this.#init
+  /** The program has dialed a peer that was connected already, which may give it room. Any other open connection could bring a cleared key back. */
+  onReuse (connection: Connection, fingerprint: string): void {
+    if (this.#turnedAway.delete(connection)) {
+      this.addAfterLookUp(connection, fingerprint)
+    }
+  }
+
+  /** Stores the claim of an open connection, once the peer's mark has been placed. */
+  async storeClaim (name: string): Promise<void> {
+    const { store, marker } = this.#init
     const claim = this.#claims.get(name)
 
-    if (claim?.hasOpened !== true) {
+    if (claim?.connection == null || marker.arrivals.has(name)) {
       return
     }
 
-    if (store.marks.names.has(name) && this.#of(name)?.includes(claim.fingerprint) === true) {
-      store.pins.put(name, claim.fingerprint)
+    // Another node on the store may have pinned the peer since this one admitted it.
+    await briefly(async signal => store.loadPin(name, signal))
+
+    if (this.#claims.get(name) !== claim) {
+      return
+    }
+
+    if (this.#isNews(name, claim.fingerprint) && this.#of(name) != null) {
+      this.#putIfRoom(name, claim.fingerprint, claim.connection)
     }
 
     this.#claims.delete(name)
@@ -114,6 +127,34 @@ export class PeerPins {
 
   dropClaim (name: string): void {
     this.#claims.delete(name)
+  }
+
+  /** Whether the peer may prove this key, and the store doesn't have it. */
+  #isNews (name: string, fingerprint: string): boolean {
+    return this.#of(name)?.includes(fingerprint) !== false && this.#init.store.pins.get(name)?.includes(fingerprint) !== true
+  }
+
+  /**
+   * A new pin needs a mark. It stays if that is evicted, since a flood must not unpin a peer. So pins have
+   * a limit of their own, and those who only dial in get half of it.
+   */
+  #putIfRoom (name: string, fingerprint: string, connection: Connection): void {
+    const { store: { marks, pins, quota }, limit, warn, onUnsaved } = this.#init
+    const isDialed = connection.direction === 'outbound' || quota.get(name)?.dialed === true
+    const isFull = pins.names.size >= (isDialed ? 2 * limit : limit)
+
+    if (pins.names.has(name) || (marks.names.has(name) && !isFull)) {
+      pins.put(name, fingerprint)
+
+      return
+    }
+
+    this.#turnedAway.add(connection)
+
+    if (marks.names.has(name)) {
+      onUnsaved(1, `${pins.names.size} peers are pinned`)
+      warn(`${pins.names.size} peers are pinned, so some others go unpinned: raise maxKnownPeers`, 'pin limit')
+    }
   }
 
   #of (name: string): readonly string[] | undefined {

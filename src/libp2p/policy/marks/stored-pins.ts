@@ -69,13 +69,19 @@ export class StoredPins {
   }
 
   /** Forgets a pin that was cleared, and writes a lost one again. */
-  onMissing (name: string, allWereCleared: boolean): void {
-    const [fingerprint] = this.get(name) ?? []
+  async onMissing (name: string, allWereCleared: boolean, signal: AbortSignal): Promise<void> {
+    const fingerprint = this.#fingerprints.get(name)
+    const wasCleared = (): boolean => allWereCleared || this.#cleared.names.has(name)
 
-    if (allWereCleared || this.#cleared.names.has(name)) {
+    // Another node may have cleared the pin and then stored a new one, which removes the record. So the store is asked again.
+    if (!wasCleared() && (fingerprint == null || await this.loadOne(name, signal) !== 'missing')) {
+      return
+    }
+
+    if (wasCleared()) {
       this.#pinned.names.delete(name)
       this.#fingerprints.delete(name)
-    } else if (fingerprint != null) {
+    } else if (fingerprint != null && this.#fingerprints.get(name) === fingerprint) {
       this.put(name, fingerprint)
     }
   }

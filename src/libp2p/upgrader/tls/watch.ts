@@ -50,7 +50,7 @@ export async function watchTls <T extends { remotePeer: PeerId }> (
   async function holdUntilAdmitted (): Promise<void> {
     held = []
 
-    // A client has the server's certificate before it has to send its own.
+    // A client has the server's certificate before it has to send its own. A wrapper that first waits for an answer times out.
     if (hasPins && role === 'client' && attempt.peerId == null) {
       attempt.peerId = (await result.promise).remotePeer
     }

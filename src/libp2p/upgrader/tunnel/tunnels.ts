@@ -99,8 +99,9 @@ export class Tunnels {
 
     const alwaysTries = attempt.direction === 'inbound' || muxerFactory.protocol === WEBRTC_MUXER
 
-    // QUIC's streams don't wait for each other, which is given up only for a connection that would be refused.
-    if (alwaysTries || prologue || binding || await node.dialPlanner?.needsTunnel(node, attempt, signal)) {
+    // QUIC's streams don't wait for each other, which is given up only for a connection that could be refused.
+    // Any peer may have pinned a node that has an identity.
+    if (alwaysTries || prologue || binding || node.identity != null || await node.dialPlanner?.needsTunnel(node, attempt, signal)) {
       return { ...options, skipEncryption: false, muxerFactory: undefined, [NATIVE]: muxerFactory }
     }
   }
