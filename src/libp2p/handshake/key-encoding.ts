@@ -22,7 +22,7 @@ export function checkKeyEncoding (identityKey: Uint8Array): void {
   const [typeTag, type, dataTag] = [input.uint32(), input.uint32(), input.uint32()]
   const data = input.bytes()
 
-  expect(typeTag === 8 && dataTag === 18 && input.pos === input.len && [RSA, ED25519, SECP256K1].includes(type))
+  expectEncoding(typeTag === 8 && dataTag === 18 && input.pos === input.len && [RSA, ED25519, SECP256K1].includes(type))
 
   if (type === RSA) {
     const [publicKeyInfo] = derElements(data, SEQUENCE)
@@ -30,7 +30,7 @@ export function checkKeyEncoding (identityKey: Uint8Array): void {
     const [numbers] = derElements(bits.subarray(1), SEQUENCE)
 
     derElements(numbers, INTEGER, INTEGER)
-    expect(equalBytes(algorithm, RSA_ALGORITHM) && bits[0] === 0)
+    expectEncoding(equalBytes(algorithm, RSA_ALGORITHM) && bits[0] === 0)
   }
 }
 
@@ -44,18 +44,19 @@ function derElements (bytes: Uint8Array, ...tags: number[]): Uint8Array[] {
     // A length below 128 stands for itself. 0x81 and 0x82 announce a length of one byte and of two.
     const [header, length] = first === 0x81 ? [3, second] : first === 0x82 ? [4, second * 256 + third] : [2, first]
 
-    expect(found === tag && (first < 0x80 || header > 2))
+    expectEncoding(found === tag && (first < 0x80 || header > 2))
     end += header + length
 
     return bytes.subarray(end - length, end)
   })
 
-  expect(end === bytes.length)
+  expectEncoding(end === bytes.length)
 
   return contents
 }
 
-function expect (condition: boolean): void {
+/** Its callers catch the error, and name what was wrongly encoded. */
+export function expectEncoding (condition: boolean): void {
   if (!condition) {
     throw new Error('it is not encoded as libp2p specifies')
   }

@@ -2,6 +2,7 @@ import { reader, writer } from 'protons-runtime'
 import { MalformedMessageError } from '../../errors.ts'
 import { concatAll } from '../../noise/bytes.ts'
 import { printable } from '../../options/warn.ts'
+import { expectEncoding } from './key-encoding.ts'
 
 /** A protobuf field that holds bytes. A string stays as the bytes that were sent. */
 export type Field = [number: number, value: Uint8Array]
@@ -101,7 +102,7 @@ function readFields (bytes: Uint8Array, budget: { fields: number }): Field[] {
   function varint (most: number): number {
     // Most are one byte, which needs no bigint.
     const value = bytes[input.pos] < 128 ? bytes[input.pos++] : input.uint64()
-    check(value <= most && input.pos <= input.len && bytes[input.pos - 1] < 128)
+    expectEncoding(value <= most && input.pos <= input.len && bytes[input.pos - 1] < 128)
 
     return Number(value)
   }
@@ -112,7 +113,7 @@ function readFields (bytes: Uint8Array, budget: { fields: number }): Field[] {
       const number = tag >>> 3
       const type = tag & 7
 
-      check(number !== 0)
+      expectEncoding(number !== 0)
 
       if (type === LENGTH_DELIMITED) {
         const length = varint(bytes.length)
@@ -124,7 +125,7 @@ function readFields (bytes: Uint8Array, budget: { fields: number }): Field[] {
       } else if (type === START_GROUP) {
         groups.push(number)
       } else if (type === END_GROUP) {
-        check(groups.pop() === number)
+        expectEncoding(groups.pop() === number)
       } else if (type === VARINT) {
         varint(Infinity)
       } else {
@@ -132,7 +133,7 @@ function readFields (bytes: Uint8Array, budget: { fields: number }): Field[] {
       }
     }
 
-    check(groups.length === 0 || budget.fields < 0)
+    expectEncoding(groups.length === 0 || budget.fields < 0)
   } catch {
     throw new MalformedMessageError('the peer\'s payload is not a well-formed NoiseHandshakePayload')
   }
@@ -142,10 +143,4 @@ function readFields (bytes: Uint8Array, budget: { fields: number }): Field[] {
   }
 
   return fields
-}
-
-function check (condition: boolean): void {
-  if (!condition) {
-    throw new RangeError()
-  }
 }
