@@ -26,6 +26,21 @@ const PATHS: Array<[string, string, () => any[]]> = [
 
 const MISMATCH = /the peer proved .*, and is pinned to [0-9a-f]{40}/
 
+/** What the node gives its transports as it dials. The peer may never read the last of that, since a refusal resets the socket. */
+function recordWrites ({ components: { upgrader } }: any): Buffer[] {
+  const [writes, upgrade] = [[] as Buffer[], upgrader.upgradeOutbound.bind(upgrader)]
+
+  upgrader.upgradeOutbound = async (raw: any, options: unknown) => {
+    const sendData = raw.sendData.bind(raw)
+
+    raw.sendData = (data: any) => writes.push(Buffer.from(data.subarray())) > 0 && sendData(data)
+
+    return upgrade(raw, options)
+  }
+
+  return writes
+}
+
 describe('pins', () => {
   afterEach(stopAll)
 
@@ -57,30 +72,15 @@ describe('pins', () => {
     it(`doesn't reveal the dialer to ${path}, with or without a peer id in the address`, async () => {
       const peer = await victim()
       const node = await pinningNode({ require: 'known-peers', pins: peer.pins })
-      const outcomes: string[] = []
-      const impostor = await peer.impostor(encrypters().map(factory => (components: any) => {
-        const encrypter = factory(components)
-        const secure = encrypter.secureInbound.bind(encrypter)
-
-        encrypter.secureInbound = async (...args: unknown[]) => {
-          const index = outcomes.push('running') - 1
-          const secured = secure(...args)
-
-          secured.then(() => { outcomes[index] = 'named' }, () => { outcomes[index] = 'unnamed' })
-
-          return secured
-        }
-
-        return encrypter
-      }))
-      const [address] = impostor.getMultiaddrs()
+      const [address] = (await peer.impostor(encrypters())).getMultiaddrs()
+      const writes = recordWrites(node)
 
       for (const target of [address, address.decapsulateCode(421)]) {
         expect((await failureOf(node.dial(target))).message).to.match(MISMATCH)
-      }
 
-      await until(() => !outcomes.includes('running'))
-      expect(outcomes).not.to.include('named')
+        // Besides its proposals it may send one message, which is Noise's first or the ClientHello.
+        expect(writes.splice(0).filter(bytes => !/\/[\w./-]{5,}\n$/.test(bytes.toString('latin1'))).length).to.be.at.most(1)
+      }
     })
   }
 
