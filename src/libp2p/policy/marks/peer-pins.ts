@@ -114,7 +114,8 @@ export class PeerPins {
     // Another node on the store may have pinned the peer since this one admitted it.
     await briefly(async signal => store.loadPin(name, signal))
 
-    if (this.#claims.get(name) !== claim) {
+    // It was cleared, or a later connection or dial has taken over.
+    if (this.#claims.get(name) !== claim || marker.arrivals.has(name)) {
       return
     }
 
