@@ -27,7 +27,7 @@ const COSTS: Array<[string, Setup, Setup]> = [
   ['The binding on a fallback, signed by the dialer', FALLBACK, BARE_FALLBACK]
 ]
 
-const DIALS: Schedule = { rounds: 20, warmUpMs: 1000, batchMs: 70 }
+export const DIALS: Schedule = { rounds: 20, warmUpMs: 1000, batchMs: 70 }
 
 /** From a dial to the first ping's answer, with no delay on the network. */
 export async function dial ({ quick }: RunOptions): Promise<Findings> {

@@ -6,12 +6,10 @@ import { handshakeTimes } from '../measure/handshakes.ts'
 import { firstPings, startPair } from '../measure/nodes.ts'
 import { QUICK, wallTimes } from '../measure/rounds.ts'
 import { HYBRID, STOCK, TLS } from '../measure/setups.ts'
+import { DIALS } from './dial.ts'
 import type { Figure } from '../measure/figure.ts'
-import type { Schedule } from '../measure/rounds.ts'
 import type { Setup } from '../measure/setups.ts'
 import type { Cell, Findings, RunOptions } from '../report/result.ts'
-
-const DIALS: Schedule = { rounds: 20, warmUpMs: 1000, batchMs: 70 }
 
 /** The hybrid with an ML-DSA proof each way. The whole nodes have a policy, and have pinned each other's first proof. */
 export async function proofs ({ quick, crypto }: RunOptions): Promise<Findings> {

@@ -3,6 +3,7 @@ import { ML_DSA_65 } from '../crypto/ml-dsa/interface.ts'
 import { AuthenticationError, MalformedMessageError } from '../errors.ts'
 import { valuesOf } from '../libp2p/handshake/payload.ts'
 import { concat, utf8 } from '../noise/bytes.ts'
+import { peerOf } from '../noise/patterns/pattern.ts'
 import { fingerprintOfKey } from './key.ts'
 import type { MlDsa, MlDsaKeyPair } from '../crypto/ml-dsa/interface.ts'
 import type { PayloadContext } from '../libp2p/handshake/extension.ts'
@@ -43,7 +44,7 @@ export async function checkProof (mlDsa: MlDsa, fields: Field[], { attempt, role
 
   const publicKey = proof.subarray(0, ML_DSA_65.publicKeyLength)
   const signature = proof.subarray(ML_DSA_65.publicKeyLength)
-  const claim = proofClaim(role === 'initiator' ? 'responder' : 'initiator', peerId, hash)
+  const claim = proofClaim(peerOf(role), peerId, hash)
 
   if (await mlDsa.verify(publicKey, claim, signature) !== true) {
     throw new AuthenticationError(`the ML-DSA proof of ${peerId} is not a signature on this handshake`)

@@ -2,6 +2,7 @@
 import { generateKeyPairFromSeed } from '@libp2p/crypto/keys'
 import { equalBytes } from '@noble/curves/utils.js'
 import { InvalidConfigError, refuseIf } from '../errors.ts'
+import { OPTIONS } from '../libp2p/options/known-options.ts'
 import { describeBytes, isBytes } from '../noise/bytes.ts'
 import { optionsCheck } from '../options/check-options.ts'
 import type { PrivateKey } from '@libp2p/interface'
@@ -22,7 +23,7 @@ export interface MlDsaIdentityInit {
 
 const checkOptions = optionsCheck({
   identity: { place: 'in the options of mlDsaIdentity()', keys: ['seed'] },
-  policy: { place: 'in the options of postQuantumPolicy()', keys: ['require', 'pins'] }
+  policy: OPTIONS.policy
 }, [])
 
 /** Checks the options, and gives a copy of their seed. */

@@ -11,12 +11,13 @@ export function parsePins (given: object, rollbacks: PeerId[]): Map<string, stri
 
   for (const [id, value] of entriesOf(given)) {
     const peer = toPeerId('each key of pins', id, InvalidConfigError)
+    const name = nameOf(peer)
     const fingerprints: unknown[] = Array.isArray(value) ? [...value] : [value]
 
-    refuseIf(pins.has(nameOf(peer)), `pins names ${peer} twice: give it one list of fingerprints`)
+    refuseIf(pins.has(name), `pins names ${peer} twice: give it one list of fingerprints`)
     refuseIf(rollbacks.some(other => other.equals(peer)), `${peer} is in pins and in rollbacks: remove it from one`)
     refuseIf(fingerprints.length === 0, `the pin of ${peer} is an empty list, which no key can match`)
-    pins.set(nameOf(peer), fingerprints.map(fingerprint => toFingerprint(fingerprint, peer)))
+    pins.set(name, fingerprints.map(fingerprint => toFingerprint(fingerprint, peer)))
   }
 
   return pins

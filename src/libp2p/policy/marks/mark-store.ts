@@ -225,9 +225,8 @@ export class MarkStore {
     // Before the rollbacks, so that a rollback which has ended meanwhile doesn't clear the pin that followed it.
     const missingPins = await this.pins.load(signal, onProgress)
 
-    for (const peers of [this.#cleared, this.rollbacks]) {
-      (await peers.load(signal, onProgress)).forEach(name => peers.names.delete(name))
-    }
+    await this.#cleared.followAll(signal, onProgress)
+    await this.rollbacks.followAll(signal, onProgress)
 
     const allWereCleared = await this.#ledger.hasNewClearing(signal)
 

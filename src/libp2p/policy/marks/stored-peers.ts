@@ -77,6 +77,13 @@ export class StoredPeers {
     })
   }
 
+  /** Makes memory say of every peer what the store says. */
+  async followAll (signal: AbortSignal, onProgress: () => void): Promise<void> {
+    for (const name of await this.load(signal, onProgress)) {
+      this.names.delete(name)
+    }
+  }
+
   /** Makes memory say of one peer what the store says. */
   async follow (name: string, signal: AbortSignal): Promise<void> {
     if (await this.loadOne(name, signal) === 'missing') {

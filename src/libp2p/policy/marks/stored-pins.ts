@@ -44,9 +44,7 @@ export class StoredPins {
   async load (signal: AbortSignal, onProgress: () => void): Promise<string[]> {
     const missing = await this.#pinned.load(signal, onProgress)
 
-    for (const name of await this.#cleared.load(signal, onProgress)) {
-      this.#cleared.names.delete(name)
-    }
+    await this.#cleared.followAll(signal, onProgress)
 
     return missing
   }
