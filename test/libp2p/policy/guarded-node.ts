@@ -18,8 +18,11 @@ export const REFUSALS = 'libp2p_noise_policy_refusals_by_reason_total'
 export const UNSAVED = 'libp2p_noise_policy_unsaved_marks_total'
 
 /** A node with the policy, and the details of its `refusal` events. */
-export async function guardedNode (init: PostQuantumPolicyInit, options: any = {}): Promise<TestNode & { refusals: any[] }> {
-  const node = await startNode([noiseHFS(), noise(), tls()], { ...options, services: { policy: postQuantumPolicy(init), identify: identify() } })
+export async function guardedNode (init: PostQuantumPolicyInit, options: any = {}, encrypters: any[] = [noiseHFS(), noise(), tls()]): Promise<TestNode & { refusals: any[] }> {
+  return withRefusals(await startNode(encrypters, { ...options, services: { policy: postQuantumPolicy(init), identify: identify() } }))
+}
+
+export function withRefusals (node: TestNode): TestNode & { refusals: any[] } {
   const refusals: any[] = []
 
   node.services.policy.addEventListener('refusal', (event: any) => refusals.push(event.detail))

@@ -12,8 +12,8 @@ import { HYBRID, alteringRelay, expectEcho, link, startNode, stopAll } from '../
 import { TLS, classicalTls } from '../../fixtures/tls.ts'
 import { acceptedBy, dialNative, overWebRTC, overWebRTCDirect, startParty } from '../../fixtures/transports.ts'
 import { seedOf } from '../../identity/provers.ts'
-import { REFUSALS, expectRefused, guardedNode, upgradeNative } from './guarded-node.ts'
-import { meet, pinningNode, proving, victim, withRefusals } from './pins.ts'
+import { REFUSALS, expectRefused, guardedNode, upgradeNative, withRefusals } from './guarded-node.ts'
+import { meet, pinningNode, proving, victim } from './pins.ts'
 
 const PATHS: Array<[string, string, () => any[]]> = [
   ['another key', HYBRID, () => proving(seedOf(66))],
