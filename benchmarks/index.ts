@@ -86,7 +86,7 @@ function conclude (results: Result[], options: Options): void {
     }
 
     writeDocs(machine, results)
-    console.log('Recorded them in benchmarks/RESULTS.md and docs/performance.md')
+    console.log('Recorded them in benchmarks/RESULTS.md, README.md and docs/performance.md')
   }
 }
 

@@ -22,7 +22,7 @@ With no option it runs "nodes" and "channels", in a minute or two.
   --only NAME   one benchmark; may be repeated
   --browser     use Chromium too; alone, it runs "browser" and "handshake"
   --quick       tiny counts, to see that the benchmarks work; alone, it runs all of Node's
-  --write-docs  record what is run in RESULTS.md and docs/performance.md; uses Chromium too
+  --write-docs  record what is run in RESULTS.md, the README and the manual; uses Chromium too
 
 Benchmarks:
 ${BENCHMARKS.map(({ name, title }) => `  ${name.padEnd(12)}  ${title}`).join('\n')}`

@@ -9,10 +9,12 @@ import type { Result } from './result.ts'
 const ROOT = path.join(import.meta.dirname, '..', '..')
 
 export const RESULTS = path.join(ROOT, 'benchmarks', 'RESULTS.md')
-export const MANUAL = path.join(ROOT, 'docs', 'performance.md')
 
-/** The benchmarks whose tables the manual shows too. */
-export const IN_MANUAL = ['nodes', 'channels', 'latency', 'handshake', 'round-trips']
+/** The other pages that show tables, each with the names of its benchmarks. */
+export const PAGES = new Map([
+  [path.join(ROOT, 'README.md'), ['nodes']],
+  [path.join(ROOT, 'docs', 'performance.md'), ['nodes', 'channels', 'handshake']]
+])
 
 /** Writes every sample to a JSON file of that name, whose path it returns. */
 export function saveRun (name: string, machine: Machine, results: Result[]): string {
@@ -24,15 +26,17 @@ export function saveRun (name: string, machine: Machine, results: Result[]): str
   return path.relative(process.cwd(), file)
 }
 
-/** Rewrites the sections of RESULTS.md and of the manual that these results belong in. */
+/** Rewrites the sections of RESULTS.md, the README and the manual that these results belong in. */
 export function writeDocs (machine: Machine, results: Result[]): void {
   for (const [name, parts] of Map.groupBy(results, ({ benchmark }) => benchmark)) {
     const providers = name === 'handshake' ? [formatProviders(parts)] : []
 
     rewrite(RESULTS, name, [formatResults(parts), ...providers, describeMachine(machine, parts)].join('\n\n'))
 
-    if (IN_MANUAL.includes(name)) {
-      rewrite(MANUAL, name, name === 'handshake' ? formatTable(sideBySide(parts)) : formatResults(parts))
+    for (const [page, shown] of PAGES) {
+      if (shown.includes(name)) {
+        rewrite(page, name, name === 'handshake' ? formatTable(sideBySide(parts)) : formatResults(parts))
+      }
     }
   }
 }

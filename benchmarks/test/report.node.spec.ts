@@ -3,7 +3,7 @@ import { expect } from 'aegir/chai'
 import { BENCHMARKS } from '../catalogue.ts'
 import { figure } from '../measure/figure.ts'
 import { parseOptions } from '../options.ts'
-import { IN_MANUAL, MANUAL, RESULTS, replaceSection } from '../report/files.ts'
+import { PAGES, RESULTS, replaceSection } from '../report/files.ts'
 import { formatLosses } from '../report/text.ts'
 import type { Comparison } from '../report/result.ts'
 
@@ -15,6 +15,10 @@ function losses (times: number, sense: Comparison['sense'], skipped?: string): s
 
 function sections (file: string): string[] {
   return [...readFileSync(file, 'utf8').matchAll(/<!-- begin (\S+) -->/g)].map(match => match[1])
+}
+
+function nodesTable (file: string): string {
+  return /<!-- begin nodes -->\n\n((?:\|.*\n)+)/.exec(readFileSync(file, 'utf8'))![1]
 }
 
 function planned (...args: string[]): string[] {
@@ -64,7 +68,15 @@ describe('the record', () => {
     expect(sections(RESULTS)).to.deep.equal(BENCHMARKS.map(({ name }) => name))
   })
 
-  it('has its tables in the manual', () => {
-    expect(sections(MANUAL)).to.have.members(IN_MANUAL)
+  it('has its tables in the README and the manual', () => {
+    for (const [page, shown] of PAGES) {
+      expect(sections(page)).to.have.members(shown)
+    }
+  })
+
+  it('has the same figures for whole nodes on every page', () => {
+    for (const page of PAGES.keys()) {
+      expect(nodesTable(page), page).to.equal(nodesTable(RESULTS))
+    }
   })
 })

@@ -1,8 +1,10 @@
-// Takes the code and the queries out of the migration guide, so that the tests run what a reader copies.
+// Takes the code and the queries out of the manual's guides, so that the tests run what a reader copies.
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs'
 import path from 'node:path'
 
-const guide = readFileSync(new URL('../../docs/migration.md', import.meta.url), 'utf8')
+const PAGES = ['setup', 'checking', 'migration', 'browsers', 'pins']
+
+const guide = PAGES.map(page => readFileSync(new URL(`../../docs/${page}.md`, import.meta.url), 'utf8')).join('\n')
 const folder = path.join(import.meta.dirname, '.guide')
 
 /** Each PromQL query, under the question in its comment. */
@@ -13,7 +15,9 @@ export function extractRecipes (): void {
   mkdirSync(folder, { recursive: true })
 
   for (const [, file, code] of guide.matchAll(/^```[jt]s\n\/\/ (\S+)\n(.*?)^```/gms)) {
-    writeFileSync(path.join(folder, file), code.replaceAll("'libp2p-noise-hfs'", "'../../../src/index.ts'"))
+    writeFileSync(path.join(folder, file), code
+      .replaceAll("'libp2p-noise-hfs'", "'../../../src/index.ts'")
+      .replaceAll("'libp2p-noise-hfs/identity'", "'../../../src/identity/index.ts'"))
   }
 }
 

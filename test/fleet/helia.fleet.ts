@@ -46,6 +46,13 @@ describe('Helia', () => {
     assert.ok(file.equals(await buffer(unixfs(to).cat(cid, { signal: AbortSignal.timeout(30_000) }))))
   }
 
+  async function startWithRecipe (): Promise<any> {
+    const { withPostQuantum } = await recipe('helia.js')
+    const { http, libp2p } = loopbackOnly()
+
+    return start(createHelia({ http, libp2p: withPostQuantum({ ...libp2pDefaults(), ...libp2p }) }))
+  }
+
   async function startAt (stage: string): Promise<any> {
     const { connectionEncrypters, services } = (await recipe('stages.ts')).stages[stage]
 
@@ -56,9 +63,8 @@ describe('Helia', () => {
   afterEach(async () => Promise.all(running.splice(0).map(async helia => helia.stop())))
 
   it('moves a file post-quantum with the recipe, from a stock Helia too', async () => {
-    const { createObservingHelia } = await recipe('helia.js')
-    const one = await start(createObservingHelia(loopbackOnly()))
-    const other = await start(createObservingHelia(loopbackOnly()))
+    const one = await startWithRecipe()
+    const other = await startWithRecipe()
     const stock = await start(createHelia(loopbackOnly()))
 
     await moveFile(other, one)
@@ -72,7 +78,7 @@ describe('Helia', () => {
   })
 
   it('moves a file classically to a stock Helia that dials', async () => {
-    const ours = await start((await recipe('helia.js')).createObservingHelia(loopbackOnly()))
+    const ours = await startWithRecipe()
 
     await moveFile(ours, await start(createHelia(loopbackOnly())))
 

@@ -1,4 +1,4 @@
-// The guide's table of what a dial costs at each stage.
+// The table of round trips in docs/configuration.md, at each stage of a migration.
 import assert from 'node:assert/strict'
 import { noise as stockNoise } from '@libp2p/noise'
 import { countingProxy } from '../fixtures/flights.ts'
@@ -50,7 +50,7 @@ describe('round trips', () => {
 
   EXPECTED.forEach(({ stage, lists, ...expected }) => {
     lists.forEach(list => {
-      it(`are as the guide says for "${stage}" ${list}`, async () => {
+      it(`are as the manual says for "${stage}" ${list}`, async () => {
         const { stages } = await recipe('stages.ts')
         const { connectionEncrypters, services } = stages[stage]
         const dialer = await startNode(LISTS[list](connectionEncrypters), { services })
