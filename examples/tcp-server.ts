@@ -1,4 +1,4 @@
-// An echo server that speaks XXhfs, pqXX and XX on one port, for five minutes.
+// An echo server that speaks hybridXX and hybridIK on one port, for five minutes.
 //
 //   node examples/tcp-server.ts [PORT]
 /* eslint-disable no-console */
@@ -44,6 +44,11 @@ server.listen({ host: HOST, port: Number(process.argv[2] ?? 0), signal: AbortSig
   console.log('Listening. Try one of these:')
 
   for (const { suite, staticKeyPair } of protocols) {
-    console.log(`  echo hello | node examples/tcp-client.ts ${port} ${suite.pattern.name} ${fingerprint(suite.keyAlgorithm.name, staticKeyPair.publicKey)}`)
+    // A hybridIK client encrypts to the server's key, so it needs all of it. In hybridXX a fingerprint is enough.
+    const key = suite.pattern.name === 'hybridIK'
+      ? Buffer.from(staticKeyPair.publicKey).toString('hex')
+      : fingerprint(suite.keyAlgorithm.name, staticKeyPair.publicKey)
+
+    console.log(`  echo hello | node examples/tcp-client.ts ${port} ${suite.pattern.name} ${key}`)
   }
 })

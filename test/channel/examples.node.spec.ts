@@ -20,25 +20,25 @@ async function client (args: string[], input?: string): Promise<{ status: unknow
 describe('the TCP examples', () => {
   let server: ChildProcess
   let output = ''
-  const argumentsFor = (pattern: string): string[] => new RegExp(`tcp-client.ts (\\d+) (${pattern}) (\\w{40})`).exec(output)?.slice(1) ?? []
+  const argumentsFor = (pattern: string): string[] => new RegExp(`tcp-client.ts (\\d+) (${pattern}) (\\w+)\\n`).exec(output)?.slice(1) ?? []
 
   before(async () => {
     server = spawn(process.execPath, [example('tcp-server')], { stdio: ['ignore', 'pipe', 'inherit'] })
     server.stdout?.on('data', chunk => { output += chunk })
-    await until(() => argumentsFor('XX').length > 0)
+    await until(() => argumentsFor('hybridIK').length > 0)
   })
 
   after(() => server.kill())
 
   it('refuses a server with another key', async () => {
-    const { status, stdout, stderr } = await client(argumentsFor('XX').with(2, '0'.repeat(40)))
+    const { status, stdout, stderr } = await client(argumentsFor('hybridXX').with(2, '0'.repeat(40)))
 
     expect([status, stdout]).to.deep.equal([1, ''])
     expect(stderr).to.contain("the peer's static key was refused")
     await until(() => output.includes('Dropped a client'))
   })
 
-  for (const pattern of ['XX', 'pqXX', 'XXhfs']) {
+  for (const pattern of ['hybridXX', 'hybridIK']) {
     it(`echoes over ${pattern}, on the same port`, async () => {
       const input = 'hello\n'.repeat(30_000)
       const { status, stdout, stderr } = await client(argumentsFor(pattern), input)
