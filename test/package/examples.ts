@@ -15,7 +15,7 @@ const EVERY_ENTRY: Example = {
   code: ENTRIES.map((entry, index) => `export * as entry${index} from '${PACKAGE}${entry}'`).join('\n')
 }
 
-const RUN_HERE = ['docs/configuration.md', 'docs/engine.md', 'docs/pins.md']
+const RUN_HERE = ['docs/channels.md', 'docs/configuration.md', 'docs/engine.md', 'docs/pins.md']
 
 /** What the applications that are bundled and weighed import. */
 const FOR_BUNDLES = ['@libp2p/crypto', '@libp2p/noise', '@libp2p/peer-id', '@libp2p/utils']
@@ -44,7 +44,7 @@ export async function checkExamples (): Promise<string> {
   const runnable = examples.filter(({ file, code }) => RUN_HERE.includes(file) && !/^declare /m.test(code))
 
   for (const example of runnable) {
-    await run(process.execPath, [writeExample(project, example)], { cwd: project })
+    await runExample(project, example)
   }
 
   // Our declarations must also do with only a browser's types, and with only Node's.
@@ -52,6 +52,18 @@ export async function checkExamples (): Promise<string> {
   compile(project, [writeExample(project, EVERY_ENTRY)], { lib: ['lib.es2024.d.ts'] })
 
   return `${examples.length} examples in ${new Set(examples.map(({ file }) => file)).size} files, ${runnable.length} of them run here`
+}
+
+/**
+ * Runs an example. If it has comments such as `// prints "one", "two"`, those must be the lines of its output.
+ */
+async function runExample (project: string, example: Example): Promise<void> {
+  const { stdout } = await run(process.execPath, [writeExample(project, example)], { cwd: project, timeout: 60_000 })
+  const promised = [...example.code.matchAll(/\/\/ prints (".*")$/gm)].flatMap(([, lines]) => JSON.parse(`[${lines}]`)).join('\n')
+
+  if (promised !== '' && stdout.trimEnd() !== promised) {
+    throw new Error(`${example.file}:${example.line} should print:\n${promised}\nIt printed:\n${stdout}`)
+  }
 }
 
 /**
