@@ -35,7 +35,7 @@ export class EncryptedStream extends PlaintextReadable implements MessageStream,
   readonly #writer: FrameWriter
   readonly #protocol: string
   readonly #counters: Counters | undefined
-  /** Whether the caller has shown that it has this stream. */
+  /** Whether the caller has used this stream yet, and so can hear its events. */
   #started = false
   #startTimer: ReturnType<typeof setTimeout> | undefined
   #reading = false

@@ -30,7 +30,10 @@ export function flushBeforeEnd (raw: Layer, transport: Layer, beforeClose: Befor
   }
 }
 
-/** Has every connection send what it has gathered before each of these methods runs, since one may be relayed over another. */
+/**
+ * Makes every connection send what it has gathered before one of these methods runs. All must, since one may be relayed over
+ * another.
+ */
 export function endTurnBefore (target: object, ...names: string[]): void {
   const methods = target as Record<string, ((...args: unknown[]) => unknown) | undefined>
 
@@ -59,14 +62,14 @@ function delayClose (layer: Layer, above: Layer[], beforeClose: BeforeClose): vo
     }
 
     try {
-      // A stream waits for its own queue alone.
+      // A layer's `close` waits only for its own queue, so the queues of the layers above are awaited here.
       for (const upper of above) {
         while (upper.writeBufferLength > 0 && upper.writeStatus !== 'closed') {
           await raceSignal(idleOrClosed(upper), options?.signal)
         }
       }
     } finally {
-      // Even if the signal has fired, since the encrypter takes no more writes.
+      // The layer closes even if the signal has fired, since the encrypter takes no more writes.
       await close.call(layer, options)
     }
   }

@@ -170,7 +170,7 @@ export abstract class PlaintextReadable extends TypedEventEmitter<MessageStreamE
     return this.#held.splice(0)
   }
 
-  /** By a timer, so that I/O gets a turn while a listener keeps putting back half a message. */
+  /** Hands the data out again from a timer. I/O then gets a turn, even if a listener keeps putting back half a message. */
   #putBack (data: Chunk, where: 'push' | 'unshift'): void {
     this.#hold(join(isBytes(data) ? [data] : [...data]), where)
     setTimeout(() => { this.#flush() }, 0)
@@ -209,8 +209,8 @@ export abstract class PlaintextReadable extends TypedEventEmitter<MessageStreamE
   }
 
   /**
-   * Not at once, since a listener is often added by a constructor that has not finished. libp2p listens
-   * to a muxer some microtasks after it has made it, and the muxer gives up at the eleventh stream before that.
+   * Hands out what is held after the microtasks. A listener is often added by a constructor that has not finished yet. Also,
+   * libp2p listens to a new muxer only some microtasks later, and until then the muxer gives up at the eleventh stream.
    */
   #flushSoon (): void {
     void afterMicrotasks(() => { this.#flush() })

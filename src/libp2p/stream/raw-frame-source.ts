@@ -139,7 +139,7 @@ export class RawFrameSource {
     }
   }
 
-  /** Only on request, since it fires for every write. */
+  /** Starts to pass on the `idle` event. That is off by default, since the event fires for every write. */
   watchIdle (): void {
     if (this.consumer != null) {
       this.raw.addEventListener('idle', this)

@@ -1,4 +1,4 @@
-// libp2p tells the caller of `dial` why an address failed only if it was the only one, and only if time was left.
+// libp2p hides why an address failed if a dial tried several, or if it timed out. This file puts those causes in the error.
 import type { Attempt } from '../attempt.ts'
 
 /** libp2p hands `onProgress` down from the caller of `dial` to the upgrader, so an attempt can travel back up through it. */
@@ -13,7 +13,7 @@ export interface ConnectionOpener {
 
 const ATTEMPT = 'attempt'
 
-/** It is told as the attempt starts, since libp2p passes nothing on once the time is up. */
+/** Hands the attempt to `nameCauses`. That happens as the attempt starts, because libp2p passes no event on after a time-out. */
 export function tellDialer (options: DialOptions | undefined, attempt: Attempt): void {
   options?.onProgress?.({ type: ATTEMPT, detail: attempt })
 }

@@ -15,7 +15,7 @@ export function strengthOf ({ protocol, atBest }: NodeEncrypter): number {
   return protocol === TLS_PROTOCOL ? POST_QUANTUM_TLS : HYBRID
 }
 
-/** Equals stay as they were listed. */
+/** Encrypters of equal strength keep their order. */
 export function strongestFirst (encrypters: NodeEncrypter[]): NodeEncrypter[] {
   return [...encrypters].sort((one, other) => strengthOf(other) - strengthOf(one))
 }

@@ -1,5 +1,5 @@
-// Gives each connection its attempt, and puts that to the node before there is a muxer. libp2p's gaters
-// are not told the protocol, and `connection:open` comes after streams can run.
+// Gives each connection an attempt, and lets the node judge it before the muxer exists. libp2p's own hooks won't do. Its
+// gaters are not told the protocol, and `connection:open` fires after streams can run.
 import { UnexpectedEndError } from '../../errors.ts'
 import { createAttempt, findAttempt, passOn } from '../attempt.ts'
 import { STANDARD_KEY_EXCHANGES } from '../key-exchange.ts'
@@ -56,7 +56,8 @@ function guardOf (node: NodeSecurity, protocol: string, encrypter: ConnectionEnc
     }
     let secured: SecuredConnection
 
-    // It is judged as soon as its key exchange is known, so that a refused peer never sees a connection open.
+    // A connection is judged as soon as its key exchange is known, so that a refused peer never sees it open. TLS shows its
+    // key exchange during the handshake. For Noise, the protocol id already tells it.
     if (protocol === TLS_PROTOCOL) {
       secured = await runTls(encrypter, handshake, node, attempt, stream, isListener)
     } else {
@@ -92,7 +93,8 @@ export function guardUpgrades (node: NodeSecurity, upgrader: Upgrader, tunnels: 
       tellDialer(options as DialOptions, attempt)
 
       try {
-        // Nothing checks the list at the start if a program has wrapped all of our encrypters, or adds one later.
+        // The check at the node's start misses two cases: a program that wraps all of our encrypters, and one that adds an
+        // encrypter later.
         checkProtections(node.protections, node.encrypters(upgrader))
         attempt.transport = connection
         tunnels?.advertise()
@@ -127,7 +129,10 @@ export function guardUpgrades (node: NodeSecurity, upgrader: Upgrader, tunnels: 
   }
 }
 
-/** QUIC's muxer spins for ever if its connection has ended before it is made, as one may while a policy or a gater decides. */
+/**
+ * Refuses to make a muxer for a connection that has ended, because QUIC's muxer would spin for ever. A connection can end
+ * while a policy or a gater decides.
+ */
 function onlyWhileOpen (factory: StreamMuxerFactory): StreamMuxerFactory {
   return {
     protocol: factory.protocol,

@@ -9,8 +9,11 @@ import type { ConnectionEncrypter, Upgrader } from '@libp2p/interface'
 const MIN_POST_QUANTUM_HELLO = 800
 
 /**
- * A view of the server's encrypter that agrees on no muxer with a client that the node may yet refuse. ALPN comes
- * before the group is known, so the ClientHello's size stands in for it. A wrong guess changes no verdict.
+ * Gives a view of the server's encrypter that agrees on no muxer with a client that the node may yet refuse. That client must
+ * then wait for the verdict.
+ *
+ * TLS chooses the muxer before the group is known. So the size of the ClientHello is used to guess the group. A wrong guess
+ * changes no verdict.
  */
 export function holdMuxerBack (node: NodeSecurity, attempt: Attempt, encrypter: ConnectionEncrypter, helloBytes: () => number): ConnectionEncrypter {
   const { components } = encrypter as { components?: { upgrader: Upgrader } }

@@ -29,8 +29,9 @@ export async function withTlsFallback (upgrader: Upgrader, negotiate: (proposer:
 }
 
 /**
- * `@libp2p/tls` can't use py-libp2p's certificate, or one from a clock that is wrong, and such a peer was reached on
- * /noise before TLS came first. Whoever fakes that could as well strip the proposal of TLS, and meets the same defences.
+ * `@libp2p/tls` can't use py-libp2p's certificate, or one from a wrong clock. Such a peer must stay reachable on /noise. An
+ * attacker gains nothing by faking this failure: it has the same effect as stripping the offer of TLS, and meets the same
+ * defences.
  */
 async function canDoWithoutTls (proposer: Upgrader, { node, attempt, signal }: Outbound): Promise<boolean> {
   const encrypters = node.encrypters(proposer)
@@ -39,7 +40,10 @@ async function canDoWithoutTls (proposer: Upgrader, { node, attempt, signal }: O
   return attempt.unusableCertificate === true && fallback != null && !await wouldRefuse(node, foresee(attempt, fallback), signal)
 }
 
-/** The node's own list keeps TLS, and the binding signs that. So a peer that binds, and has TLS, sees a downgrade. */
+/**
+ * The node's own list keeps TLS, and the binding signs that list. So a peer that has both TLS and the binding sees a
+ * downgrade.
+ */
 function withoutTls (upgrader: Upgrader): Upgrader {
   const connectionEncrypters = new Map(upgrader.getConnectionEncrypters())
 

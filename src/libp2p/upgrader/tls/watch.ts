@@ -9,10 +9,11 @@ type Data = Parameters<MessageStream['send']>[0]
 /**
  * Runs `handshake`, which is TLS over `stream`, and notes its key exchange in the attempt.
  *
- * If that isn't post-quantum, this end sends nothing more until the attempt is admitted. So a refused client has not
- * revealed its certificate, and the client of a server that refuses never opens a connection or sends data.
+ * If the key exchange isn't post-quantum, this end holds its writes until the attempt is admitted. So a client that refuses
+ * has not revealed its certificate. A server that refuses never lets the client open a connection.
  *
- * A node that `hasPins` may refuse any group, by who the peer is. So its client also waits to learn that, if no address has told it.
+ * A node that `hasPins` holds its writes for every group, because it may refuse a peer by its id. If the address named no
+ * peer, such a client waits for the server's certificate before it decides.
  */
 export async function watchTls <T extends { remotePeer: PeerId }> (
   stream: MessageStream, role: 'client' | 'server', attempt: Attempt, handshake: (bytesReceived: () => number) => Promise<T>, hasPins = false
@@ -30,8 +31,8 @@ export async function watchTls <T extends { remotePeer: PeerId }> (
       return
     }
 
-    // A client gives up if the server speaks first. Another listener may take such bytes before TLS listens, and
-    // then only we would read them.
+    // A TLS server never speaks first, so the reader gives up if it does. Another listener could take those early bytes before
+    // TLS listens. We would then read a ServerHello that TLS never saw.
     if (hasSent) {
       reader.read(data.subarray())
     } else {
@@ -50,7 +51,8 @@ export async function watchTls <T extends { remotePeer: PeerId }> (
   async function holdUntilAdmitted (): Promise<void> {
     held = []
 
-    // A client has the server's certificate before it has to send its own. A wrapper that first waits for an answer times out.
+    // A client learns the server's id before it has to send its own certificate. A program's wrapper that waits for the
+    // server's answer first never resolves here, and the dial times out.
     if (hasPins && role === 'client' && attempt.peerId == null) {
       attempt.peerId = (await result.promise).remotePeer
     }
@@ -77,7 +79,8 @@ export async function watchTls <T extends { remotePeer: PeerId }> (
     return held != null || send.call(stream, data)
   }
 
-  // Not a listener, which would make the stream hand out its bytes before TLS listens for them.
+  // This replaces `dispatchEvent`, because adding a listener would make the stream hand out its bytes before TLS listens for
+  // them.
   stream.dispatchEvent = event => {
     const { type, data } = event as StreamMessageEvent
 
@@ -105,7 +108,10 @@ export async function watchTls <T extends { remotePeer: PeerId }> (
   }
 }
 
-/** `@libp2p/tls` gives this error for a certificate's dates and for a missing extension, and others for a wrong signature or peer. */
+/**
+ * `@libp2p/tls` gives this error if a certificate has wrong dates or lacks an extension. A wrong signature or peer gives
+ * another.
+ */
 export function isUnusableCertificate (err: unknown): boolean {
   return (err as Error | undefined)?.name === 'InvalidCertificateError'
 }

@@ -8,13 +8,13 @@ import type { AbortOptions, MessageStream, MultiaddrConnection, Startable, Strea
 
 export const WEBRTC_MUXER = '/webrtc'
 
-/** As long as a native WebRTC stream waits to hear that its last bytes have arrived. */
+/** How long a closed tunnel goes on delivering. A native WebRTC stream waits equally long for its last bytes. */
 const LINGER_MS = 10_000
 
 /** libp2p's default for closing a connection. */
 const CLOSE_MS = 1000
 
-/** Short of the 10 seconds after which a container is killed, since a peer that is gone takes all of it. */
+/** How long `stop()` waits for tunnels. A peer that is gone uses up all of it, and a container is killed after 10 seconds. */
 const STOP_MS = 3000
 
 /** libp2p's `close` and `abort` change a connection's status, and have the transport do the rest with these. */
@@ -37,10 +37,10 @@ export interface Layers {
 }
 
 /**
- * Makes the end of either layer end the other, and resolves when both have ended.
+ * Ties the tunnel to the transport's connection, so that each ends when the other does. It resolves when both have ended.
  *
- * Ending the outer layer drops what is in flight, so the stream is closed first. That holds for an abort too, which is
- * how libp2p ends a connection that is slow to close. The delivery then goes on out of its sight.
+ * Ending the transport's connection drops the bytes in flight, so the tunnel's stream is closed first. An abort is treated
+ * alike, because libp2p aborts a connection that is slow to close. The delivery then goes on without libp2p's knowledge.
  */
 export async function endTogether ({ outer: connection, native, stream, inner }: Layers): Promise<void> {
   const outer = connection as Outer
@@ -50,8 +50,8 @@ export async function endTogether ({ outer: connection, native, stream, inner }:
   let lingering: Promise<void> | undefined
 
   async function closeStream (signal: AbortSignal): Promise<void> {
-    // The node's muxer has closed, but still reads. It acknowledges data, and takes a late pong for a reason to abort.
-    // It is never told that there is room, or a write that was waiting would count as sent.
+    // The node's muxer has closed, but it still reads. It would acknowledge data, and it would abort at a late pong, so both
+    // are ignored. It also gets no drain event, because a waiting write would then count as sent.
     inner.send = inner.abort = inner.onRawEvent = () => false
 
     // The transport's muxer may write to its connection.
@@ -65,7 +65,8 @@ export async function endTogether ({ outer: connection, native, stream, inner }:
     const wasOpen = stream.status === 'open'
     const endings = [close(stream)]
 
-    // Only WebRTC acknowledges the end of a stream. Elsewhere the peer does, by resetting an empty one.
+    // Only WebRTC acknowledges the end of a stream. On other transports we open an empty stream, and the peer resets it once
+    // it has read everything.
     if (muxer.protocol !== WEBRTC_MUXER && wasOpen) {
       // After an abort, the muxer may refuse to open it.
       endings.push(native.open().then(close, () => {}))
@@ -74,7 +75,7 @@ export async function endTogether ({ outer: connection, native, stream, inner }:
     await raceSignal(Promise.all(endings), signal)
   }
 
-  /** Or the muxer would end them, when libp2p stops waiting and announces the close. */
+  /** Takes the streams off the muxer's list. Otherwise the muxer would end them when libp2p announces the close. */
   function hideStreams (): void {
     muxer.streams.length = 0
   }
@@ -103,7 +104,7 @@ export async function endTogether ({ outer: connection, native, stream, inner }:
   }
 
   outer.sendReset = () => {
-    // A peer that a gater has refused has no muxer, and is owed nothing.
+    // No muxer listens if a gater has refused the peer. Nothing then needs to be delivered.
     if (inner.listenerCount('message') === 0) {
       discard(stream)
     }
@@ -112,7 +113,7 @@ export async function endTogether ({ outer: connection, native, stream, inner }:
     hideStreams()
   }
 
-  // Any other stream can only be the peer's empty one, so a byte on it resets it.
+  // The only other stream that the peer may open is the empty one of `closeStream`. A byte on it therefore resets it.
   native.onStream = other => {
     other.maxReadBufferLength = 0
     void allRead.promise.then(() => { discard(other) })
@@ -134,7 +135,7 @@ export async function endTogether ({ outer: connection, native, stream, inner }:
   await lingering
 }
 
-/** A WebRTC listener that stops closes its connections at once. libp2p is closing them too, so the tunnels get time to end. */
+/** Delays the transports' stop until the tunnels have ended. A WebRTC listener would otherwise close their connections at once. */
 export function waitBeforeStop (node: NodeSecurity, transportManager: Startable, endings: Set<Promise<void>>): void {
   const { stop } = transportManager
 

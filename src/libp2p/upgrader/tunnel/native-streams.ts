@@ -5,10 +5,13 @@ import type { MultiaddrConnection, Stream, StreamMuxer, StreamMuxerFactory } fro
 /** As many as QUIC lets a peer open at once. */
 const MAX_HELD_STREAMS = 256
 
-/** For all of them together. libp2p lets one stream buffer half of it. */
+/** The limit for all held streams together. libp2p lets one stream buffer half as much. */
 const MAX_HELD_BYTES = 8 * 1024 * 1024
 
-/** A transport's own muxer, until it is known whether the connection is tunnelled. No stream of it reaches the application meanwhile. */
+/**
+ * Holds a transport's own muxer until it is known whether the connection is tunnelled. No stream reaches the application
+ * meanwhile.
+ */
 export class NativeStreams {
   /** Sees each stream that the peer opens. */
   onStream: ((stream: NativeStream) => void) | undefined
@@ -56,13 +59,16 @@ export class NativeStreams {
     }
   }
 
-  /** For a tunnelled connection. Its streams never reach the application. */
+  /** Resets every stream but the tunnel, once the connection is known to be tunnelled. */
   keepOnly (tunnel: Stream): void {
     this.#bytesLeft = Infinity
     this.muxer.streams.filter(stream => stream !== tunnel).forEach(discard)
   }
 
-  /** For a native connection. It gets the peer's streams once it listens, which is after the gaters have had their say. */
+  /**
+   * Gives the muxer to a native connection. The held streams follow once the connection listens, which is after the gaters
+   * have decided.
+   */
   handOver (): StreamMuxerFactory {
     const { muxer } = this
     const { addEventListener } = muxer

@@ -8,7 +8,10 @@ import { discard } from './native-streams.ts'
 import type { NativeStream } from './lines.ts'
 import type { NativeStreams } from './native-streams.ts'
 
-/** No peer handles this id. One whose connection is native declines it, and one that waits for a tunnel doesn't answer. */
+/**
+ * Proposing this id asks whether the connection is native. A native peer declines it. A peer that waits for a tunnel stays
+ * silent.
+ */
 const QUESTION = `${TUNNEL_PROTOCOL}/none`
 
 /** Most dialers open a stream at once, for identify or for the tunnel, and need not be asked. */
@@ -43,7 +46,10 @@ export async function propose (native: NativeStreams, protocol: string, message1
   return answer === declined ? 'native' : 'other-hybrid'
 }
 
-/** The streams on which the dialer has proposed the tunnel, each with that echoed. They end when it shows that it stays native. */
+/**
+ * Yields each stream on which the dialer proposes the tunnel, after echoing the proposal. It ends once the dialer shows that
+ * it stays native.
+ */
 export async function * proposals (native: NativeStreams): AsyncGenerator<NativeStream> {
   const proposal = negotiations(TUNNEL_PROTOCOL)
   const waiting: NativeStream[] = []

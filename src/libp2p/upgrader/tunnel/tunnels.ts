@@ -46,7 +46,7 @@ const SIGNALING_PROTOCOL = '/webrtc-signaling/0.0.1'
 export class Tunnels {
   readonly #node: NodeSecurity
   readonly #upgrader: PrivateUpgrader
-  /** Those on which identify has listed WebRTC and not the tunnel. */
+  /** The connections on which identify has listed WebRTC, but not the tunnel. */
   readonly #lacking = new WeakSet<Connection>()
   /** One for each tunnel that is open, or still delivers. */
   readonly #endings = new Set<Promise<void>>()
@@ -77,12 +77,13 @@ export class Tunnels {
     this.#upgrader = upgrader
   }
 
-  /** A node with WebRTC lists the tunnel before its first connection, since peers that don't find it there won't try it. */
+  /** Makes identify list the tunnel on a node that has WebRTC. A peer that doesn't find it there won't try it. */
   advertise (): void {
     const { registrar } = this.#upgrader.components
 
     if (hasWebRTCWithoutTunnel(registrar.getProtocols()) && this.#hybrids().size > 0) {
-      // A connection that runs handlers is open, and too late for a tunnel.
+      // The handler only puts the id in that list. It runs on a connection that is already open, where it is too late for a
+      // tunnel.
       registrar.handle(TUNNEL_PROTOCOL, discard).catch(() => {})
     }
   }
@@ -99,8 +100,8 @@ export class Tunnels {
 
     const alwaysTries = attempt.direction === 'inbound' || muxerFactory.protocol === WEBRTC_MUXER
 
-    // QUIC's streams don't wait for each other, which is given up only for a connection that could be refused.
-    // Any peer may have pinned a node that has an identity.
+    // A tunnel costs QUIC its independent streams. So a dialer asks for one only if the native connection could be refused.
+    // That is always so for a node with an identity, since any peer may have pinned it.
     if (alwaysTries || prologue || binding || node.identity != null || await node.dialPlanner?.needsTunnel(node, attempt, signal)) {
       return { ...options, skipEncryption: false, muxerFactory: undefined, [NATIVE]: muxerFactory }
     }
@@ -108,7 +109,8 @@ export class Tunnels {
 
   /** Whether this node has no tunnel, or the peer has said that it has none. */
   isRuledOut ({ peerId, remoteAddr }: Attempt): boolean {
-    // Having met on /noise proves nothing, since the relay may have stripped the hybrid's offer. What identify said there does.
+    // Only identify's list shows that a peer has no tunnel. A relayed connection on /noise doesn't show it, since the relay
+    // may have stripped the offer of the hybrid.
     const signaledOver = String(remoteAddr).includes('/webrtc/')
       ? [...this.#node.connections.open].findLast(({ remotePeer }) => remotePeer.equals(peerId))
       : undefined
