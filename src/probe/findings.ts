@@ -18,6 +18,9 @@ export interface Findings {
   /** Why its best protocol failed. A dialer doesn't try another after that, so no other handshake can make up for it. */
   fault?: string
 
+  /** The accepted protocols that got no handshake, because of the `fault`. */
+  untried: string[]
+
   /** Set if it accepts TLS and the probe can't check that in full. */
   tlsLimit?: string
 
@@ -49,7 +52,7 @@ export interface StrictFindings {
 }
 
 export function noFindings (interruption?: string): Findings {
-  return { accepted: [], declined: [], hungUpOn: [], handshakes: [], failures: [], interruption }
+  return { accepted: [], declined: [], hungUpOn: [], handshakes: [], failures: [], untried: [], interruption }
 }
 
 /** The completed handshakes, and those that the peer refused after it had named itself. */

@@ -30,6 +30,9 @@ export interface ProbeResult {
 
   /** The protocols whose handshake the peer itself ended. It is only for the table. */
   refusals: string[]
+
+  /** The protocols that got no handshake, since a better one had failed. It is only for the table too. */
+  untried: string[]
 }
 
 interface Verdict extends Objection {
@@ -63,7 +66,8 @@ export function judge (address: string, expected: PeerId | undefined, findings: 
     binding: best == null ? null : signed != null,
     milliseconds: best == null ? null : Math.round(best.milliseconds * 10) / 10,
     warnings: findWarnings(evidence, verdict),
-    refusals: findRefusals(evidence)
+    refusals: findRefusals(evidence),
+    untried: findings.untried
   }
 }
 

@@ -113,6 +113,8 @@ export class Survey {
     findings.accepted = [...new Set([...findings.accepted, protocol])]
 
     if (findings.fault != null) {
+      findings.untried.push(protocol)
+
       return
     }
 

@@ -17,7 +17,7 @@ export function render (results: ProbeResult[], terminal: Terminal): string {
 }
 
 export function renderJson (results: ProbeResult[]): string {
-  return JSON.stringify(results.map(({ refusals, ...fields }) => fields), undefined, 2)
+  return JSON.stringify(results.map(({ refusals, untried, ...fields }) => fields), undefined, 2)
 }
 
 function renderPeer (result: ProbeResult, terminal: Terminal): string {
@@ -61,14 +61,15 @@ function rowsOf (result: ProbeResult): Row[] {
   return [...rows, ...warnings.map((warning): Row => ['warning', warning])]
 }
 
-function protocolRows ({ protocols, refused, refusals, keyExchanges }: ProbeResult): Row[] {
+function protocolRows ({ protocols, refused, refusals, untried, keyExchanges }: ProbeResult): Row[] {
   const accepts = protocols
+    .filter(id => !untried.includes(id))
     .filter(id => !refusals.includes(id) || Object.hasOwn(keyExchanges, id))
     .map(id => refused.includes(id) ? `${id} (its handshake failed)` : id)
 
   // Only TLS can be both completed and refused.
   const refuses = refusals.map(id => Object.hasOwn(keyExchanges, id) ? `${id} with classical groups` : id)
-  const rows: Row[] = [['accepts', accepts.join(', ')], ['refuses', refuses.join(', ')]]
+  const rows: Row[] = [['accepts', accepts.join(', ')], ['refuses', refuses.join(', ')], ['not tried', untried.join(', ')]]
 
   return rows.filter(([, text]) => text !== '')
 }

@@ -31,6 +31,13 @@ describe('noise-hfs probe, of a peer with an ML-DSA key', () => {
     expect(others.fingerprint).to.equal(null)
   })
 
+  it('does not say that a peer which admits only pinned peers accepts /noise', async () => {
+    const node = await startProver({ require: 'pinned', pins: {} })
+    const { stdout } = await run(['probe', String(node.getMultiaddrs()[0])])
+
+    expect(stdout).to.include('\n  refuses     /noise-mlkem768-hfs/0.2.0\n  not tried   /noise\n').and.not.include('accepts')
+  })
+
   it('fails a peer whose proof is wrong', async () => {
     const [result] = await probe(String((await startProver({ require: 'always' }, replayingIdentity())).getMultiaddrs()[0]))
 
