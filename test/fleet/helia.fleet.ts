@@ -88,7 +88,7 @@ describe('Helia', () => {
     assert.deepEqual([bytes.postQuantum, bytes.classical > 3_000_000, bytes.unverified], [0, true, 0])
   })
 
-  for (const stage of ['require', 'hybridOnly']) {
+  for (const stage of ['require', 'withoutNoise']) {
     it(`fetches a file from Kubo post-quantum at "${stage}"`, async () => {
       const kubo = await startKubo()
 
@@ -127,7 +127,7 @@ describe('Helia', () => {
     const { libp2p: stock } = await start(createHelia(loopbackOnly()))
 
     await assert.rejects(stock.dial((await startAt('require')).libp2p.getMultiaddrs()))
-    assert.equal((await stock.dial((await startAt('hybridOnly')).libp2p.getMultiaddrs())).encryption, TLS)
+    assert.equal((await stock.dial((await startAt('withoutNoise')).libp2p.getMultiaddrs())).encryption, TLS)
   })
 
   // A merge can't take a public default out, so these use what it computes, and start no merged node.

@@ -37,13 +37,19 @@ describe('a server and its browsers, with pins', () => {
     const tab = await browser.open()
     const first = await tab.call('visit', server.card)
 
-    assert.equal(first.server, fingerprint)
+    assert.deepEqual([first.greeting, first.server], ['hello', fingerprint])
     await restartServer()
     assert.deepEqual(await tab.call('visit', { address: server.card.address, peerId, fingerprint }), first)
 
     await eventually(() => {
       assert.deepEqual(server.node.getConnections().map((each: any) => [String(each.remotePeer), securityOf(each).fingerprint]), [[first.peerId, first.own]])
     })
+  })
+
+  it('gives one identity to two tabs that first open together', async () => {
+    const [one, other] = await (await browser.open()).call('visitTwiceAtOnce', server.card)
+
+    assert.deepEqual(one, other)
   })
 
   it('refuses a server that proves another key, and names both', async () => {

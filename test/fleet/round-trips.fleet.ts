@@ -27,8 +27,8 @@ const EXPECTED = [
   { stage: 'remember', lists: WITH_TLS, stock: 3, kubo: [3, 3], hybrid: [2, 1] },
   { stage: 'require', lists: WITHOUT_TLS, stock: FAILS, kubo: [FAILS, FAILS], hybrid: [1, 1] },
   { stage: 'require', lists: WITH_TLS, stock: FAILS, kubo: [3, 3], hybrid: [2, 1] },
-  { stage: 'hybridOnly', lists: WITHOUT_TLS, stock: FAILS, kubo: [FAILS, FAILS], hybrid: [1, 1] },
-  { stage: 'hybridOnly', lists: ['with TLS'] as const, stock: FAILS, kubo: [3, 3], hybrid: [2, 1] }
+  { stage: 'withoutNoise', lists: WITHOUT_TLS, stock: FAILS, kubo: [FAILS, FAILS], hybrid: [1, 1] },
+  { stage: 'withoutNoise', lists: ['with TLS'] as const, stock: FAILS, kubo: [3, 3], hybrid: [2, 1] }
 ]
 
 async function roundTrips (dialer: TestNode, listener: TestNode | Kubo): Promise<number | string> {

@@ -158,7 +158,7 @@ describe('a fleet that follows the guide', () => {
   })
 
   it('connects at stage 4 with nodes at an earlier stage, and not with a classical one', async () => {
-    await move('hybridOnly', a, c)
+    await move('withoutNoise', a, c)
     assert.deepEqual(await dialRing(), [HYBRID, HYBRID, HYBRID, HYBRID])
 
     await move('stock', tls)
