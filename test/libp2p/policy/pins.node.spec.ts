@@ -44,6 +44,14 @@ function recordWrites ({ components: { upgrader } }: any): Buffer[] {
 describe('pins', () => {
   afterEach(stopAll)
 
+  it('names no key exchange of TLS when it refuses a pinned peer that has only /noise', async () => {
+    const peer = await victim()
+    const node = await pinningNode({ require: 'known-peers', pins: peer.pins })
+    const { message } = await failureOf(node.dial((await peer.impostor([stockNoise()])).getMultiaddrs()))
+
+    expect(message).to.match(MISMATCH).and.not.include('key exchange')
+  })
+
   for (const [path, protocol, encrypters] of PATHS) {
     for (const first of ['in the configuration', 'from its first proof']) {
       it(`refuses ${path} both ways from a peer with a pin ${first}, although the rule exempts it`, async () => {
