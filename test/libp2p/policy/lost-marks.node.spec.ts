@@ -10,9 +10,10 @@ import { NamespaceDatastore } from 'datastore-core'
 import { LevelDatastore } from 'datastore-level'
 import { Key } from 'interface-datastore'
 import { until } from '../../fixtures/async.ts'
+import { bytes } from '../../fixtures/bytes.ts'
 import { link, stopAll } from '../../fixtures/nodes.ts'
 import { UNSAVED, expectRefused, guardedNode, knownTo, twins } from './guarded-node.ts'
-import { keyOf, lastingStore, meetHybridPeers } from './marks.ts'
+import { allWritten, keyOf, lastingStore, meetHybridPeers } from './marks.ts'
 
 const known = { require: 'known-peers' } as const
 const warningsOf = async (node: any): Promise<string[]> => (await node.services.policy.report()).warnings
@@ -109,6 +110,22 @@ describe('a store that loses marks', () => {
     await expectRefused(node, classical, /before/)
 
     expect(await datastore.has(keyOf(hybrid.peerId))).to.equal(true)
+    expect(await warningsOf(node)).to.have.lengthOf(1).and.to.match(/has lost marks/)
+  })
+
+  it('does not pass for a cleared one because the record of the last clearing is damaged', async () => {
+    const datastore = lastingStore()
+
+    await datastore.put(new Key('/libp2p-noise-hfs/ledger/v1/clearing'), bytes('{"token":[]}'))
+    await datastore.put(new Key('/libp2p-noise-hfs/ledger/v1/count'), bytes('{"entries":1e999}'))
+
+    const [node, [hybrid, classical]] = [await guardedNode(known, { datastore }), await twins()]
+
+    await link(hybrid, node)
+    await allWritten(node)
+    await datastore.delete(keyOf(hybrid.peerId))
+    await expectRefused(node, classical, /before/)
+
     expect(await warningsOf(node)).to.have.lengthOf(1).and.to.match(/has lost marks/)
   })
 

@@ -150,6 +150,19 @@ describe('the limit on marks', () => {
     expect(await knownTo(node)).to.have.lengthOf(10).and.include.members(wanted)
   })
 
+  it('evicts a stranger whose stored value has fields of the wrong type', async () => {
+    const strangers = await Promise.all(Array.from({ length: 10 }, async () => (await twins())[0].peerId))
+
+    for (const peerId of strangers) {
+      await datastore.put(keyOf(peerId), Buffer.from('{"dialed":false,"since":{"toString":0},"host":[],"protocol":7}'))
+    }
+
+    const node = await start()
+    const dialed = await meet(node, 1, outbound)
+
+    expect(await knownTo(node)).to.have.lengthOf(10).and.include.members(dialed)
+  })
+
   it('keeps every mark of a release, and marks as many dialed peers beside them', async () => {
     const old = await Promise.all(Array.from({ length: 10 }, async () => (await twins())[0].peerId))
 

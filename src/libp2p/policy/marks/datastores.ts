@@ -1,5 +1,7 @@
 // Reading and listing, with what is peculiar to the datastores that people use.
 import { Key } from 'interface-datastore'
+import { parseRecord } from './format.ts'
+import type { StoredRecord } from './format.ts'
 import type { MarkDatastore } from '../interface.ts'
 
 /** The stores that hold the data, from inside the wrappers of datastore-core. */
@@ -41,17 +43,11 @@ export async function hasKey (datastore: MarkDatastore, key: string, signal: Abo
 }
 
 /** Gives `undefined` for a missing key, and `{}` for a value that is no JSON object. */
-export async function readRecord (datastore: MarkDatastore, key: string, signal: AbortSignal): Promise<Record<string, unknown> | undefined> {
+export async function readRecord (datastore: MarkDatastore, key: string, signal: AbortSignal): Promise<StoredRecord | undefined> {
   // The stores don't agree on the error with which `get` reports a missing key.
   if (!await hasKey(datastore, key, signal)) {
     return undefined
   }
 
-  const text = new TextDecoder().decode(await datastore.get(new Key(key), { signal }))
-
-  try {
-    return { ...JSON.parse(text) }
-  } catch {
-    return {}
-  }
+  return parseRecord(await datastore.get(new Key(key), { signal }))
 }

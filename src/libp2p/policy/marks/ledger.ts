@@ -1,15 +1,12 @@
 import { hasKey, readRecord } from './datastores.ts'
+import { CHECK, CLEARING, COUNT } from './format.ts'
 import type { WriteQueue } from './write-queue.ts'
 import type { MarkDatastore } from '../interface.ts'
 
-const COUNT = '/libp2p-noise-hfs/ledger/v1/count'
-const CLEARING = '/libp2p-noise-hfs/ledger/v1/clearing'
-const CHECK = '/libp2p-noise-hfs/ledger/v1/check'
-
 /** The latest `clearKnownPeers` on the store. There is no token if nobody has called it. */
 interface Clearing {
-  token?: unknown
-  running?: unknown
+  token?: string
+  running?: boolean
 }
 
 /** What the ledger said before the store was listed. */
@@ -28,7 +25,7 @@ export class Ledger {
   readonly #datastore: MarkDatastore
   readonly #writes: WriteQueue
   /** The token of the last clearing that memory reflects. */
-  #token: unknown
+  #token: string | undefined
   #entries = 0
   #entriesWritten = 0
 
@@ -40,7 +37,7 @@ export class Ledger {
   async read (signal: AbortSignal): Promise<Reading> {
     const count = await readRecord(this.#datastore, COUNT, signal)
     const clearing = await this.#readClearing(signal)
-    const stored = count?.clearing === clearing.token && typeof count?.entries === 'number' ? count.entries : 0
+    const stored = count?.clearing === clearing.token ? count?.entries ?? 0 : 0
     // A store that was reopened may have lost its count too, which this process still knows.
     const remembered = this.#token === clearing.token ? this.#entriesWritten : 0
 

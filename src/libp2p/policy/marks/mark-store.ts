@@ -1,5 +1,6 @@
 import { reasonOf } from '../../../errors.ts'
 import { printable } from '../../../options/warn.ts'
+import { CLEARED_MARKS, MARKS, ROLLBACKS } from './format.ts'
 import { Ledger } from './ledger.ts'
 import { LevelLog } from './level-log.ts'
 import { Loader } from './loader.ts'
@@ -12,11 +13,6 @@ import type { Mark } from './mark.ts'
 import type { Presence } from './stored-peers.ts'
 import type { MarkDatastore } from '../interface.ts'
 
-// The marks have keys of their own, since the peer store expires peers and overwrites their metadata.
-const MARKS = '/libp2p-noise-hfs/post-quantum-peers/v1/'
-const ROLLBACKS = '/libp2p-noise-hfs/rollback-peers/v1/'
-const CLEARED = '/libp2p-noise-hfs/cleared-peers/v1/'
-
 export interface MarkStoreInit {
   datastore: MarkDatastore
   limit: number
@@ -28,7 +24,7 @@ export interface MarkStoreInit {
 /**
  * Keeps memory and the datastore in step. Other nodes may use the same store, so a mark that it has counts at once. A store
  * that fails may deny having a mark, so memory lets one go only if the store shows that it was cleared.
- * docs/downgrade.md has the stored format.
+ * format.ts has the stored format.
  */
 export class MarkStore {
   readonly marks: StoredPeers
@@ -63,7 +59,7 @@ export class MarkStore {
     this.#ledger = new Ledger(datastore, this.#writes)
     this.marks = new StoredPeers(MARKS, datastore, this.#writes, onStray)
     this.rollbacks = new StoredPeers(ROLLBACKS, datastore, this.#writes, onStray)
-    this.#cleared = new StoredPeers(CLEARED, datastore, this.#writes, onStray)
+    this.#cleared = new StoredPeers(CLEARED_MARKS, datastore, this.#writes, onStray)
     this.pins = new StoredPins(datastore, this.#writes, onStray)
     this.quota = new Quota(init.limit)
     this.loader = new Loader({

@@ -3,6 +3,7 @@ import { raceSignal } from 'race-signal'
 import { hasKey, listKeys, readRecord } from './datastores.ts'
 import { PEER_NAME } from './mark.ts'
 import { forEachPaced } from './pace.ts'
+import type { StoredRecord } from './format.ts'
 import type { Mark } from './mark.ts'
 import type { WriteQueue } from './write-queue.ts'
 import type { MarkDatastore } from '../interface.ts'
@@ -96,7 +97,7 @@ export class StoredPeers {
   }
 
   /** The stored value, or `undefined` if there is none or a change of ours is newer. */
-  async readUnlessChanged (name: string, signal: AbortSignal): Promise<Record<string, unknown> | undefined> {
+  async readUnlessChanged (name: string, signal: AbortSignal): Promise<StoredRecord | undefined> {
     const key = this.#prefix + name
 
     if (this.#writes.changes.has(key)) {

@@ -1,12 +1,9 @@
+import { CLEARED_PINS, PINS } from './format.ts'
 import { forEachPaced } from './pace.ts'
 import { StoredPeers } from './stored-peers.ts'
 import type { Presence } from './stored-peers.ts'
 import type { WriteQueue } from './write-queue.ts'
 import type { MarkDatastore } from '../interface.ts'
-
-// A pin is not part of its mark's value, since marks are evicted, and are written again without being read.
-const PINS = '/libp2p-noise-hfs/pinned-peers/v1/'
-const CLEARED = '/libp2p-noise-hfs/unpinned-peers/v1/'
 
 export const FINGERPRINT = /^[0-9a-f]{40}$/
 
@@ -21,7 +18,7 @@ export class StoredPins {
 
   constructor (datastore: MarkDatastore, writes: WriteQueue, onStray: (key: string) => void) {
     this.#pinned = new StoredPeers(PINS, datastore, writes, onStray)
-    this.#cleared = new StoredPeers(CLEARED, datastore, writes, onStray)
+    this.#cleared = new StoredPeers(CLEARED_PINS, datastore, writes, onStray)
     this.#writes = writes
   }
 
@@ -58,7 +55,7 @@ export class StoredPins {
     } else if (presence === 'stored') {
       const { fingerprint } = await this.#pinned.readUnlessChanged(name, signal) ?? {}
 
-      if (typeof fingerprint === 'string' && FINGERPRINT.test(fingerprint)) {
+      if (fingerprint != null && FINGERPRINT.test(fingerprint)) {
         this.#fingerprints.set(name, fingerprint)
       }
     }
