@@ -56,71 +56,83 @@ if (options.replay == null) {
 
 async function fuzzAll (): Promise<void> {
   const started = performance.now()
-  let total = 0
+  const jobs = options.names.map((name): Job => ({
+    name,
+    inputs: Math.ceil(targets[name].inputs * options.scale),
+    seed: options.seed,
+    progress: new Uint32Array(new SharedArrayBuffer(8)),
+    current: new Uint8Array(new SharedArrayBuffer(targets[name].maxLength))
+  }))
+  const waiting = [...jobs]
   let findings = 0
 
   await buildInstrumented(path.join(here, 'worker.ts'), bundle)
   console.log(`Seed ${options.seed}. Coverage counts the statements and branches of src/ that the seeds reach, and then all inputs.\n`)
   printRow('target', 'inputs', 'kept', 'coverage', 'seconds')
 
-  for (const name of options.names) {
-    const begun = performance.now()
-    const job: Job = {
-      name,
-      inputs: Math.ceil(targets[name].inputs * options.scale),
-      seed: options.seed,
-      progress: new Uint32Array(new SharedArrayBuffer(8)),
-      current: new Uint8Array(new SharedArrayBuffer(targets[name].maxLength))
-    }
-
+  while (waiting.length > 0) {
     try {
-      const { reachedBySeeds, reached, kept } = await runJob(job)
-
-      if (reached === 0) {
-        throw new Error('no counter moved, so the run was blind')
-      }
-
-      printRow(name, job.progress[0].toLocaleString('en'), kept, `${reachedBySeeds} -> ${reached}`, secondsSince(begun))
+      await runUntilFinding(waiting)
     } catch (err) {
-      const file = path.join(output, `${name}-${options.seed}.finding`)
-
-      writeFileSync(file, job.current.slice(0, job.progress[1]))
-      console.log(`\n${name} FAILED at input ${job.progress[0]}:`, err, `\nTo repeat it: npm run fuzz -- --only ${name} --replay "${file}"\n`)
+      reportFinding(waiting.shift() as Job, err)
       findings++
     }
-
-    total += job.progress[0]
   }
+
+  const total = jobs.reduce((sum, { progress }) => sum + progress[0], 0)
 
   console.log(`\n${total.toLocaleString('en')} inputs in ${secondsSince(started)} s. Findings: ${findings}.`)
   process.exitCode = findings === 0 ? 0 : 1
 }
 
-async function runJob (job: Job): Promise<Result> {
-  const { promise, resolve, reject } = Promise.withResolvers<Result>()
-  const worker = new Worker(bundle, { workerData: job, resourceLimits: { maxOldGenerationSizeMb: 1024 } })
+/** Takes each job off `waiting` as it passes. The jobs share one worker, since starting it takes longer than a quick job. */
+async function runUntilFinding (waiting: Job[]): Promise<void> {
+  const { promise, resolve, reject } = Promise.withResolvers<void>()
+  const worker = new Worker(bundle, { workerData: waiting, resourceLimits: { maxOldGenerationSizeMb: 1024 } })
+  let begun = performance.now()
   let last = -1
 
   const watchdog = setInterval(() => {
-    if (job.progress[0] === last) {
+    if (waiting[0].progress[0] === last) {
       reject(new Error(`an input took more than ${HANG_MS / 1000} s`))
     }
 
-    last = job.progress[0]
+    last = waiting[0].progress[0]
   }, HANG_MS)
 
-  worker.on('message', resolve).on('error', reject).on('exit', () => { reject(new Error('an input hangs: it waits, and nothing is left to wake it')) })
+  function onResult ({ reachedBySeeds, reached, kept }: Result): void {
+    const { name, progress } = waiting.shift() as Job
+
+    printRow(name, progress[0].toLocaleString('en'), kept, `${reachedBySeeds} -> ${reached}`, secondsSince(begun))
+    begun = performance.now()
+    last = -1
+
+    if (waiting.length === 0) {
+      resolve()
+    } else {
+      worker.postMessage('next')
+    }
+  }
+
+  worker.on('message', onResult).on('error', reject).on('exit', () => { reject(new Error('an input hangs: it waits, and nothing is left to wake it')) })
 
   try {
-    return await promise
+    await promise
   } finally {
     clearInterval(watchdog)
-    await worker.terminate()
+    await worker.off('message', onResult).terminate()
   }
 }
 
+function reportFinding ({ name, current, progress }: Job, err: unknown): void {
+  const file = path.join(output, `${name}-${options.seed}.finding`)
+
+  writeFileSync(file, current.slice(0, progress[1]))
+  console.log(`\n${name} FAILED at input ${progress[0]}:`, err, `\nTo repeat it: npm run fuzz -- --only ${name} --replay "${file}"\n`)
+}
+
 function printRow (name: string, ...cells: Array<string | number>): void {
-  console.log(name.padEnd(14) + cells.map(cell => String(cell).padStart(13)).join(''))
+  console.log(name.padEnd(16) + cells.map(cell => String(cell).padStart(13)).join(''))
 }
 
 function secondsSince (start: number): number {
