@@ -156,7 +156,8 @@ async function startMuxer (secured: MessageStream, signal: AbortSignal, millisec
   return muxer
 }
 
-function statusIn (message: Uint8Array): number {
+/** The status in a `HopMessage`, or 0 if it has none. */
+export function statusIn (message: Uint8Array): number {
   const input = reader(message)
 
   while (input.pos < input.len) {

@@ -1,5 +1,3 @@
-import type { NoiseError } from '../../src/noise.ts'
-
 /** Something to fuzz. */
 export interface Target {
   /** The number of inputs in a full run. */
@@ -13,9 +11,16 @@ export interface Target {
   run(input: Buffer): void | Promise<void>
 }
 
-/** A refusal must be an error of ours, of the given kind. Anything else is a finding. */
-export function expectRefusal (err: unknown, kind: abstract new (...args: any[]) => NoiseError): void {
-  if (!(err instanceof kind)) {
+/** A refusal must be an error of ours, of one of the given kinds. Anything else is a finding. */
+export function expectRefusal (err: unknown, ...kinds: Array<abstract new (...args: any[]) => Error>): void {
+  if (!kinds.some(kind => err instanceof kind)) {
+    throw err
+  }
+}
+
+/** The same for the command line, whose refusals are plain errors that are known by their words. */
+export function expectMessage (err: unknown, message: RegExp): void {
+  if (!(err instanceof Error) || err.constructor !== Error || !message.test(err.message)) {
     throw err
   }
 }
@@ -24,4 +29,13 @@ export function once <T> (make: () => T): () => T {
   let made: T | undefined
 
   return () => (made ??= make())
+}
+
+export const JSON_WORDS = ['null', 'true', 'false', '[]', '{}', '""', '1e999', '-1', '.5', '{"toString":0}', '"__proto__":', '\\u0000']
+
+/** The record, and copies in which one field has another type. Random edits seldom change a type and leave the JSON whole. */
+export function withEachFieldWrong (record: object): string[] {
+  const copies = Object.keys(record).flatMap(field => [null, 7, 'text', [], { toString: 0 }].map(value => ({ ...record, [field]: value })))
+
+  return [record, ...copies].map(value => JSON.stringify(value))
 }
