@@ -2,37 +2,36 @@ import { InvalidConfigError } from '../errors.ts'
 import { isNearMiss } from './near-miss.ts'
 import { printWarningOnce, printable } from './warn.ts'
 
-/** One kind of options object. A new option is added to its `keys`, or it is taken for a mistake. */
+/** Describes one kind of options object. Add each new option to `keys`, or the check takes it for a mistake. */
 export interface KnownOptions {
   /** Completes the sentence "It belongs ...". */
   place: string
   keys: readonly string[]
 
-  /** Keys that a value of a related type brings along, and that ask for nothing here. */
+  /** Keys that are ignored without a warning, since programs often pass an object of a related type that has them. */
   harmless?: readonly string[]
 
-  /** Other names for its options, which their spelling is too far from. */
+  /** Maps a likely wrong name to the right option, where the two are spelled too differently for `isNearMiss`. */
   synonyms?: Record<string, string>
 
-  /** For an object to which other code adds keys of its own: only a near miss or a key that matches this is a mistake. */
+  /** Set this if other code adds its own keys to the object. Only near misses and keys that match this are then checked. */
   onlyRefuses?: RegExp
 }
 
-/** Longer names that ask for the same protection as an option, as `requirePostQuantum` does for `require`. */
+/** Patterns of names that a user may guess for an option, such as `requirePostQuantum` for `require`. */
 export type Aliases = ReadonlyArray<[alias: RegExp, option: string]>
 
 export type OptionsCheck<Kind> = (kind: Kind, options: unknown, warn?: (message: string) => void) => void
 
 /**
- * Makes the check for the options objects of one layer. It looks for keys that would be ignored.
- * A near miss, or an option of another of these objects, was probably meant to keep someone out,
- * so it is refused. Any other key gets a warning.
+ * Makes a function that finds unknown keys in an options object. It throws for a misspelled option, and for an option of another
+ * of the `kinds`. The user may be relying on such an option to keep someone out. Any other key gets a warning.
  */
 export function optionsCheck <Kind extends string> (kinds: Record<Kind, KnownOptions>, aliases: Aliases): OptionsCheck<Kind> {
   const all = Object.values<KnownOptions>(kinds).flatMap(({ keys, place }) => keys.map(option => ({ option, place })))
 
   function checkUnknownKey (key: string, known: KnownOptions, given: Record<string, unknown>, warn: (message: string) => void): void {
-    // Beside the real option, an alias is the program's own key.
+    // If the real option is given too, the alias is not a mistake for it.
     const name = aliases.find(([alias, option]) => alias.test(key) && given[option] === undefined)?.[1] ?? key
     const meant = known.keys.find(option => known.synonyms?.[key] === option || isNearMiss(name, option))
 
@@ -46,7 +45,7 @@ export function optionsCheck <Kind extends string> (kinds: Record<Kind, KnownOpt
       throw new InvalidConfigError(`${ignored}: write ${meant}`)
     }
 
-    // A short name must match exactly, since many words are near it.
+    // Look for the option in the other kinds. A short name must match exactly, since many words resemble it.
     const home = all.find(({ option }) => option === name) ?? all.find(({ option }) => option.length > 6 && isNearMiss(name, option))
 
     if (home != null) {

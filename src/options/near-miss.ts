@@ -12,7 +12,7 @@ export function isNearMiss (key: string, option: string): boolean {
   return given.length >= Math.max(6, 0.4 * real.length) && wordsOf(key).every(word => wordsOf(option).includes(word))
 }
 
-/** Whether at most `edits` letters must be dropped, added or replaced. Trying each way is quick for so few. */
+/** Whether `from` becomes `to` if at most `edits` letters are dropped, added or replaced. Brute force is quick for two edits. */
 function isWithinEdits (from: string, to: string, edits: number): boolean {
   if (from === '' || to === '') {
     return from.length + to.length <= edits

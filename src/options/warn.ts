@@ -15,7 +15,7 @@ export function printWarningOnce (message: string): void {
   }
 }
 
-/** Someone's text as it may go into a message: short, and with no control codes. */
+/** Makes untrusted text safe for a message: short, and in printable ASCII. */
 export function printable (text: string, most = 64): string {
   return text.slice(0, most).replace(/[^ -~]/g, '?')
 }

@@ -4,7 +4,7 @@ import type { Connection } from '@libp2p/interface'
 const MAX_DEPARTED = 4096
 
 interface ConnectedPeer {
-  /** Those that aren't post-quantum, with the newest last. */
+  /** The peer's open connections that aren't post-quantum, with the newest last. */
   connections: Connection[]
 
   /** Whether a post-quantum connection has opened since the newest of them. */
@@ -12,12 +12,12 @@ interface ConnectedPeer {
 }
 
 /**
- * The peers that have a connection which isn't post-quantum, or whose latest wasn't.
- * Those that left are kept apart, so that a flood of them hides no other.
+ * Tracks the peers that have an open classical connection, or whose last connection was classical. Unverified connections count
+ * too. Departed peers have their own list, so that a flood of them can't push out a connected peer.
  */
 export class ClassicalPeers {
   readonly #connected = new Map<string, ConnectedPeer>()
-  /** The oldest is first. It holds no connection, which would keep its buffers alive. */
+  /** The oldest is first. An entry holds no `Connection`, since that would keep its buffers alive. */
   readonly #departed = new Map<string, ClassicalPeer>()
 
   get size (): number {

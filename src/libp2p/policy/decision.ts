@@ -26,26 +26,25 @@ export interface Objection {
   /** What kept the policy from deciding, if anything did. */
   cause?: unknown
 
-  /** The fingerprints of which the peer had to prove one. */
+  /** The peer had to prove one of these fingerprints. */
   pinned?: readonly string[]
 }
 
 const NOT_PINNED: Objection = { reason: 'not-pinned', text: 'the policy admits only peers that prove a key from its pins' }
 
-/** The user's word counts only for a key exchange that was not seen. */
+/** The option `postQuantumProtocols` counts only if the key exchange was not seen. */
 export function isPostQuantum ({ keyExchange, protocol }: Pick<Attempt, 'keyExchange' | 'protocol'>, rule: Rule): boolean {
   return keyExchange?.postQuantum ?? vouchesFor(protocol, rule)
 }
 
-/** Never for TLS, since someone on the path can make a classical ServerHello unreadable to us and not to TLS. */
+/** The user can't vouch for TLS. Someone on the path could make a classical ServerHello that TLS accepts and we can't read. */
 export function vouchesFor (protocol: string, rule: Rule): boolean {
   return protocol !== TLS_PROTOCOL && rule.postQuantumProtocols.includes(protocol)
 }
 
 /**
- * The one decision, which every connection passes through at each of its stages. It reports
- * nothing, and never rejects: whatever keeps it from deciding is an objection.
- * A dial that only plans `ahead` goes by the marks and pins in memory.
+ * Decides whether a connection may go on. It is called at each stage of the connection, and reports nothing. It never rejects: a
+ * failure to decide is an objection too. With `ahead`, which a dial uses to plan, it reads nothing from the store.
  */
 export async function decide (attempt: Attempt, rule: Rule, signal: AbortSignal | undefined, ahead = false): Promise<Objection | undefined> {
   try {
@@ -59,7 +58,7 @@ export async function decide (attempt: Attempt, rule: Rule, signal: AbortSignal 
   return decideByPins(attempt, rule) ?? decideByProtection(attempt, rule, signal, ahead)
 }
 
-/** The part of the decision that holds a peer to its pins, as memory has them. No `require` exempts a peer from it. */
+/** Holds a peer to the pins that are in memory. No value of `require` exempts a peer from this. */
 export function decideByPins (attempt: Attempt, { require, pins }: Rule): Objection | undefined {
   const { peerId, fingerprint, direction } = attempt
 
@@ -67,7 +66,7 @@ export function decideByPins (attempt: Attempt, { require, pins }: Rule): Object
     return undefined
   }
 
-  // It is asked again once the handshake has told who the peer is, but a dialer needn't go on if nobody can pass.
+  // The peer is unknown until the handshake ends. Under "pinned", a dial that can't carry a proof is refused already now.
   if (peerId == null) {
     return require === 'pinned' && direction === 'outbound' && !awaitsProof(attempt) ? NOT_PINNED : undefined
   }
@@ -87,7 +86,7 @@ export function decideByPins (attempt: Attempt, { require, pins }: Rule): Object
   return { reason: 'pin-mismatch', text: `the peer proved ${proved}, and is pinned to ${pinned.join(' or ') || 'a key that is still unread'}`, pinned }
 }
 
-/** Before a dial relies on a mark or a pin, it briefly makes sure that no other node on the store has removed it. */
+/** Before a dial plans by a mark or a pin, this briefly checks that no other node on the store has removed it. */
 export async function confirmStored (attempt: Attempt, rule: Rule, signal: AbortSignal | undefined): Promise<void> {
   const { require, marks, pins } = rule
   const { peerId } = attempt
@@ -96,7 +95,7 @@ export async function confirmStored (attempt: Attempt, rule: Rule, signal: Abort
     await withDeadline(DIAL_WAIT_MS, async () => lookUpPin(attempt, rule, signal)).catch(() => {})
   }
 
-  // A pin comes before the mark, which then decides nothing.
+  // A pin overrules the mark, so the mark of a pinned peer need not be read.
   if (peerId != null && pins?.of(peerId) == null && require !== 'always' && marks.has(peerId)) {
     await once(attempt, marks, `confirm ${peerId}`, async () => marks.confirm(peerId))
   }
@@ -127,7 +126,7 @@ async function decideByProtection (attempt: Attempt, rule: Rule, signal: AbortSi
     return notPostQuantum('always-required', 'the policy always requires one')
   }
 
-  // It is asked again once the handshake has told who the peer is.
+  // The decision is made again once the handshake has named the peer.
   if (peerId == null) {
     return undefined
   }
@@ -168,7 +167,7 @@ async function once (attempt: Attempt, asked: object, question: string, ask: () 
   answers.set(question, answer)
   attempt.answers.set(asked, answers)
 
-  // A failure when it was asked ahead may have passed by the time that the answer is needed.
+  // A failure is not remembered, since the same question may succeed at a later stage.
   answer.catch(() => answers.delete(question))
 
   return answer
@@ -179,7 +178,7 @@ function contextOf ({ protocol, direction, remoteAddr }: Attempt, known: boolean
     protocol,
     direction,
     remoteAddr,
-    // Only this shows that a function depends on the marks.
+    // The getter tells us that the user's function depends on the marks.
     get known () {
       marks.warnIfForgetful()
 

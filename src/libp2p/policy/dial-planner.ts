@@ -11,7 +11,12 @@ async function needsTunnel ({ policies }: NodeSecurity, attempt: Attempt, signal
   return (await Promise.all(policies.map(async policy => policy.refuses(attempt, signal)))).includes(true)
 }
 
-/** Only the last proposal can carry message 1, because a listener that declines reads the message as a further proposal and hangs up. */
+/**
+ * Gives the index of the last encrypter to propose. That is the last hybrid, if every fallback after it is ruled out.
+ *
+ * Dropping the fallbacks saves a round trip, since only the last proposal can carry message 1. A listener that declines a
+ * proposal would read the message as the next proposal, and hang up.
+ */
 async function lastAcceptable (dial: Dial): Promise<number> {
   const last = dial.encrypters.length - 1
   const lastHybrid = dial.encrypters.findLastIndex(isHybrid)
@@ -29,14 +34,17 @@ async function lastAcceptable (dial: Dial): Promise<number> {
   return lastHybrid
 }
 
-/** If the dial would have gone on to a fallback, that is tried on a new connection, or else refused now so that the refusal is reported. */
+/**
+ * Makes the error for a dial whose last proposal was not accepted. If the dial skipped a TLS that the policy would admit, this
+ * asks for a new dial. Otherwise it puts the first skipped fallback to the policy, so that the refusal is reported.
+ */
 async function explainNoEcho ({ node, encrypters, attempt, signal }: Dial, { last, declined, err, context }: NoEcho): Promise<Error> {
   const fallbacks = encrypters.slice(last + 1)
   const tls = fallbacks.find(({ atBest }) => atBest?.postQuantum)
   const skippedTls = tls != null && !await wouldRefuse(node, foresee(attempt, tls), signal)
   const inTime = signal?.aborted !== true
 
-  // A relay drops the "na" of a listener that then hangs up, so there a hang-up has to stand for it.
+  // If a listener declines and hangs up at once, a relay drops its "na". So behind a relay a hang-up counts as declining.
   const hungUpBehindRelay = String(attempt.remoteAddr).includes('/p2p-circuit') && inTime
 
   if (!skippedTls && fallbacks.length > 0 && (declined || hungUpBehindRelay)) {
@@ -63,19 +71,20 @@ async function isRuledOut (dial: Dial, fallback: NodeEncrypter): Promise<boolean
     return false
   }
 
-  // TLS carries no proof, so for a pinned peer it is refused even at its best.
+  // TLS is ruled out if ours is classical. It is also ruled out for a pinned peer, since it carries no proof.
   if (fallback.atBest?.postQuantum !== true || await findObjector(dial, fallback) != null) {
     return true
   }
 
-  // Post-quantum TLS would be admitted. It is left out for a peer that won't need it, and the dial is made again if it does.
+  // The policy would admit post-quantum TLS. It is still skipped for a peer that is expected to have the hybrid.
   return expectsHybrid(dial, policy)
 }
 
-/** A policy that is sure to refuse `fallback`. */
+/** Finds a policy that is sure to refuse `fallback`. */
 async function findObjector ({ node, attempt, signal }: Dial, fallback: NodeEncrypter): Promise<NodePolicy | undefined> {
   for (const policy of node.policies) {
-    // An unknown peer may speak only another package's protocol. That is still proposed, so that it is tried or named in the refusal.
+    // Another package's encrypter is never ruled out for an unknown peer, which may speak nothing else. The dial then tries that
+    // protocol, or the refusal names it.
     if ((fallback.own != null || policy.knows(attempt)) && await policy.wouldRefuse(foresee(attempt, fallback), signal)) {
       return policy
     }

@@ -1,5 +1,5 @@
-// A listener whose policy refuses WebRTC can close it before the dial has reached the upgrader, and `@libp2p/webrtc` then
-// times out, or rejects with a bare `RTCErrorEvent`. So a dial that this node's policy is sure to refuse is refused at once.
+// Refuses a WebRTC dial early if this node's policy is sure to refuse it later. Otherwise the listener's policy may close the
+// connection first, and `@libp2p/webrtc` then reports only a timeout or a bare `RTCErrorEvent`.
 import { peerIdFromString } from '@libp2p/peer-id'
 import { UnexpectedEndError } from '../../errors.ts'
 import { createAttempt } from '../attempt.ts'
@@ -19,7 +19,7 @@ const WEBRTC_PEER = /\/webrtc(?:-direct\/certhash\/[^/]+)?\/p2p\/(\w+)$/
 export function refuseDoomedDials (node: NodeSecurity, components: { events: TypedEventTarget<Libp2pEvents>, transportManager?: Dialer }): void {
   const { events, transportManager: dialer } = components
 
-  // A program may give the policy only the components of its type.
+  // A program that builds the policy's components by hand may leave this one out.
   if (dialer == null) {
     return
   }
@@ -43,7 +43,7 @@ export function refuseDoomedDials (node: NodeSecurity, components: { events: Typ
       }
     }
 
-    // By then the relayed connection has marked the peer, and has shown whether it has the tunnel.
+    // WebRTC is set up over a relayed connection. Once identify has run there, we know the peer's mark and whether it has the tunnel.
     events.addEventListener('peer:identify', check)
 
     try {

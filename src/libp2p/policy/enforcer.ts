@@ -27,13 +27,13 @@ export interface EnforcerInit {
   components: { upgrader: Upgrader }
 }
 
-/** The side of a policy that faces the connections: it acts on each decision, and notes how each peer connected. */
+/** Applies a policy's decisions to connections, and records how each peer connected. */
 export class Enforcer implements NodePolicy {
   readonly classicalPeers = new ClassicalPeers()
   readonly refusesAllClassical: boolean
   readonly #init: EnforcerInit
   readonly #metrics: PolicyMetrics | undefined
-  /** An attempt passes two guards if a service has wrapped the first, and is still reported once. */
+  /** Keeps a refusal from being reported twice. An attempt passes two guards if a service has wrapped the first. */
   readonly #reported = new WeakSet<Attempt>()
   readonly #reused = new WeakSet<Connection>()
   readonly #refusedHosts = new RefusedHosts()
@@ -46,7 +46,7 @@ export class Enforcer implements NodePolicy {
 
   async admit (attempt: Attempt, signal: AbortSignal | undefined): Promise<void> {
     if (this.#init.dryRun) {
-      // Only after the handshake, which names the peer. Nothing waits for it, so a slow answer fails no connection.
+      // A dry run judges only after the handshake has named the peer. The connection doesn't wait for the verdict.
       if (attempt.stage === 'secured') {
         void this.#rehearse(attempt)
       }
@@ -64,7 +64,8 @@ export class Enforcer implements NodePolicy {
     const timed = isUntimed ? this.#init.components.upgrader.createInboundAbortSignal(signal as AbortSignal) : undefined
     const { rule } = this.#init
 
-    // Another connection may have pinned the peer while this one waited. From here to the claim, nothing waits.
+    // The pins are checked again, since another connection may have pinned the peer during `decide`. Don't await anything between this
+    // check and the claim below.
     const objection = await decide(attempt, rule, timed ?? signal) ?? decideByPins(attempt, rule)
     const { stage, peerId, fingerprint, transport } = attempt
 
@@ -94,7 +95,7 @@ export class Enforcer implements NodePolicy {
 
     const objection = await withDeadline(0, async () => decide(attempt, rule, signal, true)).catch(() => undefined)
 
-    // A failure to decide may pass before the fallback is needed.
+    // A failure to decide is no sure refusal, since the next try may succeed.
     return objection != null && !('cause' in objection)
   }
 
@@ -120,12 +121,12 @@ export class Enforcer implements NodePolicy {
     return atBest == null && vouchesFor(protocol, this.#init.rule)
   }
 
-  /** Only now has a peer passed the gaters, so one that they deny uses up no mark. */
+  /** A peer is marked only when its connection opens, so that one which a gater denies uses up no mark. */
   onOpen (connection: Connection): void {
     const attempt = attemptOfConnection(connection)
     const postQuantum = isPostQuantum(attempt, this.#init.rule)
 
-    // A peer that dials with TLS, or on a transport's own encryption, may have the hybrid all the same.
+    // A peer that dials with TLS or over a native transport may still have the hybrid.
     const isBest = attempt.keyExchange != null && (attempt.protocol !== TLS_PROTOCOL || attempt.direction === 'outbound')
 
     if (postQuantum) {
@@ -144,7 +145,7 @@ export class Enforcer implements NodePolicy {
   onReuse (connection: Connection): void {
     const attempt = attemptOfConnection(connection)
 
-    // A program may dial before each request.
+    // Each connection is handled once, since a program may dial before every request.
     if (!this.#reused.has(connection) && isPostQuantum(attempt, this.#init.rule)) {
       this.#reused.add(connection)
       this.#init.rule.marks.add(connection.remotePeer, { mark: markOf(connection, attempt.protocol, true), isBest: false })

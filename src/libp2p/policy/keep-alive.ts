@@ -3,7 +3,7 @@
 import { KEEP_ALIVE } from '@libp2p/interface'
 import type { Libp2pEvents, Logger, Peer, PeerId, PeerStore, Tag, TagOptions, TypedEventTarget } from '@libp2p/interface'
 
-/** A program may give the policy only the components of its type, which has the events alone. */
+/** Only `events` is sure to be there, since a program may build the policy's components by hand. */
 export interface KeepAliveComponents {
   events: TypedEventTarget<Libp2pEvents>
   peerStore?: PeerStore
@@ -21,7 +21,7 @@ interface Refused {
   changedAt: number
 }
 
-/** libp2p announces that it has given up as soon as it has deleted the tags. An older change was the program's. */
+/** libp2p reports a failed reconnection right after it deletes the tags. If they changed earlier than this, the program changed them. */
 const JUST_NOW_MS = 250
 
 /** Keeps the keep-alive tags of the peers that the policy refused to dial, and dials them once it would let them in. */
@@ -55,7 +55,7 @@ export class KeepAlive {
     void this.#isKeptAlive(peerId).then(isKeptAlive => isKeptAlive || this.#refused.delete(id))
   }
 
-  /** Dials `peerId`, or without one every refused peer, if it is still to be kept alive. */
+  /** Dials `peerId` again, or every refused peer if none is given. It skips peers that have no keep-alive tag. */
   redial (peerId?: PeerId): void {
     for (const refused of this.#refused.values()) {
       if (peerId == null || refused.peerId.equals(peerId)) {

@@ -23,7 +23,7 @@ export interface PolicyConfig extends Required<Pick<PostQuantumPolicyInit, 'requ
   probes: PeerId[]
   onWarning: PostQuantumPolicyInit['onWarning']
 
-  /** They have no node to go to yet. */
+  /** Warnings about the options. They are given once the node exists. */
   warnings: string[]
 }
 

@@ -5,10 +5,10 @@ export interface ConnectionOpener {
   openConnection(target: unknown, options?: { priority?: number }): Promise<Connection>
 }
 
-/** `node.dial` asks for more than this. Services don't, and they open streams to any stranger who has connected. */
+/** `node.dial` has a higher priority than this. Services don't, and their dials must not count, since they open streams to any stranger. */
 const SERVICE_PRIORITY = 50
 
-/** `node.dial` makes no connection to a peer that has dialed in. This tells of such a call, with the connection that it gave. */
+/** If a peer has dialed in, `node.dial` returns that connection and makes no new one. This calls `onReuse` when that happens. */
 export function watchReuse (opener: ConnectionOpener, onReuse: (connection: Connection) => void): void {
   const open = opener.openConnection.bind(opener)
 

@@ -5,7 +5,7 @@ import { FINGERPRINT } from './marks/stored-pins.ts'
 import { toPeerId } from './peer-ids.ts'
 import type { PeerId } from '@libp2p/interface'
 
-/** The fingerprints that each peer may prove, by its name in the store. A pin that can't be read is never left out. */
+/** Gives the fingerprints that each peer may prove, by the peer's name in the store. It throws for any pin that it can't read. */
 export function parsePins (given: object, rollbacks: PeerId[]): Map<string, string[]> {
   const pins = new Map<string, string[]>()
 

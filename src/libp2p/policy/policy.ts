@@ -84,7 +84,7 @@ class Policy extends TypedEventEmitter<PostQuantumPolicyEvents> implements PostQ
     warnings.forEach(message => { node.warnings.add(message) })
   }
 
-  /** It stays attached through a stop, so that a restart has no gap. */
+  /** Attaches the policy to libp2p. A stop doesn't detach it, so no connection goes unjudged during a restart. */
   beforeStart (): void {
     const { upgrader, connectionManager } = this.#components as PostQuantumPolicyComponents & { connectionManager?: ConnectionOpener }
     const { policies, warnings } = this.#node
@@ -113,7 +113,7 @@ class Policy extends TypedEventEmitter<PostQuantumPolicyEvents> implements PostQ
     this.#node.dialPlanner = dialPlanner
     refuseDoomedDials(this.#node, this.#components)
 
-    // A program may give the policy only the components of its type.
+    // A program that builds the policy's components by hand may leave this one out.
     if (connectionManager != null) {
       watchReuse(connectionManager, connection => { this.#enforcer.onReuse(connection) })
     }
@@ -170,7 +170,7 @@ class Policy extends TypedEventEmitter<PostQuantumPolicyEvents> implements PostQ
   }
 
   async clearKnownPeers (options?: AbortOptions): Promise<void> {
-    // One letter away from `clearKnownPeer(peerId)`, and that slip would unmark everyone.
+    // This name is one letter away from `clearKnownPeer(peerId)`, and that slip would unmark everyone.
     if (typeof options === 'string' || isPeerId(options) || Array.isArray(options) || 'peerId' in Object(options)) {
       throw new InvalidUsageError('clearKnownPeers removes every mark, and takes no peer: call clearKnownPeer for each')
     }
@@ -194,7 +194,7 @@ class Policy extends TypedEventEmitter<PostQuantumPolicyEvents> implements PostQ
     return this.#marks.listRollbacks(this.#signalOf(options))
   }
 
-  /** On a node with pins it still frees the peer from its key. */
+  /** Under "always" a rollback has no use, unless the node checks pins: there it frees the peer from its pin. */
   #warnIfRollbackInVain (name: string): void {
     if (this.#rule.require === 'always' && this.#rule.pins == null) {
       this.#node.warnings.add(`${name} only keeps a peer unmarked, and require: "always" refuses it all the same: exempt it with a function`)

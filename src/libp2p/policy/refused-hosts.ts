@@ -5,8 +5,9 @@ const MAX_HOSTS = 4096
 const REMEMBERED_MS = 600_000
 
 /**
- * The hosts whose dialers were lately refused after a post-quantum handshake. Such a dialer sees its connection open and
- * close, and libp2p then redials without a pause. Making every dialer wait for the verdict would cost each a round trip.
+ * The hosts whose dialers were lately refused after a post-quantum handshake. Such a dialer sees its connection open and close,
+ * and libp2p then redials without a pause. So dialers from these hosts must wait a round trip for our verdict, which makes them
+ * back off.
  */
 export class RefusedHosts {
   /** The time of each host's latest refusal. The oldest is first. */

@@ -9,7 +9,7 @@ export interface TimeLimits {
 
 const DEFAULT_LIMIT_MS = 10_000
 
-/** How much longer libp2p would have let this upgrade take. It unhooks the upgrade's signal as soon as the connection is open. */
+/** How much longer libp2p would have let this upgrade take. Its own signal can't tell us, since that stops once the connection is open. */
 export function timeLeft ({ direction, transport }: Attempt, { upgrader, connectionManager }: TimeLimits): number {
   const { dialTimeout = DEFAULT_LIMIT_MS, addressDialTimeout = dialTimeout } = connectionManager?.dialQueue ?? {}
   const limit = direction === 'outbound' ? Math.min(dialTimeout, addressDialTimeout) : upgrader.inboundUpgradeTimeout ?? DEFAULT_LIMIT_MS

@@ -1,4 +1,4 @@
-// Reading and listing, with what is peculiar to the datastores that people use.
+// Reads and lists keys, and works around the quirks of the common datastores.
 import { Key } from 'interface-datastore'
 import { parseRecord } from './format.ts'
 import type { StoredRecord } from './format.ts'
@@ -12,7 +12,7 @@ export function storesIn (datastore: object): object[] {
   return Array.isArray(parts) ? parts.flatMap(storesIn) : [datastore]
 }
 
-/** libp2p's default keeps a `Map`. Its class has no name that would survive a minifier. */
+/** libp2p's default store is recognized by its `Map`, since a minifier would change the name of its class. */
 export function isInMemory (datastore: MarkDatastore): boolean {
   return storesIn(datastore).every(store => Reflect.get(store, 'data') instanceof Map)
 }
@@ -26,7 +26,7 @@ export async function * listKeys (datastore: MarkDatastore, prefix: string, sign
       yield String(key)
     }
   } catch (err) {
-    // datastore-s3 throws this for a listing with no keys. S3's own failures, such as a missing bucket, read otherwise.
+    // datastore-s3 throws "Not found" for an empty listing. Real failures, such as a missing bucket, have other messages.
     if (!isEmpty || !/^(Error: )?Not found$/.test((err as Error)?.message)) {
       throw err
     }

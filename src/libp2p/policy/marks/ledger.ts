@@ -3,7 +3,7 @@ import { CHECK, CLEARING, COUNT } from './format.ts'
 import type { WriteQueue } from './write-queue.ts'
 import type { MarkDatastore } from '../interface.ts'
 
-/** The latest `clearKnownPeers` on the store. There is no token if nobody has called it. */
+/** The latest call of `clearKnownPeers` by any node on the store. It has no token if there has been no call. */
 interface Clearing {
   token?: string
   running?: boolean
@@ -18,8 +18,9 @@ export interface Reading {
 }
 
 /**
- * Counts the store's entries, which are its marks and its records of single cleared marks. An eviction swaps one
- * entry for another, so only a clearing of all marks makes them fewer. A count holds until the next such clearing.
+ * Keeps a count of the entries in the store, so that a start can warn if some were lost. An entry is a mark, or the record of a
+ * cleared mark. Evicting or clearing one mark swaps one entry for another, so the count never falls. Only `clearKnownPeers`
+ * resets it. A store that is wiped or restored as a whole loses the count too, and then nothing shows the loss.
  */
 export class Ledger {
   readonly #datastore: MarkDatastore
@@ -38,7 +39,7 @@ export class Ledger {
     const count = await readRecord(this.#datastore, COUNT, signal)
     const clearing = await this.#readClearing(signal)
     const stored = count?.clearing === clearing.token ? count?.entries ?? 0 : 0
-    // A store that was reopened may have lost its count too, which this process still knows.
+    // A store may have lost its count while the node was stopped. This process still remembers the count.
     const remembered = this.#token === clearing.token ? this.#entriesWritten : 0
 
     return { clearing, expected: Math.max(stored, remembered) }
@@ -51,7 +52,7 @@ export class Ledger {
     this.#entriesWritten = expected
   }
 
-  /** Whether the store shows a clearing that memory doesn't reflect. A store that fails shows none. */
+  /** Whether another node has cleared all marks since this node last loaded them. */
   async hasNewClearing (signal: AbortSignal): Promise<boolean> {
     const known = this.#token
     const { token } = await this.#readClearing(signal)
@@ -59,7 +60,7 @@ export class Ledger {
     return token != null && token !== known && token !== this.#token
   }
 
-  /** Other nodes must see the clearing before its first mark goes, and again when its last has gone. */
+  /** Writes a new token. Call it before the first mark is deleted and again after the last, so that other nodes notice both. */
   noteClearing (running: boolean): void {
     this.#token = crypto.getRandomValues(new Uint32Array(2)).join('-')
     this.#entries = this.#entriesWritten = 0
@@ -70,7 +71,7 @@ export class Ledger {
     this.#entries++
   }
 
-  /** Call it only when every entry is written. It says whether there was a new count to queue. */
+  /** Queues the count if it has changed, and says whether it did. Call it only when every entry has been written. */
   queueCount (): boolean {
     if (this.#entries === this.#entriesWritten) {
       return false
@@ -88,12 +89,12 @@ export class Ledger {
     await this.#writes.flush()
   }
 
-  /** A store with marks has a count, and one without them is given a check. */
+  /** Whether the store shows the count or the check record. Finding either proves that the store can be read. */
   async isShown (signal: AbortSignal): Promise<boolean> {
     return await hasKey(this.#datastore, COUNT, signal) || hasKey(this.#datastore, CHECK, signal)
   }
 
-  /** Says whether the check was not queued already. */
+  /** Queues the check record. It returns false if that was queued already. */
   queueCheck (): boolean {
     const isNew = !this.#writes.changes.has(CHECK)
 

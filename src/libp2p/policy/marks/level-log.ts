@@ -1,5 +1,6 @@
-// A write that fails for lack of space damages LevelDB's log. The database goes on taking writes, and drops them all when it
-// is next opened. The write that failed may be anyone's, so we can't always know of it.
+// A write that fails on a full disk damages LevelDB's log. The database still accepts later writes, but drops them when it is next
+// opened. We can't always see the failure, since other code writes to the same database. So we start a new log after our writes, at
+// most every 10 seconds. We also start one at a stop, and when our own writes work again after a failure.
 import { withDeadline } from '../../deadline.ts'
 import { storesIn } from './datastores.ts'
 import type { MarkDatastore } from '../interface.ts'

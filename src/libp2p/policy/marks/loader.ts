@@ -6,11 +6,11 @@ import { raceSignal } from 'race-signal'
  */
 const FIRST_STALL_MS = 10_000
 
-/** If a listing has given no key by then, the store is checked in another way. */
+/** If a listing gives no key in this time, `check` tests the store, so that connections need not wait for the listing. */
 const FIRST_KEY_MS = 1000
 
 export interface LoaderInit {
-  /** Lists the store, and calls `onProgress` whenever that has answered. */
+  /** Lists the store, and calls `onProgress` each time that the store answers. */
   list(signal: AbortSignal, onProgress: () => void): Promise<void>
 
   /** Resolves if the store is seen to work. */
@@ -51,8 +51,8 @@ export class Loader {
   }
 
   /**
-   * Rejects if the store can't be read. Some stores answer `has` with false when they fail, but their
-   * listing throws. Its first key is proof enough, so this doesn't wait for the rest.
+   * Rejects if the store can't be read. A failing store may answer `has` with false, but its listing throws. So this waits for
+   * the first key of a listing.
    */
   async checkReadable (signal?: AbortSignal): Promise<void> {
     await raceSignal(this.#begin().readable, signal)

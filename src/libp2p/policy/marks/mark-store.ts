@@ -22,9 +22,9 @@ export interface MarkStoreInit {
 }
 
 /**
- * Keeps memory and the datastore in step. Other nodes may use the same store, so a mark that it has counts at once. A store
- * that fails may deny having a mark, so memory lets one go only if the store shows that it was cleared.
- * format.ts has the stored format.
+ * Keeps the marks in memory in step with the datastore, which other nodes may share. A mark that is found in the store counts at
+ * once. A mark that is missing there stays in memory until the store shows that it was cleared, since a failing store may deny
+ * having it. format.ts describes the stored entries.
  */
 export class MarkStore {
   readonly marks: StoredPeers
@@ -76,12 +76,13 @@ export class MarkStore {
     await this.#unload()
   }
 
+  /** Tries once more to write what is queued. The datastore must still be open. */
   async close (): Promise<void> {
     this.#writes.resetRetries(false)
 
     try {
       await this.#writes.flush()
-      // The count follows the marks.
+      // Writing the marks queues a new count, which needs a second flush.
       await this.#writes.flush()
     } catch (err) {
       this.#init.warn(`the node stopped with marks that the datastore did not take: ${reasonOf(err)}`, 'stop')
@@ -96,7 +97,7 @@ export class MarkStore {
     return this.#writes.flush()
   }
 
-  /** Rejects if the store can't be read. Some stores deny every key when they fail, so it must show the ledger or be listed. */
+  /** Rejects if the store can't be read. A failing store may just deny every key, so it must show a ledger record or give a listing. */
   async checkReadable (signal: AbortSignal): Promise<void> {
     if (!this.loader.isLoaded) {
       await this.loader.checkReadable(signal)
@@ -145,7 +146,7 @@ export class MarkStore {
     }
   }
 
-  /** Learns why a peer has no mark. Call it before giving the peer one. */
+  /** Reads whether an unmarked peer is in rollback or was cleared. Call it before marking the peer. */
   async loadUnmarked (name: string, signal: AbortSignal): Promise<void> {
     await Promise.all([this.rollbacks.follow(name, signal), this.#cleared.follow(name, signal)])
   }
@@ -165,7 +166,7 @@ export class MarkStore {
     return this.#cleared.names.has(name)
   }
 
-  /** `replacesAnother` says that `evict` will follow. */
+  /** Stores a mark. If `replacesAnother` is set, the caller will evict another mark, so the count stays the same. */
   put (name: string, mark: Mark, replacesAnother = false): void {
     if (this.wasCleared(name)) {
       this.#cleared.delete(name)
@@ -203,7 +204,7 @@ export class MarkStore {
     }
   }
 
-  /** The store may change while the node is stopped, so only the peers that it doesn't have yet are kept. */
+  /** Forgets all but the unwritten changes, since the store may change while the node is stopped. */
   async #unload (): Promise<void> {
     await this.loader.reset()
     this.#isCounting = false
@@ -218,7 +219,7 @@ export class MarkStore {
     const reading = await this.#ledger.read(signal)
     const missing = await this.marks.load(signal, onProgress)
     const listed = this.marks.names.size - missing.length
-    // Before the rollbacks, so that a rollback which has ended meanwhile doesn't clear the pin that followed it.
+    // Pins are read before rollbacks. Otherwise a rollback could end between the two reads, and we would clear the peer's new pin.
     const missingPins = await this.pins.load(signal, onProgress)
 
     await this.#cleared.followAll(signal, onProgress)
@@ -233,10 +234,10 @@ export class MarkStore {
       onProgress()
     }
 
-    // A mark that was written without a read may stand beside the record of an earlier one.
+    // A peer can have both a mark and the record of a cleared one. It counts once.
     const entries = listed + [...this.#cleared.names].filter(name => !this.marks.names.has(name)).length
 
-    // A clearing that began meanwhile has made the count void.
+    // The ledger is read again, since another node may have begun to clear all marks during the listing.
     if (!this.loader.isLoaded && entries < reading.expected && (await this.#ledger.read(signal)).expected >= reading.expected) {
       this.#init.warn(`the datastore has lost ${reading.expected - entries} marks, so those peers may connect classically until they are marked again`, 'count')
     }
@@ -246,7 +247,7 @@ export class MarkStore {
       this.#isCounting = true
     }
 
-    // A peer in rollback may have been marked or pinned while that could not be read.
+    // A node that could not read a peer's rollback entry may have marked or pinned that peer.
     for (const name of this.rollbacks.names) {
       if (this.marks.names.has(name)) {
         this.clear(name)
@@ -257,14 +258,14 @@ export class MarkStore {
       }
     }
 
-    // It writes what the last stop could not.
+    // This writes the changes that were still queued when the node last stopped.
     this.#writes.flushInBackground()
     this.#queueCount()
   }
 
-  /** Memory has a mark that the store doesn't show. */
+  /** Handles a mark that is in memory but not in the store. A cleared mark is forgotten, and a lost one is written again. */
   #onMissing (name: string, allWereCleared: boolean): void {
-    // Near the limit another node may have evicted it. It then holds here until the next start, and is not written again.
+    // From half the limit on, another node may have evicted the mark. It then stays in memory until a restart, and is not rewritten.
     const isLost = this.marks.names.size < this.quota.tlsLimit
 
     if (allWereCleared || this.wasCleared(name) || this.rollbacks.names.has(name)) {

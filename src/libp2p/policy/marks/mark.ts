@@ -2,7 +2,7 @@ import type { Connection, PeerId } from '@libp2p/interface'
 
 /** The value that is stored with a mark. The key alone marks the peer, so any part of it may be missing. */
 export interface Mark {
-  /** The protocol on which the peer is expected. It only speeds a dial up, and no refusal rests on it. */
+  /** The protocol that the peer is expected to use. It can save a dial a round trip, and never causes a refusal. */
   protocol?: string
   since?: string
 
@@ -16,7 +16,7 @@ export interface Mark {
 // Matches the CIDs of Ed25519, secp256k1 and RSA peers. Parsing every name instead would make a load take seconds.
 export const PEER_NAME = /^bafz(aajaiaejc[a-z2-7]{52}|aajiiaijcc[a-z2-7]{53}|bei[a-z2-7]{52})$/
 
-/** A CID is in lower-case base32, so it survives a file system that ignores case. */
+/** A peer's name in the store is its id as a CIDv1. That is lower-case base32, so it survives a file system that ignores case. */
 export function nameOf (peer: PeerId): string {
   return peer.toCID().toString()
 }

@@ -5,18 +5,18 @@ import type { MarkStore, MarkStoreInit } from './mark-store.ts'
 import type { Mark } from './mark.ts'
 import type { Presence } from './stored-peers.ts'
 
-/** How long a new mark waits for a read that would place it better. It is written whatever comes of the read. */
+/** How long a new mark waits for each read of the store. If the read fails or is late, the mark is placed without it. */
 const READ_WAIT_MS = 1000
 const READS_AT_ONCE = 16
 
 export interface Arrival {
   mark: Mark
 
-  /** Whether the connection showed the peer's best protocol. */
+  /** Whether the connection used the best protocol that the peer has. Only then may it change the mark's `protocol`. */
   isBest: boolean
 }
 
-/** Stores the mark of each peer that connects post-quantum, as far as the quota allows. */
+/** Stores the mark of each peer that connects post-quantum, if the quota allows. A stranger is a peer that has only dialed in. */
 export class Marker {
   /** The peers whose marks wait for the store. They count as marked meanwhile. */
   readonly arrivals = new Map<string, Arrival>()
@@ -28,7 +28,7 @@ export class Marker {
   #running = new AbortController()
   #census: Promise<void> | undefined
 
-  /** `onPlaced` follows each arrival, whether or not its mark was stored. `settle` waits for it too. */
+  /** `onPlaced` is called after each arrival, even if its mark was not stored. `settle` waits for those calls too. */
   constructor (store: MarkStore, init: MarkStoreInit, onPlaced: (name: string) => Promise<void>) {
     this.#store = store
     this.#init = init
@@ -39,7 +39,7 @@ export class Marker {
     this.#running = new AbortController()
   }
 
-  /** Places the arrivals by what is known now. */
+  /** Stops waiting for the listing, and places the waiting marks by what is in memory. */
   async stop (): Promise<void> {
     this.#running.abort()
     await this.settle()
@@ -87,7 +87,7 @@ export class Marker {
       await this.#learnOfRoom(arrival.mark)
     }
 
-    // A later connection has taken its place, or the mark was cleared meanwhile.
+    // A later connection has replaced this arrival, or the mark was cleared meanwhile.
     if (this.arrivals.get(name) !== arrival) {
       return
     }
@@ -125,7 +125,7 @@ export class Marker {
     const store = this.#store
     const { signal } = this.#running
 
-    // Only the whole list shows whether a stranger fits. A peer that we dialed is worth going over the limit.
+    // A stranger waits for the whole listing, which shows whether there is room. A dialed peer waits briefly, and may pass the limit.
     if (dialed !== true) {
       await store.loader.load(signal).catch(() => {})
     }
@@ -136,7 +136,7 @@ export class Marker {
     })
   }
 
-  /** The quota needs the marks' values only near a limit, and reading them all is slow. */
+  /** Reads the value of every mark for the quota. That is slow, so it is done only from half the limit on. */
   async #readValues (signal: AbortSignal): Promise<void> {
     const { marks, quota } = this.#store
 
@@ -151,7 +151,7 @@ export class Marker {
     await this.#census
   }
 
-  /** Only a dial reads the value. */
+  /** Updates an existing mark. An inbound connection doesn't read the stored value, so it updates only a value that is in memory. */
   #update (name: string, { mark, isBest }: Arrival): void {
     const old = this.#store.quota.get(name) ?? (mark.dialed === true ? {} : undefined)
 
@@ -184,7 +184,7 @@ export class Marker {
     }
   }
 
-  /** The store's entries must not get fewer, so if the new mark has replaced a record, the old one leaves a record. */
+  /** The ledger's count must not fall. So if the new mark replaced a cleared mark's record, the evicted mark leaves such a record. */
   async #evict (name: string, leavesRecord: boolean): Promise<void> {
     const { marks, quota } = this.#store
     const wasDialed = quota.get(name)?.dialed
@@ -217,7 +217,7 @@ export class Marker {
   }
 }
 
-/** A write that no read has prepared may replace the mark of a dialed peer, which must not become a stranger's. */
+/** A mark that is written without a read may overwrite a dialed peer's mark. So it never says `dialed: false`, which allows eviction. */
 function forBlindWrite (mark: Mark): Mark {
   return mark.dialed === true ? mark : { protocol: mark.protocol, since: mark.since }
 }

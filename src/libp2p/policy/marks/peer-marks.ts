@@ -10,14 +10,14 @@ import type { MarkStoreInit } from './mark-store.ts'
 import type { Arrival } from './marker.ts'
 import type { PeerId } from '@libp2p/interface'
 
-/** How long a start waits for the marks, so that a small store has given its warnings. No connection needs the wait. */
+/** How long a start waits for the marks to load, so that a small store gives its warnings by then. The load goes on afterwards. */
 const START_WAIT_MS = 200
 
-/** How long a dial waits for a read that can save it no more than a round trip. */
+/** How long a dial waits for each read that only plans its proposals. Such a read saves at most a round trip, so the wait is short. */
 export const DIAL_WAIT_MS = 50
 
 export interface PeerMarksInit extends MarkStoreInit {
-  /** The peers whose marks the configuration sets aside. */
+  /** The option `rollbacks`: peers that count as unmarked, whatever the store says. */
   rollbacks: PeerId[]
 
   /** The option `pins`, by each peer's name in the store. */
@@ -63,14 +63,14 @@ export class PeerMarks {
     await this.#store.close()
   }
 
-  /** For a rule that depends on the marks. */
+  /** Warns if the store is lost at a restart. Call it when the rule depends on the marks. */
   warnIfForgetful (): void {
     if (isInMemory(this.#init.datastore)) {
       this.#init.warn('the policy keeps its marks in memory, so it forgets every peer at a restart: give the node a persistent datastore', 'memory')
     }
   }
 
-  /** What memory says. Only after `lookUp` can a peer be trusted to be unmarked. */
+  /** Whether memory has a mark for the peer. Call `lookUp` before you trust an answer of false. */
   has (peer: PeerId): boolean {
     return this.#has(nameOf(peer))
   }
@@ -84,7 +84,7 @@ export class PeerMarks {
     }
 
     try {
-      // Memory lets a mark go only on the word of a store that works, so a marked peer needs no check.
+      // A failing store can't remove a mark from memory. So only an unmarked peer needs the check that the store works.
       await Promise.all([this.#has(name) || this.#store.checkReadable(signal), this.#loadOne(name, signal)])
     } catch (err) {
       if (!this.#has(name)) {
@@ -163,7 +163,7 @@ export class PeerMarks {
     return this.#store.marks.names.has(name) || this.#marker.arrivals.has(name)
   }
 
-  /** A peer in rollback has a mark only if a node gave it one while the store was failing or slow. */
+  /** Reads a marked peer's rollback entry too. A node whose store was failing or slow may have marked a peer in rollback. */
   async #loadOne (name: string, signal: AbortSignal): Promise<void> {
     await this.#store.loadOne(name, signal)
 

@@ -5,14 +5,14 @@ import type { MarkStore, MarkStoreInit } from './mark-store.ts'
 import type { Marker } from './marker.ts'
 import type { Connection, MessageStream, PeerId } from '@libp2p/interface'
 
-/** How long a proof waits for the read that must come before it is pinned. */
+/** How long `addAfterLookUp` waits for the store. If the read takes longer, the key is not pinned. */
 const READ_WAIT_MS = 4000
 
-/** A first proof that is not in the store yet. It counts as a pin, so that two keys can't both be the first. */
+/** A peer's first proven key, until it is stored. It counts as a pin, so that a second connection can't prove another key meanwhile. */
 interface Claim {
   fingerprint: string
 
-  /** Set once it has opened. */
+  /** The connection that proved the key, once it has opened. */
   connection?: Connection
 }
 
@@ -20,18 +20,18 @@ export interface PeerPinsInit extends Omit<MarkStoreInit, 'datastore'> {
   store: MarkStore
   marker: Marker
 
-  /** The option `pins`, by each peer's name in the store. It comes before what is stored. */
+  /** The option `pins`, by each peer's name in the store. It overrules a stored pin. */
   configured: ReadonlyMap<string, readonly string[]>
 
   /** The option `rollbacks`. */
   setAside: ReadonlySet<string>
 }
 
-/** The ML-DSA keys that peers must prove: those of the configuration, and else the first that each peer proved. */
+/** The ML-DSA keys that peers must prove. A peer that is not in the option `pins` is held to the first key that it proved. */
 export class PeerPins {
   readonly #init: PeerPinsInit
   readonly #claims = new Map<string, Claim>()
-  /** Those whose proof found no room. */
+  /** The connections whose key was not pinned for lack of room. */
   readonly #turnedAway = new WeakSet<Connection>()
 
   constructor (init: PeerPinsInit) {
@@ -42,7 +42,7 @@ export class PeerPins {
     return this.#init.configured.has(nameOf(peer))
   }
 
-  /** What memory says. Only after `lookUp` can a peer be trusted to have no pin. */
+  /** The peer's pins in memory. Call `lookUp` before you trust that there are none. */
   of (peer: PeerId): readonly string[] | undefined {
     return this.#of(nameOf(peer))
   }
@@ -69,7 +69,7 @@ export class PeerPins {
     }
   }
 
-  /** Holds the place of a first proof from its admission until its connection opens or fails. */
+  /** Claims a first key when its connection is admitted. The claim is dropped if the connection closes before it opens. */
   claim (peer: PeerId, fingerprint: string, transport: MessageStream | undefined): void {
     const name = nameOf(peer)
     const claim = { fingerprint }
@@ -95,7 +95,10 @@ export class PeerPins {
     withDeadline(READ_WAIT_MS, async signal => this.lookUp(connection.remotePeer, signal)).then(() => { this.add(connection, fingerprint) }, () => {})
   }
 
-  /** The program has dialed a peer that was connected already, which may give it room. Any other open connection could bring a cleared key back. */
+  /**
+   * Tries again to pin a key that found no room, now that the program has dialed the peer. Other open connections are ignored,
+   * since they could bring back a pin that was cleared.
+   */
   onReuse (connection: Connection, fingerprint: string): void {
     if (this.#turnedAway.delete(connection)) {
       this.addAfterLookUp(connection, fingerprint)
@@ -114,7 +117,7 @@ export class PeerPins {
     // Another node on the store may have pinned the peer since this one admitted it.
     await briefly(async signal => store.loadPin(name, signal))
 
-    // It was cleared, or a later connection or dial has taken over.
+    // The claim was cleared or replaced, or a newer mark is waiting and will call this again.
     if (this.#claims.get(name) !== claim || marker.arrivals.has(name)) {
       return
     }
@@ -136,8 +139,9 @@ export class PeerPins {
   }
 
   /**
-   * A new pin needs a mark. It stays if that is evicted, since a flood must not unpin a peer. So pins have
-   * a limit of their own, and those who only dial in get half of it.
+   * Only a marked peer gets a new pin. The pin stays if the mark is evicted, since a flood must not unpin a peer. So pins need
+   * their own limit. A peer that only dialed in is pinned while there are fewer than `maxKnownPeers` pins. A peer that we dialed
+   * is pinned while there are fewer than twice as many.
    */
   #putIfRoom (name: string, fingerprint: string, connection: Connection): void {
     const { store: { marks, pins, quota }, limit, warn, onUnsaved } = this.#init

@@ -1,7 +1,7 @@
 import { TLS_PROTOCOL } from '../../protocols.ts'
 import type { Mark } from './mark.ts'
 
-/** The marks that have one direction, and are all on TLS or all not. */
+/** Marks fall into four groups: by whether we dialed the peer, and by whether it is on TLS. */
 interface Group {
   dialed: boolean
   tls: boolean
@@ -23,11 +23,13 @@ export interface Room {
 }
 
 /**
- * Shares `maxKnownPeers` out, so that identities which cost nothing can't use it up.
+ * Shares `maxKnownPeers` out. Marks don't expire and identities cost nothing, so a flood could otherwise use it up.
  *
  * - A peer that we dialed takes the place of one that only dialed us, and never the other way round.
- * - Among equals, the host with the most marks gives way to one with fewer.
- * - TLS gets at most half, since a node on the public network meets such peers without end.
+ * - Among peers of one kind, the host with the most marks gives one up to a host with fewer. `hostOf` says what a host is.
+ * - Peers on TLS get at most half, since a node on the public network keeps meeting new ones.
+ * - A mark that doesn't say who dialed, such as one from an early release, is never evicted. Dialed peers may pass the limit
+ *   beside it.
  */
 export class Quota {
   readonly #limit: number
@@ -43,7 +45,7 @@ export class Quota {
     return this.#marks.size
   }
 
-  /** Below this many marks every new one fits, so their values need not be read. */
+  /** The most marks on TLS. While there are fewer marks than this in all, every new mark fits. */
   get tlsLimit (): number {
     return Math.ceil(this.#limit / 2)
   }
@@ -87,7 +89,8 @@ export class Quota {
         return { fits: true, evict: this.#newestOf(strangers) }
       }
 
-      // The rest don't say who dialed. They may be a stranger's, and so must not keep this peer out.
+      // The store is full only because of marks that don't say who dialed. Those may be strangers', so they must not keep this peer
+      // out.
       if (!tlsIsFull && sizeOf(this.#groups) < this.#limit) {
         return { fits: true }
       }
@@ -102,7 +105,7 @@ export class Quota {
     return { fits: false }
   }
 
-  /** The newest goes, so that a flood can't push out those who were on its host before it. */
+  /** The newest mark is evicted, so that a flood can't push out the earlier peers of its host. */
   #newestOf ({ group, host }: Crowd): string | undefined {
     let newest: string | undefined
     let newestSince = ''

@@ -19,7 +19,7 @@ export class StoredPeers {
   readonly #datastore: MarkDatastore
   readonly #writes: WriteQueue
   readonly #onStray: (key: string) => void
-  /** For each read that is running, the names that we have changed since it began. Memory is newer than its answer for those. */
+  /** For each running read, the names that we have changed since it began. The read's answer for those names is out of date. */
   readonly #reads = new Set<Set<string>>()
 
   constructor (prefix: string, datastore: MarkDatastore, writes: WriteQueue, onStray: (key: string) => void) {
@@ -53,7 +53,7 @@ export class StoredPeers {
     })
   }
 
-  /** As `load`, for one peer. A change of ours counts as written. */
+  /** As `load`, for one peer. If we have a change queued for the peer, memory answers in place of the store. */
   async loadOne (name: string, signal: AbortSignal): Promise<Presence> {
     const key = this.#prefix + name
     const inMemory = (): Presence => this.names.has(name) ? 'stored' : 'absent'
@@ -96,7 +96,7 @@ export class StoredPeers {
     return readRecord(this.#datastore, this.#prefix + name, signal)
   }
 
-  /** The stored value, or `undefined` if there is none or a change of ours is newer. */
+  /** The stored value. It is `undefined` if there is none, or if we have a newer one queued. */
   async readUnlessChanged (name: string, signal: AbortSignal): Promise<StoredRecord | undefined> {
     const key = this.#prefix + name
 
@@ -111,7 +111,7 @@ export class StoredPeers {
     })
   }
 
-  /** Forgets every peer but those that the store may not have yet. */
+  /** Forgets every peer, except those whose entries are still queued. */
   unload (): void {
     this.names.clear()
 

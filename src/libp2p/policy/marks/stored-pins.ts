@@ -7,7 +7,10 @@ import type { MarkDatastore } from '../interface.ts'
 
 export const FINGERPRINT = /^[0-9a-f]{40}$/
 
-/** The pins in the datastore. As with marks, memory lets one go only if the store shows that it was cleared. */
+/**
+ * The pins in the datastore. A pin stays in memory until the store shows that it was cleared. The ledger doesn't count pins, so
+ * nothing shows that one was lost while the node was stopped.
+ */
 export class StoredPins {
   readonly #pinned: StoredPeers
   /** The peers whose pins were cleared one by one, and that have no new pin. */
@@ -26,7 +29,7 @@ export class StoredPins {
     return this.#pinned.names
   }
 
-  /** What memory says. The list is empty for a pin whose value is unread or damaged, so that no key matches it. */
+  /** The peer's pin in memory. The list is empty if the pin's value is unread or damaged, so that no key matches it. */
   get (name: string): string[] | undefined {
     const fingerprint = this.#fingerprints.get(name)
 
@@ -68,7 +71,7 @@ export class StoredPins {
     const fingerprint = this.#fingerprints.get(name)
     const wasCleared = (): boolean => allWereCleared || this.#cleared.names.has(name)
 
-    // Another node may have cleared the pin and then stored a new one, which removes the record. So the store is asked again.
+    // Another node may have cleared the pin and stored a new one, which deletes the record of the clearing. So read the pin again.
     if (!wasCleared() && (fingerprint == null || await this.loadOne(name, signal) !== 'missing')) {
       return
     }
@@ -93,13 +96,13 @@ export class StoredPins {
     this.#delete(name)
   }
 
-  /** The ledger's token stands for the record of each. */
+  /** It leaves no record for each pin. Other nodes learn of the clearing from the ledger's token. */
   async clearAll (): Promise<void> {
     await forEachPaced([...this.names], name => { this.#delete(name) })
     await forEachPaced([...this.#cleared.names], name => { this.#cleared.delete(name) })
   }
 
-  /** Forgets every pin but those that the store may not have yet. */
+  /** Forgets every pin, except those that are still queued. */
   unload (): void {
     this.#pinned.unload()
     this.#cleared.unload()

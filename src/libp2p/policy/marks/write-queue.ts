@@ -18,21 +18,24 @@ interface Change {
   value: Uint8Array | undefined
   written: boolean
   failures: number
-  /** How many commits of this key the store has yet to answer, including those of earlier changes. */
+  /** How many commits of this key are still running. Commits of its older values count too. */
   openCommits: number
 }
 
 export interface WriteListener {
-  /** `keys` are those whose values have now failed for the first time. */
+  /** A commit failed or timed out. `keys` lists its keys that failed for the first time, without deletions. */
   onFailure(err: unknown, keys: string[]): void
 
-  /** A pass has written all that it took. `hadFailed` says whether a write has failed since the last call. */
+  /** A pass has succeeded. `hadFailed` says whether any write has failed since the last call. */
   onWritten(hadFailed: boolean): Promise<void>
 }
 
-/** Writes changes to a datastore, and tries again until each is written or replaced. */
+/**
+ * Writes changes to a datastore in passes. A pass writes all that is queued, and reads each key back. A commit fails if it takes
+ * over 4 seconds. After a failure the pass is repeated, with a delay that doubles from a second up to a minute.
+ */
 export class WriteQueue {
-  /** The newest change to each key. It stays until it is written and no open commit can undo it. */
+  /** The newest change to each key. It stays until it is written and all older commits of that key have ended. */
   readonly changes = new Map<string, Change>()
   readonly #datastore: MarkDatastore
   readonly #listener: WriteListener
@@ -53,7 +56,7 @@ export class WriteQueue {
     this.changes.set(key, { key, value, written: false, failures: 0, openCommits: this.changes.get(key)?.openCommits ?? 0 })
   }
 
-  /** Cancels the retry that is waiting, and says whether a later `flush` may start another. */
+  /** Cancels the retry that is waiting. If `allowed` is false, later flushes are not retried. */
   resetRetries (allowed: boolean): void {
     this.#retries?.abort()
     this.#retries = allowed ? new AbortController() : undefined
@@ -76,7 +79,7 @@ export class WriteQueue {
 
   /** For a caller that doesn't wait. A failure goes to `onFailure`. */
   flushInBackground (): void {
-    // The pass that is waiting to start takes this change too, and has its retries.
+    // If a pass is already waiting to start, it will write this change too.
     if (this.#passes.size === 0) {
       this.flush().catch(() => {})
     }
@@ -99,7 +102,7 @@ export class WriteQueue {
       await this.#writeInRounds(untried, BATCH_SIZE).catch(() => {})
     }
 
-    // The rest go one by one, and those that failed most go last, so that a refused key holds up no other.
+    // What is left is written one key at a time, so that a bad key can't fail a batch. Keys that failed most often go last.
     await this.#writeInRounds(this.#stillToWrite(changes).sort((a, b) => a.failures - b.failures), 1)
 
     if (changes.length > 0) {
@@ -119,7 +122,7 @@ export class WriteQueue {
 
       firstFailure ??= failures[0]
 
-      // The store is down, and waiting for it in every round would hold up a stop.
+      // A whole round failed, so the store is down. Trying the other rounds would only delay a stop.
       if (failures.length === COMMITS_AT_ONCE) {
         throw firstFailure.reason
       }
@@ -130,7 +133,7 @@ export class WriteQueue {
     }
   }
 
-  /** Since a pass began, a change may have been written or replaced. */
+  /** Skips the changes that were written since the pass began, and takes the newest value of the others. */
   #stillToWrite (changes: Change[]): Change[] {
     return changes.map(({ key }) => this.changes.get(key)).filter((change): change is Change => change?.written === false)
   }
@@ -147,7 +150,7 @@ export class WriteQueue {
     }
   }
 
-  /** The store gets no abort signal: it would stop waiting but still write, and we could not learn when. */
+  /** The commit gets no abort signal. An aborted store may still write, and we would not learn when it had. */
   async #commit (changes: Change[]): Promise<void> {
     const batch = this.#datastore.batch()
 
@@ -182,7 +185,7 @@ export class WriteQueue {
     newest.openCommits--
 
     if (newest.value !== value) {
-      // A commit that landed late may have undone the newer change, so that is written again.
+      // This older commit may have overwritten the newest value, so that value is written again.
       this.changes.set(key, { ...newest, written: false })
       this.flushInBackground()
     } else if (newest.written && newest.openCommits === 0) {
