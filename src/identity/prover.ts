@@ -53,7 +53,7 @@ export class Prover implements NodeIdentity {
   }
 
   async write (context: PayloadContext, local: LocalIdentity): Promise<Field[]> {
-    // A service may run an encrypter under another libp2p key, which the proof would link to this node.
+    // A service may run an encrypter under another libp2p key. A proof would link that key to this node, so none is sent.
     if (!equalBytes(local.identityKey, this.#identityKey)) {
       return []
     }

@@ -40,7 +40,10 @@ export function parseSeed (init: MlDsaIdentityInit | undefined): Uint8Array | un
   return new Uint8Array(init.seed)
 }
 
-/** Breaking a curve or RSA reveals the secret of a secp256k1 or RSA key, and only a hash of an Ed25519 key's seed. */
+/**
+ * Gives the secret for the ML-DSA key. A quantum computer can find a secp256k1 or RSA secret, so those can't be used. For Ed25519
+ * it finds only a hash of the seed, so the seed is safe.
+ */
 export function chooseSecret ({ type, raw, publicKey }: PrivateKey, seed: Uint8Array | undefined): Uint8Array {
   if (seed != null) {
     refuseIf(isPartOf(publicKey.raw, seed), `the seed is taken from this node's public key: ${CURE}`)
@@ -58,7 +61,7 @@ export function chooseSecret ({ type, raw, publicKey }: PrivateKey, seed: Uint8A
   return new Uint8Array(raw.subarray(0, SECRET_LENGTH))
 }
 
-/** A key that signs elsewhere, such as in hardware, may have anything in `raw`, and others may know what. */
+/** Checks that `secret` really is the key's seed. A key that signs elsewhere, such as in hardware, may have public bytes in `raw`. */
 export async function checkIsSeedOf (privateKey: PrivateKey, secret: Uint8Array): Promise<void> {
   const { publicKey } = await generateKeyPairFromSeed('Ed25519', secret)
 
@@ -67,7 +70,10 @@ export async function checkIsSeedOf (privateKey: PrivateKey, secret: Uint8Array)
   }
 }
 
-/** X25519 changes the first and the last byte of its secret key, and breaking the curve reveals the rest. */
+/**
+ * A quantum computer can find the static key, so that must not be the ML-DSA secret. The first and last bytes are not compared,
+ * since X25519 changes them.
+ */
 export function checkIsNotStaticKey (secret: Uint8Array, staticNoiseKey: Uint8Array | undefined): void {
   refuseIf(
     staticNoiseKey != null && isPartOf(staticNoiseKey, secret.subarray(1, -1)),

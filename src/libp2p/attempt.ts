@@ -13,7 +13,7 @@ export interface Opening {
   frame: Uint8Array
 }
 
-/** All that is learned of one connection while it is set up. It stays with the `Connection`. */
+/** What we learn about one connection while it is set up. `attemptOfConnection` finds it again later. */
 export interface Attempt extends ConnectionAttempt {
   /**
    * - `negotiating`: no encrypter has been chosen.
@@ -23,7 +23,7 @@ export interface Attempt extends ConnectionAttempt {
    */
   stage: 'negotiating' | 'chosen' | 'authenticated' | 'secured'
 
-  /** Who the address names, until a handshake has shown who answered. */
+  /** The peer that the address names. The handshake replaces it with the peer that answered. */
   peerId?: PeerId
 
   /** It is `undefined` until it has been seen, and stays so where the transport hides it. */
@@ -32,7 +32,7 @@ export interface Attempt extends ConnectionAttempt {
   /** Of the ML-DSA key that the peer has proved in this handshake. */
   fingerprint?: string
 
-  /** What is closed in the end: the transport's connection, or a tunnel's stream. A protector gives the encrypter another stream. */
+  /** The transport's own connection, or a tunnel's stream. With a connection protector, the encrypter is given a wrapper around it. */
   transport?: MessageStream
 
   /** Set for a tunnel: the ids of the encrypters that this node runs in one. */
@@ -47,7 +47,7 @@ export interface Attempt extends ConnectionAttempt {
   /** Why the upgrade failed, if it did. */
   failure?: Error
 
-  /** Whether TLS failed at the form or the dates of the peer's certificate, and not at a signature. */
+  /** Whether TLS failed because the peer's certificate was malformed or not valid at this time. A bad signature doesn't set it. */
   unusableCertificate?: boolean
 
   /** The list of the peer's transcript binding, if it sent one. */
@@ -58,12 +58,12 @@ export interface Attempt extends ConnectionAttempt {
   /** The muxer that the handshake chose, if it did. */
   muxer?: StreamMuxerFactory
 
-  /** What each `require` function, and each store of marks, has answered to each question, so that none is asked the same twice. */
+  /** Remembers the answers of each `require` function and each store, so that none gets the same question twice. */
   readonly answers: Map<unknown, Map<string, Promise<unknown>>>
 }
 
-// libp2p hands each step of an upgrade a stream and some options. A protector or a program's
-// wrapper may replace either, so the attempt goes with both.
+// libp2p hands each step of an upgrade a stream and some options. A protector or a program's wrapper may replace either of them. So the
+// attempt is attached to both.
 const attempts = new WeakMap<MessageStream, Attempt>()
 const ATTEMPT = Symbol('attempt')
 

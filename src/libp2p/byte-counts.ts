@@ -2,7 +2,7 @@ import { NO_PROTECTION_YET } from './metrics.ts'
 import type { Protection } from './key-exchange.ts'
 import type { CounterGroup } from '@libp2p/interface'
 
-/** A metrics backend takes too long to be called for each message, so it is told of all that passed in this time. */
+/** Calling a metrics backend for each message is too slow, so the bytes are added up for this long first. */
 const METRIC_DELAY_MS = 10
 
 /** The bytes that the application has sent and received, by the protection of their connection. */

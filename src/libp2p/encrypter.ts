@@ -31,7 +31,7 @@ import type {
   SecureConnectionOptions, SecuredConnection, Startable, TypedEventTarget, Upgrader
 } from '@libp2p/interface'
 
-/** For a handshake that is given no signal. It is what libp2p gives an upgrade. */
+/** The time limit of a handshake that is given no signal. libp2p gives an upgrade the same time. */
 const TIMEOUT_MS = 10_000
 
 /** What an encrypter takes from its node. */
@@ -88,7 +88,7 @@ export class NoiseEncrypter implements ConnectionEncrypter<NoiseExtensions>, Sta
     const { suite, postQuantum } = this.#config
     const standardKeyExchange = postQuantum ? X25519_MLKEM768 : X25519
 
-    // One that a service makes for its own streams must not take the place of the node's.
+    // A service may make an encrypter for its own streams. That one must not replace the node's encrypter with the same id.
     if (listed?.includes(this.protocol) !== true) {
       this.#node.add({
         encrypter: this,
@@ -99,7 +99,7 @@ export class NoiseEncrypter implements ConnectionEncrypter<NoiseExtensions>, Sta
       })
     }
 
-    // libp2p is making its list. It won't call `beforeStart` on an encrypter that a program has wrapped.
+    // libp2p is still creating its encrypters. We attach now, since it won't call `beforeStart` on one that a program has wrapped.
     if (listed == null) {
       addProtections(this.#node.protections, this.#config)
       queueMicrotask(() => { this.#attach() })
@@ -162,7 +162,7 @@ export class NoiseEncrypter implements ConnectionEncrypter<NoiseExtensions>, Sta
     return this.#secure('responder', connection, options ?? {})
   }
 
-  /** A handshake needs no patch of libp2p. A policy does, and keeps the node from starting without them. */
+  /** A failure is only logged, since a handshake works without the patches. A policy needs them, and throws by itself. */
   #attach (): void {
     try {
       attach(this.#node, this.#components as NoiseComponents & Attachable)
@@ -174,7 +174,7 @@ export class NoiseEncrypter implements ConnectionEncrypter<NoiseExtensions>, Sta
   async #secure (role: Role, raw: MessageStream, options: SecureConnectionOptions): Promise<SecuredConnection<NoiseExtensions>> {
     const signal = options.signal ?? AbortSignal.timeout(TIMEOUT_MS)
     const found = findAttempt(raw, options)
-    // A guard has readied the attempt of an upgrade. A direct call gets one of its own, which no policy judges.
+    // In an upgrade, the guard has prepared the attempt. A direct call gets a new attempt, which no policy judges.
     const attempt = found?.stage === 'chosen' ? found : createAttempt(role === 'initiator' ? 'outbound' : 'inbound', raw, this.protocol)
     const source = new RawFrameSource(raw, attempt.transport)
     const wire = new RawWire(source)
@@ -208,7 +208,7 @@ export class NoiseEncrypter implements ConnectionEncrypter<NoiseExtensions>, Sta
     } catch (cause) {
       const err = inContext(asOwnError(cause), `${this.protocol} handshake failed as ${role} at message ${message}`)
 
-      // A signer that never answers must not hold up the handshakes after this one.
+      // The next handshake loads the credentials anew, in case this load hangs on a signer that never answers.
       if (this.#credentials == null) {
         this.#loading = undefined
       }
@@ -297,7 +297,7 @@ export function noise (init?: NoiseInit): (components: NoiseComponents) => Conne
   return components => new NoiseEncrypter(components, init, false)
 }
 
-/** Only a component or an option that breaks its type can throw anything else. */
+/** Any other error comes from a component or an option that doesn't match its type. */
 function asOwnError (err: unknown): Error {
   return err instanceof NoiseError || err instanceof UnexpectedPeerError ? err : new InvalidUsageError(reasonOf(err), { cause: err })
 }

@@ -2,7 +2,7 @@ import { HELP } from './metric-help.ts'
 import type { Protection } from './key-exchange.ts'
 import type { Counter, CounterGroup, MetricGroup, Metrics } from '@libp2p/interface'
 
-// The first five are the classical package's, and count every suite.
+// The first five have the same names as in `@libp2p/noise`, and count handshakes and packets of every suite.
 const COUNTERS = [
   'xxhandshake_successes', 'xxhandshake_error', 'encrypted_packets', 'decrypted_packets', 'decrypt_errors',
   'truncated_packets', 'post_quantum_handshake_successes', 'post_quantum_handshake_error', 'security_protocol_downgrades'
@@ -12,7 +12,7 @@ export type Counters = Record<typeof COUNTERS[number], Counter>
 
 const registered = new WeakMap<Metrics, Counters>()
 
-/** One set for a node, since some metrics backends drop a counter whose name is registered again. */
+/** A node's encrypters share these, since some metrics backends drop a counter whose name is registered again. */
 export function countersOf (metrics: Metrics | undefined): Counters | undefined {
   if (metrics == null) {
     return undefined
@@ -50,7 +50,7 @@ export function registerConnectionMetrics (metrics: Metrics | undefined): Connec
     bytes: metrics.registerCounterGroup('libp2p_noise_application_bytes_total', { label: 'protection', help: HELP.application_bytes })
   }
 
-  // So that a post-quantum share reads as 0, and not as missing.
+  // Each series starts at 0, so that a dashboard shows a share of 0 and not missing data.
   groups.openByProtection.increment(NO_PROTECTION_YET)
   groups.bytes.increment(NO_PROTECTION_YET)
 

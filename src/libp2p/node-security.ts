@@ -32,7 +32,7 @@ export interface OwnEncrypter {
   keyExchange: KeyExchange
   config: Config
 
-  /** Whether its `secureOutbound` is sure to carry on from what `open` gives. */
+  /** Whether its `secureOutbound` is sure to continue the handshake that `open` has begun. An overridden one may not. */
   takesOpening(): boolean
   open(): Promise<Opening>
 }
@@ -47,10 +47,10 @@ export interface NodeEncrypter {
   /** Whether libp2p calls this node's guard in its place. */
   guarded: boolean
 
-  /** Our encrypter of that id. It is `listed`, or what a program's wrapper stands for. */
+  /** Our encrypter with this id. It is `listed` itself, or the encrypter inside a program's wrapper. */
   own: OwnEncrypter | undefined
 
-  /** What its handshake is going to show, if that is known. With TLS it may be less, depending on the peer. */
+  /** The best key exchange that it can give, if that is known. TLS may give a weaker one, depending on the peer. */
   atBest: KeyExchange | undefined
 }
 
@@ -131,10 +131,10 @@ export class NodeSecurity {
   /** A connection has to pass each of them. */
   readonly policies: NodePolicy[] = []
 
-  /** The parts of libp2p that are patched. There can be two upgraders, if a program gives an encrypter a facade of the real one. */
+  /** The parts of libp2p that are patched already. There are two upgraders if a program gives an encrypter a facade of the real one. */
   readonly attached = new WeakSet<object>()
 
-  /** The methods of the guards in libp2p's list, each with the encrypter behind it. A method that a program replaces is no guard's. */
+  /** Maps each guard's method to the encrypter behind it. A guard whose method a program has replaced is no longer found here. */
   readonly guards = new WeakMap<object, ConnectionEncrypter>()
 
   /** The ids of the encrypters as the program gave them, before they were put in dial order. */
@@ -146,7 +146,7 @@ export class NodeSecurity {
   /** Set with the first policy. Without one, a dial may need every encrypter. */
   dialPlanner: DialPlanner | undefined
 
-  /** While the node waits for its tunnels to end, its listeners still run and libp2p no longer counts connections. */
+  /** Set while a stopping node waits for its tunnels to end. Its listeners still run then, so `admit` refuses new connections. */
   isStopping = false
 
   /** These are set once libp2p is patched for them. */
@@ -200,7 +200,7 @@ export class NodeSecurity {
       return false
     }
 
-    // A wrapper may make its encrypter only when it is called. Without a guard nothing shows that, so it is assumed.
+    // A wrapper may create its encrypter on first use. Without a guard we can't see that, so we assume that this is the one.
     return entry.listed === encrypter || entry.own?.encrypter === encrypter || (entry.own == null && !entry.guarded)
   }
 
@@ -220,8 +220,9 @@ export class NodeSecurity {
   }
 
   /**
-   * Whether this node may refuse a dialer after the dialer's last handshake message. It then agrees on no muxer in the handshake,
-   * so that the dial has to wait for its word. libp2p backs off from a dial that fails, but not from a connection that closes.
+   * Whether this node may refuse a dialer after the dialer's last handshake message. If so, the node agrees on no muxer in the
+   * handshake. The dial then waits for the verdict, and fails if it is refused. That matters because libp2p backs off after a
+   * failed dial, but not after a connection that opens and closes.
    */
   mayRefuseDialer (attempt: Attempt): boolean {
     return (this.protections.binding && attempt.keyExchange?.postQuantum !== true) ||
@@ -239,7 +240,7 @@ export class NodeSecurity {
   }
 }
 
-/** A copy of `attempt` as it would stand if `encrypter` were chosen, and did its best. */
+/** A copy of `attempt` as it would be if `encrypter` were chosen and gave its best key exchange. */
 export function foresee (attempt: Attempt, { protocol, atBest }: NodeEncrypter): Attempt {
   return { ...attempt, stage: 'chosen', protocol, keyExchange: atBest }
 }

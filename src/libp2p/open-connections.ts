@@ -8,7 +8,7 @@ export interface ConnectionWatcher {
   onClose(connection: Connection): void
 }
 
-/** Counts a node's connections by their encryption and their protection, those that never reach our encrypters too. */
+/** Counts a node's connections by their encryption and their protection. That includes connections that our encrypters never see. */
 export class OpenConnections {
   readonly open = new Set<Connection>()
   readonly #watchers: readonly ConnectionWatcher[]

@@ -2,7 +2,7 @@ export const CLASSICAL_PROTOCOL = '/noise'
 export const HYBRID_PROTOCOL = '/noise-mlkem768-hfs/0.2.0'
 export const TLS_PROTOCOL = '/tls/1.0.0'
 
-/** A stream of WebRTC, WebTransport or QUIC on which an ordinary upgrade follows. */
+/** The id of a stream inside WebRTC, WebTransport or QUIC that is upgraded like a new connection. */
 export const TUNNEL_PROTOCOL = '/noise-tunnel/1.0.0'
 
 /** The hybrid with the `identity` variant of transcript binding. */

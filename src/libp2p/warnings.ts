@@ -32,7 +32,7 @@ export class Warnings {
     this.#given.set(kind, message)
     this.#log.error('warning: %s', message)
 
-    // Not at once, since a component that libp2p has yet to construct may redirect it.
+    // The warning waits a moment, since a component that libp2p constructs later may have an `onWarning` option.
     queueMicrotask(() => {
       for (const listener of this.#listeners.size > 0 ? this.#listeners : [printWarning]) {
         listener(message)

@@ -4,28 +4,28 @@ import type { Role } from '../../noise/patterns/pattern.ts'
 import type { Awaitable } from '../../noise/primitives.ts'
 import type { Attempt } from '../attempt.ts'
 
-/** Where one payload stands in its handshake. */
+/** What an extension knows about the handshake when it writes or checks a payload. */
 export interface PayloadContext {
   attempt: Attempt
 
-  /** This side's. The responder's payload comes first. */
+  /** This node's role. The responder's payload comes first. */
   role: Role
 
   /** The handshake hash that the payload is sealed under. */
   hash: Uint8Array
 }
 
-/** Some fields of `NoiseExtensions`, and all that this package does with them. */
+/** One feature of the handshake payload. It writes and checks its own fields of `NoiseExtensions`. */
 export interface PayloadExtension {
   /** Its fields in our payload. */
   write(context: PayloadContext, local: LocalIdentity): Awaitable<Field[]>
 
   /**
-   * Checks its own among the peer's `fields`, and notes in the attempt what they show. It throws to refuse the peer.
-   * The signature on the peer's static key has been verified by then, and the policy decides afterwards.
+   * Checks this extension's fields in the peer's payload, and records the result in the attempt. It throws to refuse the peer. It
+   * runs after the peer's identity signature is verified, and before the policy decides.
    */
   check(fields: Field[], context: PayloadContext, remote: RemoteIdentity): Awaitable<void>
 
-  /** What `identity_sig` covers after the static key, in a payload with these `fields`. Only peers that know it can verify that. */
+  /** More bytes for `identity_sig` to cover, after the static key. A peer without this extension can't verify such a signature. */
   extendClaim?(fields: Field[], hash: Uint8Array): Uint8Array[]
 }

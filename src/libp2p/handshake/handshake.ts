@@ -29,7 +29,7 @@ export interface PayloadInit {
 export interface Libp2pHandshakeInit extends PayloadInit {
   credentials: Credentials
 
-  /** Hears the number of each message as it starts. */
+  /** Called with the number of each message as it starts. */
   onMessage(message: number): void
 }
 
@@ -51,12 +51,12 @@ export async function shakeHands (wire: Wire, init: Libp2pHandshakeInit, opening
     async verifyPeer (payload) {
       await checkPayload(init, payload, state.remoteStaticKey as Uint8Array, state.payloadHash as Uint8Array)
 
-      // The policy would report a dial that was aborted meanwhile as a refusal.
+      // Stop here if the dial was aborted meanwhile, or the policy would report it as a refusal.
       wire.throwIfFailed()
       attempt.stage = 'authenticated'
       attempt.keyExchange = credentials.keyExchange
 
-      // The initiator has yet to reveal itself.
+      // The policy decides now, before message 3 reveals the initiator's identity.
       if (role === 'initiator') {
         await attempt.admit?.()
       }
@@ -100,7 +100,7 @@ export async function checkPayload (init: PayloadInit, bytes: Uint8Array, static
 
   await remote.verify(staticKeyClaim(staticKey, ...more), identitySig, more.length === 0 ? 'static key' : 'static key and its extensions')
 
-  // By id, since a `Qm...` id holds no key.
+  // Ids are compared and not keys, since a `Qm...` id holds no key.
   if (expectedPeer != null && !remote.peerId.equals(expectedPeer)) {
     throw new UnexpectedPeerError(`expected peer ${expectedPeer}, but ${remote.peerId} answered`)
   }
@@ -122,7 +122,7 @@ function extendedClaim (extensions: PayloadExtension[], fields: Field[], hash: U
   return more
 }
 
-/** Every XX pattern takes just these. */
+/** No XX pattern needs any key but our own static one. */
 function createState ({ suite, staticKeyPair, prologue }: Credentials, role: Role): HandshakeState {
   return new HandshakeState(suite, role, prologue, new Keys(suite, { staticKeyPair }))
 }

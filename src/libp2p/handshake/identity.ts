@@ -48,7 +48,7 @@ export class RemoteIdentity {
     try {
       checkKeyEncoding(identityKey)
 
-      // An Ed25519 id is this very encoding, so the expected one need not be derived again.
+      // An Ed25519 peer id contains the encoded key. If that matches, the expected id is reused and need not be derived.
       if (expected?.type === 'Ed25519' && equalBytes(expected.toMultihash().digest, identityKey)) {
         this.#publicKey = expected.publicKey
         this.peerId = expected
@@ -82,7 +82,7 @@ export class RemoteIdentity {
         throw new ProviderError(`a ${this.#publicKey.type} identity needs crypto.subtle, which needs a secure context`, { cause })
       }
 
-      // These throw for a key or a signature that they can't parse.
+      // secp256k1 and RSA throw for a key or a signature that they can't parse.
       return false
     }
   }

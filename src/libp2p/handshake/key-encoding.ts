@@ -1,6 +1,6 @@
-// @libp2p/crypto trusts the DER in a key, and a few crafted bytes make its parser use up the heap: before 5.1.22
-// through any length, and since then through a sequence in the place of the bit string. An application chooses
-// which release of it we get, so it is handed only keys whose whole structure has been checked here.
+// A few crafted bytes of DER can make the key parser of @libp2p/crypto use up the heap. Before 5.1.22 any false length does it. In
+// later releases, a sequence in place of the bit string does. The application chooses the release, so this file checks the whole
+// structure of a key first.
 import { equalBytes } from '@noble/curves/utils.js'
 import { hexToBytes } from '@noble/hashes/utils.js'
 import { reader } from 'protons-runtime'
@@ -16,7 +16,7 @@ const SEQUENCE = 0x30
 // The object identifier rsaEncryption, and its NULL parameters.
 const RSA_ALGORITHM = hexToBytes('06092a864886f70d0101010500')
 
-/** Throws unless `identityKey` is a type that can be a peer id, then its data, and nothing else. */
+/** Throws unless `identityKey` has exactly two fields: the type (RSA, Ed25519 or secp256k1) and then the key. */
 export function checkKeyEncoding (identityKey: Uint8Array): void {
   const input = reader(identityKey)
   const [typeTag, type, dataTag] = [input.uint32(), input.uint32(), input.uint32()]

@@ -7,9 +7,9 @@ import type { StreamMuxerFactory } from '@libp2p/interface'
 const STREAM_MUXERS = 2
 
 /**
- * Early muxer choice. The specification takes the first of the initiator's muxers that both have, and stock
- * js-libp2p the first of the remote's, at both ends. The two rules agree if either list has one muxer. So an
- * initiator sends only its choice, and a responder that may meet stock offers several only if told to.
+ * Chooses the muxer inside the handshake. The specification takes the first shared muxer in the initiator's list. Stock js-libp2p
+ * takes the first in the remote's list, at both ends. The two rules agree if either list has only one muxer. So our initiator
+ * sends only its choice, and our responder offers several only with `offerAll`.
  */
 export function muxerChoice (muxers: Map<string, StreamMuxerFactory>, offerAll: boolean): PayloadExtension {
   const all = [...muxers.keys()]

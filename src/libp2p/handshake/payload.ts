@@ -39,7 +39,7 @@ export function encodePayload ({ identityKey, identitySig, extensions }: Handsha
   return writeFields(fields)
 }
 
-/** As protobuf has it, the last of a repeated single field wins, and repeated messages merge. */
+/** As in protobuf, the last value wins if a single field occurs twice, and two copies of a message are merged. */
 export function decodePayload (bytes: Uint8Array): HandshakePayload {
   const budget = { fields: MAX_FIELDS }
   const fields = readFields(bytes, budget)
@@ -71,7 +71,7 @@ export function decodeStrings (values: Uint8Array[]): string[] {
   return values.map(value => new TextDecoder('utf-8', { ignoreBOM: true }).decode(value))
 }
 
-/** A peer's strings as they may go into a message or a log: few, short and printable. */
+/** Makes a peer's strings safe for a message or a log: few, short and printable. */
 export function quoteList (values: readonly string[]): string {
   const shown = values.slice(0, 8).map(value => printable(value))
 
@@ -81,7 +81,7 @@ export function quoteList (values: readonly string[]): string {
 function writeFields (fields: Field[]): Uint8Array {
   const parts: Uint8Array[] = []
 
-  // The writer's memory is a pool that the whole process shares, so it gets only the tags and the lengths.
+  // The writer's buffer is shared by the whole process, so only tags and lengths go through it.
   for (const [number, value] of fields) {
     parts.push(writer().uint32(number << 3 | LENGTH_DELIMITED).uint32(value.length).finish(), value)
   }

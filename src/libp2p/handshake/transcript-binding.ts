@@ -138,7 +138,7 @@ export class TranscriptBinding implements PayloadExtension {
   }
 }
 
-/** Signing costs time, so without the option a list is sent only where a downgrade can land. */
+/** The list to sign. Signing takes time, so by default only a classical encrypter sends one, and only if the node has other encrypters. */
 export function protocolsToSend ({ binding, postQuantum }: BindingConfig, nodeProtocols: string[] | undefined): readonly string[] | undefined {
   if (binding == null) {
     return postQuantum || nodeProtocols?.length === 1 ? undefined : nodeProtocols

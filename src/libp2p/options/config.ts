@@ -184,7 +184,7 @@ function checkKeys (init: NoiseInit, warn: (message: string) => void): void {
   checkOptions('extensions', init.extensions, warn)
   checkOptions('transcriptBinding', init.transcriptBinding, warn)
 
-  // An ICryptoInterface may have any other members, and so may a primitive, which is refused as that.
+  // Two kinds of value skip this check. An ICryptoInterface may have any other members, and a lone primitive gets its own error later.
   if (!isClassicalCrypto(init.crypto ?? {}) && !('name' in Object(init.crypto))) {
     checkOptions('crypto', init.crypto, warn)
   }
@@ -231,7 +231,7 @@ function checkProtocol (protocol: string, suiteName: string | undefined, identit
 function checkOwnSuite (suite: Suite, hybrid: boolean, crypto: CryptoInit): void {
   checkSuite(suite)
 
-  // The tokens count, not only the name: the identity checks rest on their order.
+  // The whole pattern is compared, not only its name, since the identity checks depend on the order of its tokens.
   if (![XX, XX_HFS, PQ_XX, HYBRID_XX].some(pattern => JSON.stringify(pattern) === JSON.stringify(suite.pattern))) {
     throw new InvalidConfigError(`an encrypter runs the built-in XX, XXhfs, pqXX or hybridXX, not ${suite.name}`)
   }

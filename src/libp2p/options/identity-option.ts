@@ -1,4 +1,4 @@
-// All that the encrypter knows of the ML-DSA proof. Its code is in src/identity, which only those who use it bundle.
+// The encrypter knows the ML-DSA proof only through these types. So src/identity is bundled only by programs that use it.
 import type { CryptoInit } from '../../crypto/standard-suite.ts'
 import type { PayloadExtension } from '../handshake/extension.ts'
 import type { PrivateKey } from '@libp2p/interface'
@@ -18,7 +18,10 @@ export interface MlDsaIdentity {
 
 /** A node's ML-DSA key. It is an extension of every post-quantum handshake of that node. */
 export interface NodeIdentity extends PayloadExtension {
-  /** Each encrypter calls it before its first handshake. It rejects if the node can't make proofs, or if this key would give them away. */
+  /**
+   * Each encrypter calls it before its first handshake. It rejects if the node can't make proofs, or if `staticNoiseKey` is the
+   * ML-DSA secret.
+   */
   start(staticNoiseKey: Uint8Array | undefined): Promise<void>
 }
 
@@ -26,6 +29,6 @@ export interface NodeIdentity extends PayloadExtension {
 export interface IdentityHolder {
   identity: NodeIdentity | undefined
 
-  /** Those that have started. */
+  /** The node's policies that have started. */
   policies: unknown[]
 }

@@ -3,7 +3,10 @@ import { KEYS, PSK_ALIAS } from '../../noise/known-options.ts'
 import { optionsCheck } from '../../options/check-options.ts'
 import type { Aliases, KnownOptions } from '../../options/check-options.ts'
 
-/** The options objects of the encrypters. Those keys of the policy and of channels that keep peers out follow, so that they are refused as misplaced. */
+/**
+ * The options objects of the encrypters. The last two entries list the options of the policy and of channels that keep peers out.
+ * They are here so that an encrypter refuses them as misplaced.
+ */
 export const OPTIONS = {
   encrypter: {
     place: 'in the options of noiseHFS() or noise()',

@@ -42,7 +42,10 @@ export function checkProtections (protections: Protections, encrypters: NodeEncr
   }
 }
 
-/** A native connection has no prologue and no binding. It passes only if the peer has passed on another, as WebRTC's peers have on their relay. */
+/**
+ * A native connection has no prologue and no binding. So it passes only if the peer already has an open connection, which has
+ * passed those checks. A WebRTC peer has one through its relay.
+ */
 export function checkNative ({ prologue, binding }: Protections, { peerId }: Attempt, open: Set<Connection>): void {
   if ((prologue || binding) && ![...open].some(({ remotePeer }) => remotePeer.equals(peerId))) {
     throw new AuthenticationError(`${prologue ? PROLOGUE : BINDING} keeps out a peer that has no tunnel`)
@@ -58,7 +61,7 @@ function hasPrologue ({ prologue }: Partial<Config>): boolean {
   return Boolean(prologue?.length)
 }
 
-/** One of ours takes the node's mode, unless it was given another. A post-quantum one needs no binding. */
+/** Our encrypters follow the node's "require" unless they were given another mode. A post-quantum one needs no binding. */
 function canRequireBinding ({ own }: NodeEncrypter): boolean {
   return own != null && (own.config.postQuantum || (own.config.binding?.mode ?? 'require') === 'require')
 }

@@ -2,14 +2,14 @@
 import { InvalidConfigError } from '../../errors.ts'
 import type { EncrypterList } from '../node-security.ts'
 
-/** libp2p calls a factory that was listed uncalled with its components, in place of the options. */
+/** Catches `noiseHFS` listed in place of `noiseHFS()`. libp2p then passes its components where the options should be. */
 export function checkCalled (factory: string, init: unknown): void {
   if (typeof (init as { isStarted?: unknown } | undefined)?.isStarted === 'function') {
     throw new InvalidConfigError(`the factory ${factory} was not called: write ${factory}(...)`)
   }
 }
 
-/** A node doesn't tell its version, since `nodeInfo` is the application's to set. Middleware came with 3.0, as did its streams. */
+/** Detects libp2p 3 by its middleware, which came with 3.0. `nodeInfo` can't tell us the version, since the application sets it. */
 export function checkLibp2pVersion (components: object): void {
   const { registrar } = components as { registrar?: { getMiddleware?: unknown } }
 
@@ -18,7 +18,7 @@ export function checkLibp2pVersion (components: object): void {
   }
 }
 
-/** The ids of the node's encrypters, or `undefined` while libp2p is making them. Until then its components throw for the upgrader. */
+/** The ids of the node's encrypters. It is `undefined` while libp2p is creating them, since `components.upgrader` throws until then. */
 export function listedProtocols (components: { upgrader: EncrypterList }): string[] | undefined {
   try {
     return [...components.upgrader.getConnectionEncrypters?.().keys() ?? []]

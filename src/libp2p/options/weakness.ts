@@ -23,7 +23,7 @@ function findWrongOrder (encrypters: NodeEncrypter[]): string | undefined {
   }
 }
 
-/** It looks at this node alone. A peer's stock /noise or classical TLS can hide a stripped offer too, and no list mends that. */
+/** Finds a classical fallback that can't detect a downgrade. It checks only this node, though a peer's fallback can hide one too. */
 function findSilentFallback (encrypters: NodeEncrypter[]): string | undefined {
   const weak = encrypters.filter(encrypter => strengthOf(encrypter) === WEAK)
   const silent = weak.filter(({ own }) => own == null || own.config.binding?.mode === 'off')
