@@ -28,8 +28,7 @@ export interface Room {
  * - A peer that we dialed takes the place of one that only dialed us, and never the other way round.
  * - Among peers of one kind, the host with the most marks gives one up to a host with fewer. `hostOf` says what a host is.
  * - Peers on TLS get at most half, since a node on the public network keeps meeting new ones.
- * - A mark that doesn't say who dialed, such as one from an early release, is never evicted. Dialed peers may pass the limit
- *   beside it.
+ * - A mark from an early release doesn't say who dialed, and is never evicted. Dialed peers may pass the limit beside it.
  */
 export class Quota {
   readonly #limit: number
