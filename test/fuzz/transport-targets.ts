@@ -29,7 +29,7 @@ export const nonces: Target = {
       nonce = nonce < 0n ? 0n : nonce
 
       if (accepted.has(nonce) || highest - nonce >= WINDOW) {
-        assert.throws(() => { window.check(nonce) }, DecryptionError)
+        assert.throws(window.check.bind(window, nonce), DecryptionError)
       } else {
         window.check(nonce)
         window.accept(nonce)
