@@ -14,7 +14,7 @@ export interface ByteStream {
   /** Whether it takes in whatever the peer sends, read or not, as a standard WebSocket does. */
   readonly isUnstoppable?: boolean
 
-  /** Whether unread bytes are piling up, in a stream that can't slow its peer. They then hold a whole frame. */
+  /** Whether unread bytes are piling up in a stream that can't slow its peer. If so, a whole frame can be read without waiting. */
   readonly isBehind?: boolean
 
   /** The Node stream that `write` hands its chunks to. */

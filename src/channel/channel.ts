@@ -37,7 +37,7 @@ export interface Channel {
   abort(reason?: unknown): void
 }
 
-/** A channel without its Web streams. Each call has to wait for the last of its direction. */
+/** A channel without its Web streams. The caller must await each read before the next read, and each write before the next write. */
 export interface DirectChannel {
   /** The next chunk, or `undefined` at the end. */
   read(): Promise<Uint8Array | undefined>
@@ -121,7 +121,7 @@ export class SecureChannel implements Channel {
     this.#fail(abortError('the channel', reason))
   }
 
-  /** Locks the Web streams, and goes round them after one read and one write, which keep their place behind what those hold. */
+  /** Locks the Web streams and bypasses them. The first read and the first write still use them, so that queued chunks stay in order. */
   takeOver (): DirectChannel {
     const reader = this.readable.getReader()
     const writer = this.writable.getWriter()
@@ -223,7 +223,7 @@ export class SecureChannel implements Channel {
     }
   }
 
-  /** Returns the first failure, which is the one that every caller sees. */
+  /** Ends both directions, and drops unread data. Returns the first failure, which is the one that every caller sees. */
   #fail (err: Error): Error {
     this.#sender.flush()
 

@@ -53,7 +53,7 @@ export function checkInit (init: ChannelInit, role: Role): void {
 
   checkList(init.protocols, role)
 
-  // This comes last, so that options that are refused tie no key.
+  // This comes last, so that a refused call leaves its keys free for another hash.
   for (const protocol of init.protocols) {
     checkAs(protocol.suite, role, () => { tieToHash(protocol.suite, protocol) })
   }

@@ -1,4 +1,4 @@
-// Flow control, as docs/channels.md defines it under "Wire format".
+// Flow control, as section 12 of NOISE_HFS_SPEC.md defines it.
 import { MalformedMessageError } from '../errors.ts'
 import { utf8 } from '../noise/bytes.ts'
 import type { ByteStream } from './byte-stream.ts'

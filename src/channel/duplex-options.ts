@@ -40,7 +40,7 @@ export interface ChannelDuplexOptions {
 
 /**
  * `new Duplex(duplexOptions(channel))` is the channel as a Node stream. It takes over
- * `readable` and `writable`.
+ * `readable` and `writable`. Its `close` event can come before the stream beneath has ended: `channel.closed` waits for that.
  *
  * Prefer it to `Duplex.fromWeb`, which doesn't half-close by default and, on Node 22,
  * ends the process with an unhandled rejection when queued writes fail.

@@ -88,7 +88,7 @@ async function shakeHandsWith (
 
     const psk = protocol.choosePsk?.(key, index)
 
-    // The engine gets it only after an await, by when the same array may hold another peer's psk.
+    // Copy it now: the caller may refill this array with another peer's psk before the engine reads it.
     if (isBytes(psk)) {
       tieToHash(suite, { psks: [psk] })
       chosenPsks[index] = new Uint8Array(psk)
@@ -105,7 +105,7 @@ async function shakeHandsWith (
       onMessage: number => { onStep(`message ${number}`) },
       onConfirmation: () => { onStep('key confirmation') },
       explain (err, message, number) {
-        // Where the peer's key is known in advance, `choosePsk` may refuse it before anything has shown that it is this peer's.
+        // With a pinned key, a refusal by `choosePsk` may only mean that this entry is for another peer. So the next entry is tried.
         if (number === 1 && (err instanceof DecryptionError || (err instanceof AuthenticationError && remoteStaticKey != null))) {
           onMisfit(message)
         }

@@ -1,4 +1,4 @@
-// The bytes of the offer and the answer, as docs/channels.md defines them under "Wire format".
+// The bytes of the offer and the answer, as section 12 of NOISE_HFS_SPEC.md defines them.
 import { MalformedMessageError } from '../errors.ts'
 import { concat, utf8 } from '../noise/bytes.ts'
 
@@ -9,7 +9,7 @@ export const OFFER = 1
 export const ANSWER = 2
 export const HEADER_LENGTH = MAGIC.length + 2
 
-/** Less than the first two bytes of HTTP, SSH or TLS announce, so those are refused at once. */
+/** Read as a length, the first two bytes of HTTP, SSH or TLS exceed this. So those protocols are refused at once. */
 export const MAX_LENGTH = 4096
 
 /** What each option's value must look like. An option travels as a name, `key=value`, which an end that doesn't know it skips. */

@@ -15,7 +15,7 @@
  *
  * declare const serverKey: Uint8Array
  *
- * const suite = await suiteFromName('Noise_NKhfs_25519+MLKEM768_ChaChaPoly_SHA256')
+ * const suite = await suiteFromName('Noise_hybridNK_25519+MLKEM768_ChaChaPoly_SHA256')
  * const channel = await connect(createConnection(9000, '127.0.0.1'), {
  *   protocols: [{ suite, remoteStaticKey: serverKey }]
  * })

@@ -52,7 +52,7 @@ export interface ChannelInit {
   handshakeTimeout?: number
 
   /**
-   * With a psk and no static key, an end refuses a connection from itself, which is any end of the same name.
+   * With a psk and no static key, an end refuses a connection from an end of the same name, which it takes for itself.
    * Give the processes of one service the same name, and two ends in one process different ones.
    *
    * @default a random name for this process

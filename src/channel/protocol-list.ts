@@ -52,7 +52,7 @@ function keysOfFirstMessage ({ suite, staticKeyPair, remoteStaticKey, psks }: Ch
   return [...publicKeys.map(key => fingerprint(keyAlgorithm.name, key)), ...(psks ?? []).slice(0, pskCount).map(idOfPsk)]
 }
 
-/** The peer picks the entry, so one that asks for less lets it round what the others ask. */
+/** The peer picks the entry, so an anonymous one would let it avoid the checks of the others. */
 function checkAnonymous (protocols: readonly ChannelProtocol[], role: Role): void {
   const asksForKey = ({ suite }: ChannelProtocol): boolean => requiredKeys(suite.pattern, peerOf(role)).staticKeyPair
   const asksForPsk = ({ suite }: ChannelProtocol): boolean => requiredKeys(suite.pattern, role).psks > 0

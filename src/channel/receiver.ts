@@ -76,7 +76,7 @@ export class Receiver {
     return chunk
   }
 
-  /** The credit may be behind data that nobody reads. The window bounds that data, so it is taken in. */
+  /** A credit frame may be queued behind unread data. This buffers that data, which the window limits, to reach the credit. */
   async waitForCredit (): Promise<void> {
     while (this.#credit?.toSend === 0) {
       if (this.#streamEnded) {
@@ -87,7 +87,7 @@ export class Receiver {
     }
   }
 
-  /** From now on the peer waits for its last credit before it ends the stream, and a slow reader must not hold that up. */
+  /** Reads ahead from now on. The peer can't end the stream without our last credit, and a slow reader must not delay that. */
   onOwnEndSent (): void {
     this.#ownEndSent = true
     void this.#readAhead()

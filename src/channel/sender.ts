@@ -11,7 +11,7 @@ import type { StreamWire } from './stream-wire.ts'
 import type { FrameSink } from '../framing/frame-writer.ts'
 import type { SplitKeys } from '../noise/transport-state.ts'
 
-/** A socket takes megabytes without a pause, in which nothing else would run and the bytes would leave the processor's cache. */
+/** A long write yields after this many bytes. A socket would take megabytes at once, blocking the event loop and overflowing the cache. */
 const BYTES_BETWEEN_TURNS = 2 ** 20
 
 export interface SenderEvents {

@@ -144,7 +144,10 @@ export class WebSocketBytes implements ByteStream {
     await this.#drainTo(HIGH_WATER_MARK)
   }
 
-  /** Closing starts a time limit in `ws`, which would cut off what a slow peer has yet to take. */
+  /**
+   * Closes only once all is sent, since closing starts `ws`'s `closeTimeout` of 30 s. A paused reader without
+   * flow control can still outlast that, and the writer's `closed` then rejects with the code 1006.
+   */
   end (): void {
     this.#drainTo(0).then(() => { this.#socket.close() }, () => {})
   }

@@ -2,7 +2,7 @@ import type { Terminal } from './terminal.ts'
 
 export const EXIT_OK = 0
 
-/** A vector differs or can't be run, or a peer is not post-quantum. */
+/** A peer is not post-quantum, a vector differs or can't be run, or a primitive has no provider. */
 export const EXIT_NOT_PASSED = 1
 
 /** An argument is wrong, or a file can't be read or written. */

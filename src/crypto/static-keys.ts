@@ -39,7 +39,10 @@ export function exportStaticKey (keyPair: KeyPair): string {
   }, null, 2) + '\n'
 }
 
-/** Reads what `exportStaticKey` wrote, as text or as a file's bytes. A damaged key, or one of another algorithm, is refused. */
+/**
+ * Reads what `exportStaticKey` wrote, as text or as a file's bytes. A damaged key, or one of another algorithm, is refused.
+ * Damage to the second half of an ML-KEM seed (`z`) goes unnoticed, since the public key doesn't depend on it.
+ */
 export async function importStaticKey (suite: Suite, text: string | Uint8Array): Promise<KeyPair> {
   const length = secretKeyLengthOf(suite)
   const { version, algorithm, secretKey, publicKey } = parse(text)

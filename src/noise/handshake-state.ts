@@ -16,7 +16,7 @@ import type { Suite } from './suite.ts'
 /** A payload, or a function that makes it from the handshake hash that it will be sealed under. */
 export type Payload = Uint8Array | ((hash: Uint8Array) => Awaitable<Uint8Array>)
 
-/** Where the exported class joins a handshake. A hook that throws fails it. */
+/** Callbacks for the class in public-handshake-state.ts. A hook that throws fails the handshake. */
 export interface Hooks {
   /** Sees a message before any of it is checked. */
   onRead(message: Uint8Array): void

@@ -18,7 +18,7 @@ import type { Suite } from './suite.ts'
 import type { TracePosition } from './trace.ts'
 import type { TransportState } from './transport-state.ts'
 
-/** The first message's ephemeral key, as its sender or its receiver holds it. No caller can make one, and so choose that key. */
+/** The first message's ephemeral key, as its sender or its receiver holds it. The class is private, so that no caller can choose that key. */
 class HandOver {
   readonly e: KeyPair | undefined
   readonly re: Uint8Array | undefined

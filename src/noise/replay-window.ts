@@ -13,7 +13,7 @@ export class ReplayWindow {
 
   /** Refuses a nonce that has been accepted, that is too old to tell, or that no sender uses. */
   check (nonce: bigint): void {
-    // The cipher state would ask for a new handshake, and so let one forged message end the session.
+    // CipherState would throw NonceExhaustedError for this nonce, so one forged message could make the caller end the session.
     if (nonce === MAX_NONCE && this.next < MAX_NONCE) {
       throw new DecryptionError('nonce 2^64 - 1 is reserved, so no message of the peer has it')
     }

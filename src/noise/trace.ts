@@ -15,7 +15,7 @@ export interface TracePosition {
   action: 'write' | 'read'
 }
 
-/** A token has been processed. Its `mix` event, if it has one, comes just before. */
+/** A token has been processed. Its `mix` events come just before. A hybrid `e` has one for each half in a psk pattern. */
 export interface TokenTrace {
   /** Tells the events apart. */
   type: 'token'

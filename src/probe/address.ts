@@ -119,7 +119,7 @@ function toEndpoint (components: Component[]): Endpoint | string {
 
   const host = String(components[0].value).toLowerCase()
 
-  // A socket takes 0.0.0.0 for this machine, which may not be the one whose address it is.
+  // A socket takes 0.0.0.0 for this machine, which may be the wrong one. So it is dialed only if a peer id says who must answer.
   if (host.startsWith('*') || valueOf('sni')?.startsWith('*') === true || (/^(0\.0\.0\.0|[0:]+)$/.test(host) && valueOf('p2p') == null)) {
     return 'a wildcard is for listening, and names no host to dial'
   }

@@ -8,7 +8,7 @@ import { PLAINTEXT_PROTOCOL } from './protocols.ts'
 import type { Handshaker } from './handshake.ts'
 import type { PrivateKey } from '@libp2p/interface'
 
-/** The handshakes that can be run here. Under an id that the probe doesn't know, each guesses at Noise. */
+/** The handshakes that can be run here. For an id that the probe doesn't know, both methods try Noise. */
 export interface Handshakers {
   /** One that may be post-quantum. */
   strong(protocol: string): Handshaker | undefined

@@ -35,7 +35,7 @@ export interface Objection {
 const DEFAULT_PROTOCOLS = [HYBRID_PROTOCOL, TLS_PROTOCOL]
 const ANY_ORDER = '--any-dial-order leaves that out of the verdict'
 
-/** What was seen comes before what wasn't. */
+/** An objection that shows the peer to be classical outranks one that leaves it unverified. */
 export function findObjection (evidence: Evidence, { protocols, strict, anyDialOrder }: Demands): Objection | undefined {
   const counted = [...DEFAULT_PROTOCOLS, ...protocols]
   const objections = [
@@ -91,7 +91,7 @@ function toItsDialOrder (evidence: Evidence, counted: string[]): Objection | und
   return undefined
 }
 
-/** A peer signs its order on /noise, or not at all. */
+/** By default a peer signs its order only on /noise, so this says why that handshake gave none. */
 function whyNoOrder ({ handshakes, declined, hungUpOn, failures, interruption }: Evidence): string | undefined {
   const tried = [...handshakes, ...failures].map(({ protocol }) => protocol)
 

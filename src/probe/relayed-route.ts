@@ -18,9 +18,9 @@ export interface RelayedRoute extends Route {
 const NO_LASTING_IDENTITY = 'its relay takes no /noise connection and would mark the probe on another, so --identity was not used here'
 
 /**
- * A relay tells the peer who is dialing, and the peer holds each handshake to that name. So one key serves for all.
+ * A relay tells the peer who is dialing, and the peer expects that identity in each handshake. So all of them use one key.
  * The peer doesn't mark it, since a node that uses a relay has a muxer and so opens no connection to the probe.
- * The relay does open one, which must therefore be classical for a lasting identity. It is best classical for
+ * The relay marks a key that connects post-quantum, so a lasting identity must reach it on /noise. The same is best for
  * `--strict` too, since a peer that shares its datastore with the relay would refuse a key that the relay has marked.
  */
 export async function relayedRoute (circuit: Circuit, handshakers: Handshakers, init: RouteInit & { strict: boolean }): Promise<RelayedRoute> {

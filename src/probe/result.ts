@@ -97,7 +97,7 @@ function findFingerprint (peer: PeerId | undefined, findings: Findings): string 
 function findRefusals ({ failures, hungUpOn, strict = { refused: [], admitted: [], doubts: [] } }: Findings): string[] {
   const hungUp = failures.filter(({ refusal }) => refusal != null).map(({ protocol }) => protocol)
 
-  // A reset may have swallowed its acceptance. On a rarer id, a hang-up says only that the listener lacks it.
+  // A hang-up on /noise counts as a refusal, since a reset can discard the acceptance. On other ids it may only mean "not supported".
   const cutOff = hungUpOn.filter(id => id === CLASSICAL_PROTOCOL)
 
   return [...new Set([...hungUp, ...cutOff, ...strict.refused])].filter(id => !strict.admitted.includes(id))
@@ -115,7 +115,7 @@ function sortOut (findings: Findings): Evidence {
   return { ...findings, best, own, strangers, signed }
 }
 
-/** They leave out the reason that the verdict already gives. */
+/** The warnings don't repeat the reason that the verdict gives. */
 function findWarnings (evidence: Evidence, { postQuantum, error, unverified }: Verdict): string[] {
   const stated = error ?? unverified
   const { best, own, strangers, hungUpOn, failures, tlsLimit, interruption, note } = evidence

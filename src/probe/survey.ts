@@ -150,7 +150,7 @@ export class Survey {
       return
     }
 
-    // That another id means the hybrid is only a guess, so its failure is no fault of the peer's.
+    // The probe only guessed that this unknown id runs the hybrid, so a failure is not the peer's fault.
     if (!KNOWN_PROTOCOLS.includes(protocol)) {
       return
     }
@@ -159,7 +159,7 @@ export class Survey {
 
     findings.failures.push({ protocol, reason, refusal: err instanceof RefusalError ? err : undefined })
 
-    // A peer that takes only post-quantum TLS rightly refuses all that a probe without it can offer. And our nodes
+    // Two TLS failures are no fault. A probe without post-quantum TLS is rightly refused by a peer that demands it. And our nodes
     // go on to /noise after a certificate that TLS can't use.
     if (findings.handshakes.length === 0 && findings.tlsLimit == null && !isUnusableCertificate(err.cause)) {
       findings.fault = reason

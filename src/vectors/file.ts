@@ -23,7 +23,7 @@ export async function readVectorFile (chunks: AsyncIterable<Uint8Array>): Promis
   return parseVectorFile(new Uint8Array(await new Blob(parts as Array<Uint8Array<ArrayBuffer>>).arrayBuffer()))
 }
 
-/** Reads a vector file's bytes, and returns its entries. */
+/** Reads a vector file's bytes, and returns its entries. Of a repeated field, `JSON.parse` keeps only the last value. */
 export function parseVectorFile (bytes: Uint8Array): unknown[] {
   // Unlike TextDecoder, this follows a byte-order mark, and `>` in Windows PowerShell writes UTF-16 with one.
   const text = legacyHookDecode(bytes)

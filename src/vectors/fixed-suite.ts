@@ -28,7 +28,7 @@ export function fixedSuite (suite: Suite, inputs: Inputs): Suite {
   })
 }
 
-/** An algorithm makes `e` or a part of it, or else `e1`. A key's field holds the secrets of its parts, in order. */
+/** The fixed secret for `algorithm`'s ephemeral key. A hybrid `e` has both secrets in one field, the DH key first. */
 function ephemeralSecret (suite: Suite, algorithm: KeyAlgorithm, inputs: Inputs): Uint8Array {
   const key = algorithmsOf(suite, 'e').includes(algorithm) ? 'e' : 'e1'
   const parts = algorithmsOf(suite, key)

@@ -19,7 +19,7 @@ export interface Need {
   length: number
 }
 
-/** Unused randomness says nothing about a handshake, and noise-c's one-way vectors have some. */
+/** A vector may hold these without using them, as noise-c's one-way vectors do. */
 const MAY_BE_SURPLUS: InputField[] = ['ephemeral', 'kem_ephemeral', 'kem_coins']
 
 export function inputsNeeded (protocol: Protocol, party: Role): Need[] {

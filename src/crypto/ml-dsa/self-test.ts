@@ -5,7 +5,7 @@ import { COUNTS_OFFSET, HINTS_OFFSET } from './hints.ts'
 import { ML_DSA_65 } from './interface.ts'
 import type { MlDsa } from './interface.ts'
 
-/** Of the whole key, because its first 32 bytes are only a hash of the seed. */
+/** A digest of the whole key. Its first 32 bytes are only a hash of the seed, and wouldn't test the arithmetic. */
 const PUBLIC_KEY_SHA256 = 'e933697f7a3d671b8c294452465230d4d433d337afd25b99dba884175541a855'
 
 /**

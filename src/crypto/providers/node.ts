@@ -143,7 +143,7 @@ function nodeCipher ({ name, standardName, littleEndian }: CipherParameters): Ci
       const ciphertext = cipher.update(plaintext)
       out.set(ciphertext)
 
-      // A short one may be a rekeyed key (4.2).
+      // A ciphertext that is too short to free is wiped, since REKEY uses one as the next key (4.2).
       if (!freeNow(ciphertext)) {
         ciphertext.fill(0)
       }

@@ -17,7 +17,7 @@ interface Subtle {
   verify(algorithm: string, key: CryptoKey, signature: Uint8Array, message: Uint8Array): Promise<boolean>
 }
 
-/** At one failure in 256, all of these fail once in 2^64. */
+/** WebKitGTK fails one key generation in 256, so eight attempts all fail once in 2^64. */
 const GENERATE_ATTEMPTS = 8
 
 /** It has no ciphers or hashes to offer, because those must be synchronous. */
