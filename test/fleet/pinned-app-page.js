@@ -3,7 +3,7 @@ import { fingerprintOf } from '../../src/identity/index.ts'
 import { securityOf } from '../../src/index.ts'
 import { createTab } from './.guide/pinned-tab.js'
 
-/** Each call makes a new node on the page's IndexedDB, as a reload does. */
+// Each call makes a new node on the page's IndexedDB, as a reload does.
 export async function visit (card) {
   const { node, greet } = await createTab(card)
   const greeting = await greet()
