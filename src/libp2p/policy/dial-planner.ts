@@ -20,8 +20,11 @@ async function needsTunnel ({ policies }: NodeSecurity, attempt: Attempt, signal
 async function lastAcceptable (dial: Dial): Promise<number> {
   const last = dial.encrypters.length - 1
   const lastHybrid = dial.encrypters.findLastIndex(isHybrid)
+  const { node: { redials }, attempt } = dial
+  const canDialAgain = redials != null && redials.setbackOf(attempt) == null
 
-  if (lastHybrid < 0) {
+  // Behind a relay, only a second dial could tell a peer that declined from a cut: see `explainNoEcho`.
+  if (lastHybrid < 0 || (isRelayed(attempt) && !canDialAgain)) {
     return last
   }
 
@@ -36,24 +39,23 @@ async function lastAcceptable (dial: Dial): Promise<number> {
 
 /**
  * Makes the error for a dial whose last proposal was not accepted. If the dial skipped a TLS that the policy would admit, this
- * asks for a new dial. Otherwise it puts the first skipped fallback to the policy, so that the refusal is reported.
+ * asks for a new dial. If the peer declined, it puts the first skipped fallback to the policy, so that the refusal is reported.
  */
 async function explainNoEcho ({ node, encrypters, attempt, signal }: Dial, { last, declined, err, context }: NoEcho): Promise<Error> {
   const fallbacks = encrypters.slice(last + 1)
   const tls = fallbacks.find(({ atBest }) => atBest?.postQuantum)
   const skippedTls = tls != null && !await wouldRefuse(node, foresee(attempt, tls), signal)
-  const inTime = signal?.aborted !== true
 
-  // If a listener declines and hangs up at once, a relay drops its "na". So behind a relay a hang-up counts as declining.
-  const hungUpBehindRelay = String(attempt.remoteAddr).includes('/p2p-circuit') && inTime
+  // If a listener declines and hangs up at once, a relay drops its "na". That looks like a cut, so a new dial has to ask again.
+  const mayHaveDeclined = fallbacks.length > 0 && !declined && isRelayed(attempt)
 
-  if (!skippedTls && fallbacks.length > 0 && (declined || hungUpBehindRelay)) {
+  if (!skippedTls && fallbacks.length > 0 && declined) {
     await node.admit(foresee(attempt, fallbacks[0]), signal).catch(refusal => { err.message = refusal.message })
   }
 
   const failure = inContext(err, context)
 
-  if (skippedTls && inTime) {
+  if ((skippedTls || mayHaveDeclined) && signal?.aborted !== true) {
     node.redials?.ask(failure, attempt, 'no-hybrid')
   }
 
@@ -99,6 +101,10 @@ async function expectsHybrid ({ node: { redials }, encrypters, attempt }: Dial, 
   const protocol = await policy.markedOn(attempt.peerId)
 
   return encrypters.some(encrypter => encrypter.protocol === protocol && isHybrid(encrypter))
+}
+
+function isRelayed ({ remoteAddr }: Attempt): boolean {
+  return String(remoteAddr).includes('/p2p-circuit')
 }
 
 function isHybrid ({ own }: NodeEncrypter): boolean {

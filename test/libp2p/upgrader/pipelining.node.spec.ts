@@ -15,6 +15,7 @@ import { multiaddr } from '@multiformats/multiaddr'
 import { expect } from 'aegir/chai'
 import { loadDh } from '../../../src/crypto/index.ts'
 import { NoiseHFS, noise, noiseHFS, postQuantumPolicy } from '../../../src/index.ts'
+import { NodeSecurity } from '../../../src/libp2p/node-security.ts'
 import { failureOf, until } from '../../fixtures/async.ts'
 import { bytes, line } from '../../fixtures/bytes.ts'
 import { countedDial as dial, countingProxy } from '../../fixtures/flights.ts'
@@ -171,7 +172,39 @@ describe('a pipelined dial', () => {
 
     expect((await failureOf(dialer.dial(listener.getMultiaddrs()[0]))).message).to.include('refused /noise')
     expect(dialer.counts.libp2p_noise_policy_refusals_by_reason_total).to.equal(1)
+
+    // A browser has no second dial.
+    NodeSecurity.of((dialer as any).components).redials = undefined
+
+    expect((await failureOf(dialer.dial(listener.getMultiaddrs()[0]))).message).to.include('refused /noise')
+    expect(dialer.counts.libp2p_noise_policy_refusals_by_reason_total).to.equal(2)
   })
+
+  for (const [title, cuts, hasRedials] of [['once', 1, true], ['twice', 2, true], ['where there is no second dial, as in a browser', 1, false]] as const) {
+    it(`reports no refusal if a relayed connection to a hybrid peer is cut ${title}`, async () => {
+      const relay = await startNode(ours(), { services: { identify: identify(), relay: circuitRelayServer() } })
+      const transports = [tcp(), circuitRelayTransport()]
+      const listener = await startNode(ours(), { transports, services: { identify: identify() }, addresses: { listen: [`${relay.getMultiaddrs()[0]}/p2p-circuit`] } })
+      const dialer = await startNode(ours(), { transports, services: { identify: identify(), ...policy('always').services } })
+      const { upgrader } = (listener as any).components
+      const upgrade = upgrader.upgradeInbound.bind(upgrader)
+      let left = cuts
+
+      upgrader.upgradeInbound = async (raw: any, options: unknown) => left-- > 0 ? raw.addEventListener('message', () => raw.abort(new Error('cut'))) : upgrade(raw, options)
+
+      if (!hasRedials) {
+        NodeSecurity.of((dialer as any).components).redials = undefined
+      }
+
+      await until(() => listener.getMultiaddrs().length > 0)
+
+      const outcome = await dialer.dial(listener.getMultiaddrs()[0]).then(({ encryption }) => encryption, ({ message }) => message)
+
+      expect(outcome).to.not.include('refused')
+      expect(outcome === HYBRID).to.equal(hasRedials && cuts === 1)
+      expect(dialer.counts.libp2p_noise_policy_refusals_by_reason_total ?? 0).to.equal(0)
+    })
+  }
 
   it('still passes the gaters and checks the peer', async () => {
     const listener = await startNode(ours())
