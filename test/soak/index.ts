@@ -4,8 +4,9 @@ import { setTimeout } from 'node:timers/promises'
 import { soakConnections } from './connections.ts'
 import { soakHandshakes } from './handshakes.ts'
 import { measureMemory } from './memory.ts'
-import { scale } from './options.ts'
+import { phases, scale } from './options.ts'
 import { soakTransfer } from './transfer.ts'
+import type { Phase } from './options.ts'
 
 const ALLOWED_GROWTH_MB = 20
 const DEADLINE_MINUTES = 60
@@ -13,16 +14,16 @@ const DEADLINE_MINUTES = 60
 // With any encrypter, a stopped libp2p node keeps its connections in memory for about a second.
 const SETTLE_MS = 2000
 
-const PHASES: Array<(share: number) => Promise<string>> = [
-  async share => soakHandshakes(Math.ceil(100_000 * share)),
-  async share => soakConnections(Math.ceil(1000 * share)),
-  async share => soakTransfer(Math.ceil(2 ** 31 * share), ALLOWED_GROWTH_MB)
-]
+const RUN: Record<Phase, (share: number) => Promise<string>> = {
+  handshakes: async share => soakHandshakes(Math.ceil(100_000 * share)),
+  connections: async share => soakConnections(Math.ceil(1000 * share)),
+  transfer: async share => soakTransfer(Math.ceil(2 ** 31 * share), ALLOWED_GROWTH_MB)
+}
 
 globalThis.setTimeout(() => { throw new Error('the soak hangs') }, DEADLINE_MINUTES * 60_000 * Math.max(scale, 0.1)).unref()
 
-for (const phase of PHASES) {
-  await phase(Math.min(scale, 1) / 50)
+for (const phase of phases) {
+  await RUN[phase](Math.min(scale, 1) / 50)
 }
 
 await setTimeout(SETTLE_MS)
@@ -31,9 +32,9 @@ let mostGrowth = -Infinity
 
 console.log(`Memory is measured after collection. Live is the heap and the buffers.\n\nAfter warm-up: live ${baseline.live.toFixed(1)} MB, resident ${baseline.resident.toFixed(0)} MB`)
 
-for (const phase of PHASES) {
+for (const phase of phases) {
   const started = performance.now()
-  const summary = await phase(scale)
+  const summary = await RUN[phase](scale)
   const seconds = (performance.now() - started) / 1000
 
   await setTimeout(SETTLE_MS)
