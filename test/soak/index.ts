@@ -5,6 +5,7 @@ import { soakConnections } from './connections.ts'
 import { soakHandshakes } from './handshakes.ts'
 import { measureMemory } from './memory.ts'
 import { phases, scale } from './options.ts'
+import { soakTraffic } from './traffic/index.ts'
 import { soakTransfer } from './transfer.ts'
 import type { Phase } from './options.ts'
 
@@ -17,7 +18,8 @@ const SETTLE_MS = 2000
 const RUN: Record<Phase, (share: number) => Promise<string>> = {
   handshakes: async share => soakHandshakes(Math.ceil(100_000 * share)),
   connections: async share => soakConnections(Math.ceil(1000 * share)),
-  transfer: async share => soakTransfer(Math.ceil(2 ** 31 * share), ALLOWED_GROWTH_MB)
+  transfer: async share => soakTransfer(Math.ceil(2 ** 31 * share), ALLOWED_GROWTH_MB),
+  traffic: async share => soakTraffic(6 * 60_000 * share, ALLOWED_GROWTH_MB)
 }
 
 globalThis.setTimeout(() => { throw new Error('the soak hangs') }, DEADLINE_MINUTES * 60_000 * Math.max(scale, 0.1)).unref()
@@ -47,4 +49,6 @@ for (const phase of phases) {
 const passed = mostGrowth <= ALLOWED_GROWTH_MB
 
 console.log(`\n${passed ? 'Passed' : 'FAILED'}: live memory grew by at most ${mostGrowth.toFixed(1)} MB, and ${ALLOWED_GROWTH_MB} MB is allowed.`)
-process.exitCode = passed ? 0 : 1
+
+// A channel that node-datachannel has left behind would keep the process alive.
+process.exit(passed ? 0 : 1)

@@ -4,31 +4,33 @@ import type { CryptoInit } from '../../src/index.ts'
 
 const QUICK = 0.02
 
-const PHASES = ['handshakes', 'connections', 'transfer'] as const
+const PHASES = ['handshakes', 'connections', 'transfer', 'traffic'] as const
 
 export type Phase = typeof PHASES[number]
 
-const USAGE = `Usage: npm run soak -- [--quick | --scale FACTOR] [--only PHASE] [--native]
+const USAGE = `Usage: npm run soak -- [--quick | --scale FACTOR] [--only PHASE] [--seed TEXT] [--native]
 
-Runs 100,000 handshakes, 1,000 connections at once and 2 GiB through one connection.
+Runs 100,000 handshakes, 1,000 connections at once, 2 GiB through one connection,
+and 6 minutes of traffic between nodes that are cut off and restarted.
 
   --quick    ${QUICK * 100}% of each
   --scale    multiplies each
   --only     runs one phase: ${PHASES.join(', ')}
+  --seed     fixes the choices of the traffic (default 1)
   --native   uses the compiled provider, once it is built in native/`
 
 const options = readOptions(USAGE, () => {
-  const { values } = parseArgs({ options: { quick: { type: 'boolean' }, scale: { type: 'string' }, only: { type: 'string' }, native: { type: 'boolean' } } })
+  const { values } = parseArgs({ options: { quick: { type: 'boolean' }, scale: { type: 'string' }, only: { type: 'string' }, seed: { type: 'string' }, native: { type: 'boolean' } } })
   const phases = PHASES.filter(phase => phase === (values.only ?? phase))
 
   if (phases.length === 0) {
     throw new Error(`--only takes one of ${PHASES.join(', ')}`)
   }
 
-  return { phases, scale: positiveNumber('--scale', values.scale) ?? (values.quick === true ? QUICK : 1), native: values.native === true }
+  return { phases, seed: values.seed ?? '1', scale: positiveNumber('--scale', values.scale) ?? (values.quick === true ? QUICK : 1), native: values.native === true }
 })
 
-export const { phases, scale } = options
+export const { phases, scale, seed } = options
 
 /** The `crypto` option of every encrypter in the soak. */
 export const crypto: CryptoInit = options.native ? (await import('../../native/js/index.ts')).native : {}

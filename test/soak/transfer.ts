@@ -1,24 +1,17 @@
 import assert from 'node:assert/strict'
-import { randomBytes } from 'node:crypto'
 import { setTimeout } from 'node:timers/promises'
 import { defaultLogger } from '@libp2p/logger'
 import { tcp } from '@libp2p/tcp'
 import { multiaddr } from '@multiformats/multiaddr'
 import { noiseHFS } from '../../src/index.ts'
 import { createPeer } from '../fixtures/peers.ts'
+import { dataAt } from './data.ts'
 import { measureMemory } from './memory.ts'
 import { crypto } from './options.ts'
 import type { MessageStream, StreamCloseEvent } from '@libp2p/interface'
 
 const MOST_BYTES_BETWEEN_STALLS = 2 ** 27
 const WRITE_SIZES = [65_519, 1, 262_144, 1000, 65_520, 17, 500_000]
-
-/** The data repeats with a prime period, so that a lost, doubled or swapped piece shows. */
-const PERIOD = 1_000_003
-const period = randomBytes(PERIOD)
-const source = Buffer.concat([period, period])
-
-const dataAt = (offset: number, length: number): Buffer => source.subarray(offset % PERIOD, offset % PERIOD + length)
 
 /**
  * Sends `total` bytes over one TCP connection to a reader that stalls. There is no
