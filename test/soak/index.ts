@@ -3,7 +3,7 @@
 import { setTimeout } from 'node:timers/promises'
 import { soakConnections } from './connections.ts'
 import { soakHandshakes } from './handshakes.ts'
-import { measureMemory } from './memory.ts'
+import { measureMemory, settledMemory } from './memory.ts'
 import { phases, scale } from './options.ts'
 import { soakTraffic } from './traffic/index.ts'
 import { soakTransfer } from './transfer.ts'
@@ -40,7 +40,7 @@ for (const phase of phases) {
   const seconds = (performance.now() - started) / 1000
 
   await setTimeout(SETTLE_MS)
-  const { live, resident } = await measureMemory()
+  const { live, resident } = await settledMemory(baseline.live + ALLOWED_GROWTH_MB / 2)
 
   mostGrowth = Math.max(mostGrowth, live - baseline.live)
   console.log(`${summary}\n  ${seconds.toFixed(0)} s; then live ${live.toFixed(1)} MB, resident ${resident.toFixed(0)} MB`)

@@ -22,3 +22,18 @@ export async function measureMemory (): Promise<Memory> {
 
   return { live: (heapUsed + external) / 1e6, resident: rss / 1e6 }
 }
+
+/**
+ * The memory once it is at most `limit` MB, or after half a minute. With any encrypter,
+ * libp2p's time-outs keep a stopped node and its connections in memory for some seconds.
+ */
+export async function settledMemory (limit: number): Promise<Memory> {
+  let memory = await measureMemory()
+
+  for (let seconds = 0; memory.live > limit && seconds < 30; seconds++) {
+    await setTimeout(1000)
+    memory = await measureMemory()
+  }
+
+  return memory
+}

@@ -96,7 +96,7 @@ export class Member {
     node.addEventListener('connection:open', ({ detail }) => { this.#checkSecurity(detail) })
 
     for (const type of ['refusal', 'downgrade'] as const) {
-      node.services.policy.addEventListener(type, ({ detail }) => { tally.fault(this.name, `${type} of an honest peer: ${JSON.stringify(detail)}`) })
+      node.services.policy.addEventListener(type, ({ detail }) => { tally.fault(`${this.name} (${node.status})`, `${type} of an honest peer: ${JSON.stringify(detail)}`) })
     }
 
     await node.handle(PROTOCOL, (stream, connection) => { this.awaited.get(String(connection.remotePeer))?.(stream, connection) })

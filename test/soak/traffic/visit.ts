@@ -6,7 +6,7 @@ import type { Member } from './member.ts'
 import type { Random } from './random.ts'
 import type { Counts, Path, Tally } from './tally.ts'
 import type { Wire } from './wire.ts'
-import type { Connection, Stream } from '@libp2p/interface'
+import type { Connection, Libp2p, PeerId, Stream } from '@libp2p/interface'
 
 const CUTS = ['dialer aborts', 'listener aborts', 'dialer closes', 'listener closes'] as const
 const WIRE_CUTS = ['end', 'resetAndDestroy'] as const
@@ -24,6 +24,11 @@ export interface VisitInit {
   tally: Tally
   /** Waits until there is processor time to spare, and says whether the traffic goes on. */
   pace(): Promise<boolean>
+}
+
+/** libp2p's `hangUp` never returns on a stopped node that still lists a closed connection. */
+async function hangUp (node: Libp2p, peerId: PeerId): Promise<void> {
+  await inTime('a hang-up', Promise.all(node.getConnections(peerId).map(async end => end.close().catch(err => { end.abort(err) }))))
 }
 
 /** One connection from dial to close, with streams that carry data both ways. No other visit has the same two nodes meanwhile. */
@@ -70,11 +75,15 @@ export class Visit {
     this.#counts.cut += Number(this.#ends.dialer != null && this.#isDisturbed())
 
     // One end hangs up, and the other has to notice.
-    await inTime('a hang-up', nodes[0].hangUp(listener.peerId))
-      .then(async () => waitFor('both ends to close', () => Object.values(this.#ends).every(end => end?.timeline.close != null || end == null)))
-      .catch(err => { this.#fault(err) })
-    await nodes[1].hangUp(dialer.peerId)
+    try {
+      await hangUp(nodes[0], listener.peerId)
+      await waitFor('both ends to close', () => Object.values(this.#ends).every(end => end == null || end.timeline.close != null))
+    } catch (err) {
+      this.#fault(err)
+    }
+
     wire?.close()
+    await hangUp(nodes[1], dialer.peerId)
   }
 
   async #dial (dial: () => Promise<Connection>): Promise<Connection | undefined> {
