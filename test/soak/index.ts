@@ -1,7 +1,7 @@
 /* eslint-disable no-console */
-// Looks for leaks and lost bytes under long use. Everything stays in this process and on loopback.
+// Looks for leaks and lost bytes under long use. Everything stays on loopback.
 import { setTimeout } from 'node:timers/promises'
-import { soakConnections } from './connections.ts'
+import { soakConnections } from './connections/index.ts'
 import { soakHandshakes } from './handshakes.ts'
 import { measureMemory, settledMemory } from './memory.ts'
 import { phases, scale } from './options.ts'
