@@ -51,7 +51,11 @@ export class Flow {
       await (hasRoom ? undefined : writer.onDrain())
     }
 
-    await writer.close()
+    // libp2p's `close` waits for ever if the stream is aborted while it has a backlog, with any encrypter or none.
+    const failed = new AbortController()
+
+    writer.addEventListener('close', ({ error }) => { error != null && failed.abort(error) })
+    await writer.close({ signal: failed.signal })
   }
 
   async #read (reader: Stream, onData: (bytes: number) => void): Promise<void> {

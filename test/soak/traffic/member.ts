@@ -79,7 +79,7 @@ export class Member {
       },
       transports: relay == null
         ? [tcp()]
-        : [tcp(), webSockets(), circuitRelayTransport({ reservationCompletionTimeout: PATIENCE_MS }), webRTC({ rtcConfiguration: LOOPBACK_ONLY }), webRTCDirect({ rtcConfiguration: LOOPBACK_ONLY })],
+        : [tcp(), webSockets(), circuitRelayTransport({ reservationCompletionTimeout: PATIENCE_MS / 4 }), webRTC({ rtcConfiguration: LOOPBACK_ONLY }), webRTCDirect({ rtcConfiguration: LOOPBACK_ONLY })],
       connectionEncrypters: [noiseHFS({ crypto, identity: String(this.peerId) in fingerprints ? mlDsaIdentity() : undefined }), noise({ crypto })],
       streamMuxers: [yamux()],
       // The defaults would turn away so many connections from one host, and drop some on a busy machine.

@@ -142,7 +142,7 @@ export class Visit {
     })
 
     try {
-      const near = await inTime('a new stream', connection.newStream(PROTOCOL, { signal: AbortSignal.timeout(PATIENCE_MS / 2) }))
+      const near = await inTime('a new stream', connection.newStream(PROTOCOL, { signal: AbortSignal.timeout(PATIENCE_MS / 4) }))
 
       await waitFor('the handler', () => far != null || near.status !== 'open')
 
