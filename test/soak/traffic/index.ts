@@ -23,7 +23,11 @@ const median = (values: number[]): number => values.toSorted((a, b) => a - b)[va
 export async function soakTraffic (ms: number, allowedGrowth: number): Promise<string> {
   const tally = new Tally()
   const onStray = (err: unknown, origin: string): void => { tally.fault(origin, err) }
+  const { stackTraceLimit } = Error
 
+  // A stack holds the objects of its frames, and here those lead to both ends of a connection. So the
+  // errors of closed connections would chain every node that has ever stopped to one that is running.
+  Error.stackTraceLimit = 0
   process.on('uncaughtException', onStray)
 
   const network = await startNetwork(tally)
@@ -93,6 +97,7 @@ export async function soakTraffic (ms: number, allowedGrowth: number): Promise<s
   await Promise.all([...lanes, restarts(), progress()].map(async job => job.catch(err => { tally.fault('the traffic', err) })))
   await network.close()
   process.off('uncaughtException', onStray)
+  Error.stackTraceLimit = stackTraceLimit
 
   const third = Math.floor(live.length / 3)
   const growth = third === 0 ? 0 : median(live.slice(-third)) - median(live.slice(0, third))
