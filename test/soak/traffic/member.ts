@@ -99,7 +99,12 @@ export class Member {
       node.services.policy.addEventListener(type, ({ detail }) => { tally.fault(`${this.name} (${node.status})`, `${type} of an honest peer: ${JSON.stringify(detail)}`) })
     }
 
-    await node.handle(PROTOCOL, (stream, connection) => { this.awaited.get(String(connection.remotePeer))?.(stream, connection) })
+    await node.handle(PROTOCOL, (stream, connection) => {
+      // A handler can run after its connection has closed, when the peer's next one is already waiting.
+      if (connection.status === 'open') {
+        this.awaited.get(String(connection.remotePeer))?.(stream, connection)
+      }
+    })
 
     if (!await this.#hasAllMarks()) {
       tally.fault(this.name, 'a restart lost a mark')
