@@ -16,6 +16,7 @@ import { inTime, waitFor } from '../wait.ts'
 import { ECHO, nodeOptions } from './node-options.ts'
 import type { PostQuantumPolicy } from '../../../src/index.ts'
 import type { Connection, Libp2p } from '@libp2p/interface'
+import type { ConnectionManager } from '@libp2p/interface-internal'
 
 const ECHO_BYTES = 70_000
 const ECHOES_AT_ONCE = 1000
@@ -49,12 +50,22 @@ async function withListener <T> (directory: string, use: (listener: Listener) =>
     services: { policy: postQuantumPolicy({ require: 'known-peers' }) }
   })
 
+  listInLinearTime(listener)
+
   try {
     return await use(listener)
   } finally {
     await listener.stop()
     await datastore.close()
   }
+}
+
+/** libp2p lists all connections for each new one, and its time for that grows with the square of the number of peers. */
+function listInLinearTime (listener: Listener): void {
+  const { connectionManager } = (listener as unknown as { components: { connectionManager: ConnectionManager } }).components
+  const byPeer = connectionManager.getConnectionsMap()
+
+  connectionManager.getConnections = peerId => peerId == null ? [...byPeer.values()].flat() : byPeer.get(peerId) ?? []
 }
 
 async function serve (listener: Listener, count: number): Promise<{ peers: string[], summary: string }> {

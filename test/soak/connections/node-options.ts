@@ -21,6 +21,7 @@ export function nodeOptions (): Omit<Libp2pOptions, 'services'> {
       maxConnections: 1e6,
       maxIncomingPendingConnections: 1e6,
       inboundConnectionThreshold: 1e6,
+      addressDialTimeout: PATIENCE_MS,
       inboundUpgradeTimeout: PATIENCE_MS,
       inboundStreamProtocolNegotiationTimeout: PATIENCE_MS,
       outboundStreamProtocolNegotiationTimeout: PATIENCE_MS
