@@ -8,7 +8,7 @@ const PHASES = ['handshakes', 'connections', 'transfer', 'traffic'] as const
 
 export type Phase = typeof PHASES[number]
 
-const USAGE = `Usage: npm run soak -- [--quick | --scale FACTOR] [--only PHASE] [--seed TEXT] [--native]
+const USAGE = `Usage: npm run soak -- [--quick | --scale FACTOR] [--only PHASE] [--seed TEXT] [--stacks] [--native]
 
 Runs 100,000 handshakes, 1,000 connections at once, 2 GiB through one connection,
 and 6 minutes of traffic between nodes that are cut off and restarted.
@@ -17,20 +17,28 @@ and 6 minutes of traffic between nodes that are cut off and restarted.
   --scale    multiplies each
   --only     runs one phase: ${PHASES.join(', ')}
   --seed     fixes the choices of the traffic (default 1)
+  --stacks   shows where the traffic's faults were thrown, which keeps stopped nodes in memory
   --native   uses the compiled provider, once it is built in native/`
 
 const options = readOptions(USAGE, () => {
-  const { values } = parseArgs({ options: { quick: { type: 'boolean' }, scale: { type: 'string' }, only: { type: 'string' }, seed: { type: 'string' }, native: { type: 'boolean' } } })
+  const [flag, text] = [{ type: 'boolean' }, { type: 'string' }] as const
+  const { values } = parseArgs({ options: { quick: flag, scale: text, only: text, seed: text, stacks: flag, native: flag } })
   const phases = PHASES.filter(phase => phase === (values.only ?? phase))
 
   if (phases.length === 0) {
     throw new Error(`--only takes one of ${PHASES.join(', ')}`)
   }
 
-  return { phases, seed: values.seed ?? '1', scale: positiveNumber('--scale', values.scale) ?? (values.quick === true ? QUICK : 1), native: values.native === true }
+  return {
+    phases,
+    scale: positiveNumber('--scale', values.scale) ?? (values.quick === true ? QUICK : 1),
+    seed: values.seed ?? '1',
+    stacks: values.stacks === true,
+    native: values.native === true
+  }
 })
 
-export const { phases, scale, seed } = options
+export const { phases, scale, seed, stacks } = options
 
 /** The `crypto` option of every encrypter in the soak. */
 export const crypto: CryptoInit = options.native ? (await import('../../native/js/index.ts')).native : {}

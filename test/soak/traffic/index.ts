@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict'
 import { setTimeout } from 'node:timers/promises'
 import { measureMemory } from '../memory.ts'
-import { seed } from '../options.ts'
+import { seed, stacks } from '../options.ts'
 import { waitFor } from '../wait.ts'
 import { startNetwork } from './network.ts'
 import { Random } from './random.ts'
@@ -27,7 +27,7 @@ export async function soakTraffic (ms: number, allowedGrowth: number): Promise<s
 
   // A stack holds the objects of its frames, and here those lead to both ends of a connection. So the
   // errors of closed connections would chain every node that has ever stopped to one that is running.
-  Error.stackTraceLimit = 0
+  Error.stackTraceLimit = stacks ? 30 : 0
   process.on('uncaughtException', onStray)
 
   const network = await startNetwork(tally)

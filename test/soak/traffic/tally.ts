@@ -30,7 +30,7 @@ export class Tally {
 
   fault (where: string, what: unknown): void {
     if (++this.faults <= MOST_FAULTS_SHOWN) {
-      console.log(`FAULT ${where}: ${what}`)
+      console.log(`FAULT ${where}: ${what instanceof Error ? what.stack : what}`)
     }
   }
 
