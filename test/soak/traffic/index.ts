@@ -31,8 +31,8 @@ export async function soakTraffic (ms: number, allowedGrowth: number): Promise<s
   process.on('uncaughtException', onStray)
 
   const network = await startNetwork(tally)
-  const { relay, peers } = network
-  const freePairs = new Set(peers.flatMap((a, i) => peers.slice(i + 1).map((b): [Member, Member] => [a, b])))
+  const { relay, hub, peers } = network
+  const freePairs = new Set(peers.flatMap((a, i) => [...peers.slice(i + 1), hub].map((b): [Member, Member] => [a, b])))
   const [started, cpuBefore] = [performance.now(), process.cpuUsage()]
   const elapsed = (): number => performance.now() - started
   const live: number[] = []
@@ -52,7 +52,7 @@ export async function soakTraffic (ms: number, allowedGrowth: number): Promise<s
   }
 
   async function lane (path: Path, number: number): Promise<void> {
-    const usable = (): Array<[Member, Member]> => [...freePairs].filter(pair => [relay, ...pair].every(({ isUp }) => isUp))
+    const usable = (): Array<[Member, Member]> => [...freePairs].filter(pair => pair.includes(hub) === (path === 'webrtc-direct') && [relay, ...pair].every(({ isUp }) => isUp))
 
     for (let i = 0; await pace() || (tally.paths[path].whole === 0 && i < LEAST_VISITS); i++) {
       const name = `${path} ${number}.${i}`
@@ -63,7 +63,7 @@ export async function soakTraffic (ms: number, allowedGrowth: number): Promise<s
       }
 
       const pair = random.pick(usable())
-      const [dialer, listener] = random.below(2) === 0 ? pair : pair.toReversed()
+      const [dialer, listener] = pair.includes(hub) || random.below(2) === 0 ? pair : pair.toReversed()
 
       freePairs.delete(pair)
       await new Visit({ name, path, dialer, listener, relay, random, tally, pace }).run().catch(err => { tally.fault(name, err) })
@@ -102,7 +102,7 @@ export async function soakTraffic (ms: number, allowedGrowth: number): Promise<s
   const third = Math.floor(live.length / 3)
   const growth = third === 0 ? 0 : median(live.slice(-third)) - median(live.slice(0, third))
   const level = third === 0 ? '' : `; live memory grew by ${growth.toFixed(1)} MB from the first third to the last`
-  const summary = `${(ms / 60_000).toFixed(1)} minutes of traffic between ${peers.length} nodes and a relay, seed ${seed}: ${tally}${level}\n${tally.table()}`
+  const summary = `${(ms / 60_000).toFixed(1)} minutes of traffic between ${peers.length} peers, a hub and a relay, seed ${seed}: ${tally}${level}\n${tally.table()}`
 
   assert(tally.faults === 0 && growth <= allowedGrowth && PATHS.every(path => tally.paths[path].whole > 0), summary)
 

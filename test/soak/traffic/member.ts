@@ -35,7 +35,8 @@ export interface MemberInit {
   policy: PostQuantumPolicyInit
   /** The fingerprint of each peer that proves an ML-DSA key. */
   fingerprints: Record<string, string>
-  /** Absent for the relay itself. */
+  /** A peer listens on every path but WebRTC Direct, and the hub on that alone. */
+  role: 'relay' | 'hub' | 'peer'
   relay?: Member
   tally: Tally
 }
@@ -63,7 +64,7 @@ export class Member {
   }
 
   async start (): Promise<void> {
-    const { privateKey, directory, policy, fingerprints, relay, tally } = this.#init
+    const { privateKey, directory, policy, fingerprints, role, tally } = this.#init
 
     this.#datastore = new LevelDatastore(directory)
     await this.#datastore.open()
@@ -72,12 +73,8 @@ export class Member {
       start: false,
       privateKey,
       datastore: this.#datastore,
-      addresses: {
-        listen: relay == null
-          ? ['/ip4/127.0.0.1/tcp/0']
-          : ['/ip4/127.0.0.1/tcp/0', '/ip4/127.0.0.1/tcp/0/ws', `/ip4/127.0.0.1/udp/${await freeUdpPort()}/webrtc-direct`, `${relay.addressOn('tcp')}/p2p-circuit`, '/webrtc']
-      },
-      transports: relay == null
+      addresses: { listen: await this.#listenAddresses() },
+      transports: role === 'relay'
         ? [tcp()]
         : [tcp(), webSockets(), circuitRelayTransport({ reservationCompletionTimeout: PATIENCE_MS / 4 }), webRTC({ rtcConfiguration: LOOPBACK_ONLY }), webRTCDirect({ rtcConfiguration: LOOPBACK_ONLY })],
       connectionEncrypters: [noiseHFS({ crypto, identity: String(this.peerId) in fingerprints ? mlDsaIdentity() : undefined }), noise({ crypto })],
@@ -88,7 +85,7 @@ export class Member {
       services: {
         identify: identify(),
         policy: postQuantumPolicy({ ...policy, onWarning: warning => { tally.fault(this.name, `warned: ${warning}`) } }),
-        ...(relay == null ? { relay: circuitRelayServer({ reservations: { applyDefaultLimit: false } }) } : {})
+        ...(role === 'relay' ? { relay: circuitRelayServer({ reservations: { applyDefaultLimit: false } }) } : {})
       }
     })
 
@@ -139,6 +136,16 @@ export class Member {
     }
 
     return address
+  }
+
+  async #listenAddresses (): Promise<string[]> {
+    const { role, relay } = this.#init
+
+    if (role === 'hub') {
+      return [`/ip4/127.0.0.1/udp/${await freeUdpPort()}/webrtc-direct`]
+    }
+
+    return ['/ip4/127.0.0.1/tcp/0', ...relay == null ? [] : ['/ip4/127.0.0.1/tcp/0/ws', `${relay.addressOn('tcp')}/p2p-circuit`, '/webrtc']]
   }
 
   /** Whether every peer that has ever connected is marked on disk. It is asked before the node can meet one again. */
