@@ -27,6 +27,8 @@ type RawStream = MessageStream & {
   listenerCount?(type: string): number
   /** The connection beneath pnet's stream. */
   maConn?: RawStream
+  /** The muxer's stream beneath a relayed connection. */
+  stream?: MessageStream
   /** A TCP connection's socket. */
   socket?: { readableEnded?: boolean }
 }
@@ -99,6 +101,11 @@ export class RawFrameSource {
   willClose (layer: MessageStream): undefined {
     this.writable = false
     this.#closeCalled ||= !this.ending && !('closeRead' in layer)
+
+    // A relayed connection is not told that the relay's is closing. It would let yamux open a stream, and throw where nobody can catch it.
+    if (layer === this.#transport.stream && this.#transport.status === 'open') {
+      this.#transport.status = 'closing'
+    }
   }
 
   /** From now on, the consumer has done with each frame before it takes the next, or returns. */

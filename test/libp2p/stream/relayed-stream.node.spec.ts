@@ -1,8 +1,12 @@
+import { circuitRelayServer, circuitRelayTransport } from '@libp2p/circuit-relay-v2'
+import { identify } from '@libp2p/identify'
+import { tcp } from '@libp2p/tcp'
 import { yamux } from '@libp2p/yamux'
 import { multiaddr } from '@multiformats/multiaddr'
 import { expect } from 'aegir/chai'
-import { readAll, tick } from '../../fixtures/async.ts'
+import { failureOf, readAll, tick, until } from '../../fixtures/async.ts'
 import { patterned } from '../../fixtures/bytes.ts'
+import { ECHO, expectEcho, startNode, stopAll } from '../../fixtures/nodes.ts'
 import { ENCRYPTERS, createPeer } from '../../fixtures/peers.ts'
 import { pipe } from '../../fixtures/pipe.ts'
 
@@ -11,6 +15,8 @@ const { streamToMaConnection } = await import(new URL('transport/stream-to-conn.
 
 for (const [name, factory] of ENCRYPTERS) {
   describe(`${name}: on a relayed stream`, () => {
+    afterEach(stopAll)
+
     async function relayed (wraps = true): Promise<{ muxers: any[], raw: any, writer: any, connection: any }> {
       const [dialer, listener] = [await createPeer(factory()), await createPeer(factory())]
       const muxers = pipe().map(end => yamux()().createStreamMuxer(end))
@@ -43,6 +49,23 @@ for (const [name, factory] of ENCRYPTERS) {
         expect(error?.name).to.equal(isCut ? 'UnexpectedEndError' : undefined)
       })
     }
+
+    // yamux opens a stream in a microtask, where a write that throws ends the process.
+    it('opens no stream once the connection to the relay is closing', async () => {
+      const relay = await startNode([factory()], { services: { identify: identify(), relay: circuitRelayServer() } })
+      const options = { transports: [tcp(), circuitRelayTransport()], services: { identify: identify() } }
+      const listener = await startNode([factory()], { ...options, addresses: { listen: [`${relay.getMultiaddrs()[0]}/p2p-circuit`] } })
+      const dialer = await startNode([factory()], options)
+      const connection = await dialer.dial(listener.getMultiaddrs())
+
+      await expectEcho(connection)
+
+      const hangUp = dialer.hangUp(relay.peerId)
+
+      expect(await failureOf(connection.newStream(ECHO, { runOnLimitedConnection: true }))).to.have.property('name', 'ConnectionClosedError')
+      await hangUp
+      await until(() => dialer.getConnections().length + listener.getConnections(dialer.peerId).length === 0)
+    })
 
     for (const [reader, count, bothClose] of [['paused', 2, false], ['paused', 2, true], ['late', 5000, false]] as const) {
       it(`a ${reader} reader gets all that came before ${bothClose ? 'both ends' : 'the peer'} closed`, async () => {
