@@ -17,6 +17,9 @@ const MOST_MS_BETWEEN_RESTARTS = 20_000
 /** A short run goes on for up to this many visits in a lane, until its path has carried a whole transfer. */
 const LEAST_VISITS = 10
 
+/** In a shorter run, a restart cuts transfers and spares handshakes, whose outcome would then depend on timing. */
+const LEAST_MS_TO_CUT_HANDSHAKES = 60_000
+
 const median = (values: number[]): number => values.toSorted((a, b) => a - b)[values.length >> 1]
 
 /** Runs mixed traffic between whole nodes for `ms`, with cuts and restarts. The seed fixes each choice, but not how they interleave. */
@@ -36,6 +39,8 @@ export async function soakTraffic (ms: number, allowedGrowth: number): Promise<s
   const [started, cpuBefore] = [performance.now(), process.cpuUsage()]
   const elapsed = (): number => performance.now() - started
   const live: number[] = []
+  const visits = new Set<Visit>()
+  let isHeld = false
 
   function load (): number {
     const { user, system } = process.cpuUsage(cpuBefore)
@@ -52,7 +57,7 @@ export async function soakTraffic (ms: number, allowedGrowth: number): Promise<s
   }
 
   async function lane (path: Path, number: number): Promise<void> {
-    const usable = (): Array<[Member, Member]> => [...freePairs].filter(pair => pair.includes(hub) === (path === 'webrtc-direct') && [relay, ...pair].every(({ isUp }) => isUp))
+    const usable = (): Array<[Member, Member]> => [...freePairs].filter(pair => !isHeld && pair.includes(hub) === (path === 'webrtc-direct') && [relay, ...pair].every(({ isUp }) => isUp))
 
     for (let i = 0; await pace() || (tally.paths[path].whole === 0 && i < LEAST_VISITS); i++) {
       const name = `${path} ${number}.${i}`
@@ -64,9 +69,12 @@ export async function soakTraffic (ms: number, allowedGrowth: number): Promise<s
 
       const pair = random.pick(usable())
       const [dialer, listener] = pair.includes(hub) || random.below(2) === 0 ? pair : pair.toReversed()
+      const visit = new Visit({ name, path, dialer, listener, relay, random, tally, pace })
 
       freePairs.delete(pair)
-      await new Visit({ name, path, dialer, listener, relay, random, tally, pace }).run().catch(err => { tally.fault(name, err) })
+      visits.add(visit)
+      await visit.run().catch(err => { tally.fault(name, err) })
+      visits.delete(visit)
       freePairs.add(pair)
     }
   }
@@ -77,7 +85,10 @@ export async function soakTraffic (ms: number, allowedGrowth: number): Promise<s
 
     do {
       await setTimeout(random.below(most))
+      isHeld = ms < LEAST_MS_TO_CUT_HANDSHAKES
+      await waitFor('the handshakes to end', () => !isHeld || ![...visits].some(({ isOpening }) => isOpening))
       await network.restart(random.below(20) === 0 ? relay : random.pick(peers))
+      isHeld = false
     } while (elapsed() + most < ms)
   }
 

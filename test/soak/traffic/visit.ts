@@ -51,6 +51,11 @@ export class Visit {
     this.#bytesToCut = 1 + random.below(random.pick([20_000, 300_000, 2_000_000]))
   }
 
+  /** Whether either end may still be in its handshake. */
+  get isOpening (): boolean {
+    return this.#ends.listener == null
+  }
+
   async run (): Promise<void> {
     const { path, dialer, listener } = this.#init
     const nodes = [dialer.node, listener.node]
