@@ -1,3 +1,4 @@
+import { AbortError } from '../../errors.ts'
 import { NATIVE, attemptOfConnection } from '../attempt.ts'
 import { withDeadline } from '../deadline.ts'
 import { PostQuantumRequiredError } from '../errors.ts'
@@ -31,6 +32,8 @@ export interface EnforcerInit {
 export class Enforcer implements NodePolicy {
   readonly classicalPeers = new ClassicalPeers()
   readonly refusesAllClassical: boolean
+  /** Set from the moment that the node begins to stop, until it starts again. */
+  hasStopped = false
   readonly #init: EnforcerInit
   readonly #metrics: PolicyMetrics | undefined
   /** Keeps a refusal from being reported twice. An attempt passes two guards if a service has wrapped the first. */
@@ -72,7 +75,7 @@ export class Enforcer implements NodePolicy {
     timed?.clear()
 
     if (objection != null) {
-      throw this.#refuse(attempt, objection)
+      throw this.#isDueToStop(objection) ? new AbortError('the node is stopping') : this.#refuse(attempt, objection)
     }
 
     if (stage === 'secured' && peerId != null && fingerprint != null) {
@@ -199,10 +202,15 @@ export class Enforcer implements NodePolicy {
     await withDeadline(timeLeft(attempt, this.#init.components as TimeLimits), async signal => {
       const objection = await decide(attempt, this.#init.rule, signal)
 
-      if (objection != null) {
+      if (objection != null && !this.#isDueToStop(objection)) {
         this.#report(attempt, objection)
       }
     }).catch(() => {})
+  }
+
+  /** A stop aborts the reads of the datastore, and the program may then close it. That is no refusal, and no failure of the store. */
+  #isDueToStop (objection: Objection): boolean {
+    return this.hasStopped && 'cause' in objection
   }
 
   #isProbe ({ peerId, direction }: Attempt): boolean {

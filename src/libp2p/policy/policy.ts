@@ -89,6 +89,8 @@ class Policy extends TypedEventEmitter<PostQuantumPolicyEvents> implements PostQ
     const { upgrader, connectionManager } = this.#components as PostQuantumPolicyComponents & { connectionManager?: ConnectionOpener }
     const { policies, warnings } = this.#node
 
+    this.#enforcer.hasStopped = false
+
     if (policies.includes(this.#enforcer)) {
       return
     }
@@ -135,6 +137,10 @@ class Policy extends TypedEventEmitter<PostQuantumPolicyEvents> implements PostQ
     }
 
     await this.#marks.start()
+  }
+
+  beforeStop (): void {
+    this.#enforcer.hasStopped = true
   }
 
   async stop (): Promise<void> {
