@@ -24,13 +24,13 @@ export async function measureMemory (): Promise<Memory> {
 }
 
 /**
- * The memory once it is at most `limit` MB, or after half a minute. With any encrypter,
+ * The memory once it is at most `limit` MB, or after a minute. With any encrypter,
  * libp2p's time-outs keep a stopped node and its connections in memory for some seconds.
  */
 export async function settledMemory (limit: number): Promise<Memory> {
   let memory = await measureMemory()
 
-  for (let seconds = 0; memory.live > limit && seconds < 30; seconds++) {
+  for (let seconds = 0; memory.live > limit && seconds < 60; seconds++) {
     await setTimeout(1000)
     memory = await measureMemory()
   }

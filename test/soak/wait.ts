@@ -3,6 +3,9 @@ import { setTimeout as sleep } from 'node:timers/promises'
 /** Longer than WebRTC takes to notice that its peer is gone. Whatever takes longer than this hangs. */
 export const PATIENCE_MS = 120_000
 
+/** For libp2p's time-outs in the traffic. Their timers keep a stopped node in memory, so it is no longer than it has to be. */
+export const TIMEOUT_MS = 30_000
+
 export class HangError extends Error {
   override name = 'HangError'
 }

@@ -13,7 +13,7 @@ import { LOOPBACK_ONLY, freeUdpPort } from '../../fixtures/transports.ts'
 import { onUpgrade } from '../../fixtures/upgrades.ts'
 import { keyOf } from '../../libp2p/policy/marks.ts'
 import { crypto } from '../options.ts'
-import { PATIENCE_MS, inTime } from '../wait.ts'
+import { TIMEOUT_MS, inTime } from '../wait.ts'
 import type { Path, Tally } from './tally.ts'
 import type { PostQuantumPolicy, PostQuantumPolicyInit } from '../../../src/index.ts'
 import type { Connection, Libp2p, PeerId, PrivateKey, Stream } from '@libp2p/interface'
@@ -76,12 +76,18 @@ export class Member {
       addresses: { listen: await this.#listenAddresses() },
       transports: role === 'relay'
         ? [tcp()]
-        : [tcp(), webSockets(), circuitRelayTransport({ reservationCompletionTimeout: PATIENCE_MS / 4 }), webRTC({ rtcConfiguration: LOOPBACK_ONLY }), webRTCDirect({ rtcConfiguration: LOOPBACK_ONLY })],
+        : [tcp(), webSockets(), circuitRelayTransport({ reservationCompletionTimeout: TIMEOUT_MS }), webRTC({ rtcConfiguration: LOOPBACK_ONLY }), webRTCDirect({ rtcConfiguration: LOOPBACK_ONLY })],
       connectionEncrypters: [noiseHFS({ crypto, identity: String(this.peerId) in fingerprints ? mlDsaIdentity() : undefined }), noise({ crypto })],
       streamMuxers: [yamux()],
       // The defaults would turn away so many connections from one host, and drop some on a busy machine.
       connectionMonitor: { abortConnectionOnPingFailure: false },
-      connectionManager: { inboundConnectionThreshold: 1e6, maxIncomingPendingConnections: 1e6, inboundUpgradeTimeout: PATIENCE_MS / 4 },
+      connectionManager: {
+        inboundConnectionThreshold: 1e6,
+        maxIncomingPendingConnections: 1e6,
+        addressDialTimeout: TIMEOUT_MS,
+        inboundUpgradeTimeout: TIMEOUT_MS,
+        inboundStreamProtocolNegotiationTimeout: TIMEOUT_MS
+      },
       services: {
         identify: identify(),
         policy: postQuantumPolicy({ ...policy, onWarning: warning => { tally.fault(this.name, `warned: ${warning}`) } }),

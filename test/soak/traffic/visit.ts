@@ -1,4 +1,4 @@
-import { HangError, PATIENCE_MS, inTime, waitFor } from '../wait.ts'
+import { HangError, TIMEOUT_MS, inTime, waitFor } from '../wait.ts'
 import { Flow } from './flow.ts'
 import { PROTOCOL, pathOf } from './member.ts'
 import { breakingWire } from './wire.ts'
@@ -66,7 +66,7 @@ export class Visit {
       const address = listener.addressOn(path)
 
       wire = how == null ? undefined : await breakingWire(address, this.#bytesToCut, how, () => { this.#isCut = true })
-      this.#ends.dialer = await this.#dial(async () => nodes[0].dial(wire?.address ?? address, { force: true, signal: AbortSignal.timeout(PATIENCE_MS / 4) }))
+      this.#ends.dialer = await this.#dial(async () => nodes[0].dial(wire?.address ?? address, { force: true, signal: AbortSignal.timeout(TIMEOUT_MS) }))
 
       if (this.#ends.dialer != null) {
         await this.#talk(this.#ends.dialer)
@@ -147,7 +147,7 @@ export class Visit {
     })
 
     try {
-      const near = await inTime('a new stream', connection.newStream(PROTOCOL, { signal: AbortSignal.timeout(PATIENCE_MS / 4) }))
+      const near = await inTime('a new stream', connection.newStream(PROTOCOL, { signal: AbortSignal.timeout(TIMEOUT_MS) }))
 
       await waitFor('the handler', () => far != null || near.status !== 'open')
 
