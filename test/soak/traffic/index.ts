@@ -1,11 +1,11 @@
 import assert from 'node:assert/strict'
 import { setTimeout } from 'node:timers/promises'
 import { measureMemory } from '../memory.ts'
-import { seed, stacks } from '../options.ts'
+import { paths, seed, stacks } from '../options.ts'
 import { waitFor } from '../wait.ts'
 import { startNetwork } from './network.ts'
 import { Random } from './random.ts'
-import { PATHS, Tally } from './tally.ts'
+import { Tally } from './tally.ts'
 import { Visit } from './visit.ts'
 import type { Member } from './member.ts'
 import type { Path } from './tally.ts'
@@ -82,11 +82,12 @@ export async function soakTraffic (ms: number, allowedGrowth: number): Promise<s
   async function restarts (): Promise<void> {
     const random = new Random(`${seed}/restarts`)
     const most = Math.ceil(Math.min(MOST_MS_BETWEEN_RESTARTS, ms / 2))
+    const mayRestart = (): boolean => !isHeld || ![...visits].some(({ isOpening }) => isOpening)
 
     do {
       await setTimeout(random.below(most))
       isHeld = ms < LEAST_MS_TO_CUT_HANDSHAKES
-      await waitFor('the handshakes to end', () => !isHeld || ![...visits].some(({ isOpening }) => isOpening))
+      await waitFor('the handshakes to end', mayRestart)
       await network.restart(random.below(20) === 0 ? relay : random.pick(peers))
       isHeld = false
     } while (elapsed() + most < ms)
@@ -103,7 +104,7 @@ export async function soakTraffic (ms: number, allowedGrowth: number): Promise<s
     }
   }
 
-  const lanes = PATHS.flatMap(path => Array.from({ length: LANES_PER_PATH }, async (_, number) => lane(path, number)))
+  const lanes = paths.flatMap(path => Array.from({ length: LANES_PER_PATH }, async (_, number) => lane(path, number)))
 
   await Promise.all([...lanes, restarts(), progress()].map(async job => job.catch(err => { tally.fault('the traffic', err) })))
   await network.close()
@@ -115,7 +116,7 @@ export async function soakTraffic (ms: number, allowedGrowth: number): Promise<s
   const level = third === 0 ? '' : `; live memory grew by ${growth.toFixed(1)} MB from the first third to the last`
   const summary = `${(ms / 60_000).toFixed(1)} minutes of traffic between ${peers.length} peers, a hub and a relay, seed ${seed}: ${tally}${level}\n${tally.table()}`
 
-  assert(tally.faults === 0 && growth <= allowedGrowth && PATHS.every(path => tally.paths[path].whole > 0), summary)
+  assert(tally.faults === 0 && growth <= allowedGrowth && paths.every(path => tally.paths[path].whole > 0), summary)
 
   return summary
 }
