@@ -103,6 +103,9 @@ for (const [name, Store] of [['datastore-level', LevelDatastore], ['datastore-fs
       expect(node.refusals[0].reason).to.equal('marks-unreadable')
       expect((await warningsOf(node))[0]).to.include('could not load its marks')
 
+      // The new mark has started a listing. It has to fail now, or the next connection would wait for it.
+      await failureOf(knownTo(node))
+
       if (Store !== LevelDatastore) {
         await rm(marks)
         await rename(`${marks}.away`, marks)
