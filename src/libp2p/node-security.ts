@@ -99,6 +99,9 @@ export interface DialPlanner {
   /** The index of the last encrypter that the dial needs to propose. */
   lastAcceptable(dial: Dial): Promise<number>
 
+  /** Whether the last proposal must go without message 1. */
+  waitsForEcho(dial: Dial, last: number): boolean
+
   /** The error for a dial whose last proposal the peer did not take. */
   explainNoEcho(dial: Dial, noEcho: NoEcho): Promise<Error>
 }

@@ -5,7 +5,7 @@ import { TLS_PROTOCOL } from '../protocols.ts'
 import type { Attempt } from '../attempt.ts'
 import type { Dial, DialPlanner, NoEcho, NodeEncrypter, NodePolicy, NodeSecurity } from '../node-security.ts'
 
-export const dialPlanner: DialPlanner = { needsTunnel, lastAcceptable, explainNoEcho }
+export const dialPlanner: DialPlanner = { needsTunnel, lastAcceptable, waitsForEcho, explainNoEcho }
 
 async function needsTunnel ({ policies }: NodeSecurity, attempt: Attempt, signal: AbortSignal | undefined): Promise<boolean> {
   return (await Promise.all(policies.map(async policy => policy.refuses(attempt, signal)))).includes(true)
@@ -20,11 +20,8 @@ async function needsTunnel ({ policies }: NodeSecurity, attempt: Attempt, signal
 async function lastAcceptable (dial: Dial): Promise<number> {
   const last = dial.encrypters.length - 1
   const lastHybrid = dial.encrypters.findLastIndex(isHybrid)
-  const { node: { redials }, attempt } = dial
-  const canDialAgain = redials != null && redials.setbackOf(attempt) == null
 
-  // Behind a relay, only a second dial could tell a peer that declined from a cut: see `explainNoEcho`.
-  if (lastHybrid < 0 || (isRelayed(attempt) && !canDialAgain)) {
+  if (lastHybrid < 0) {
     return last
   }
 
@@ -38,6 +35,16 @@ async function lastAcceptable (dial: Dial): Promise<number> {
 }
 
 /**
+ * A listener that declines a proposal with message 1 hangs up at once, and a relay then drops its "na". That looks like a cut.
+ * So a relayed dial that skips fallbacks sends message 1 ahead only if it can still dial again to get a clear answer.
+ */
+function waitsForEcho ({ node: { redials }, encrypters, attempt }: Dial, last: number): boolean {
+  const canDialAgain = redials != null && redials.setbackOf(attempt) == null
+
+  return last < encrypters.length - 1 && isRelayed(attempt) && !canDialAgain
+}
+
+/**
  * Makes the error for a dial whose last proposal was not accepted. If the dial skipped a TLS that the policy would admit, this
  * asks for a new dial. If the peer declined, it puts the first skipped fallback to the policy, so that the refusal is reported.
  */
@@ -46,7 +53,7 @@ async function explainNoEcho ({ node, encrypters, attempt, signal }: Dial, { las
   const tls = fallbacks.find(({ atBest }) => atBest?.postQuantum)
   const skippedTls = tls != null && !await wouldRefuse(node, foresee(attempt, tls), signal)
 
-  // If a listener declines and hangs up at once, a relay drops its "na". That looks like a cut, so a new dial has to ask again.
+  // A relay may have dropped the peer's answer: see `waitsForEcho`.
   const mayHaveDeclined = fallbacks.length > 0 && !declined && isRelayed(attempt)
 
   if (!skippedTls && fallbacks.length > 0 && declined) {

@@ -226,8 +226,9 @@ export class Enforcer implements NodePolicy {
     const { peerId, protocol, direction, remoteAddr, keyExchange, fingerprint } = attempt
     const enforced = !this.#init.dryRun
     const party = `${peerId == null ? '' : ` with ${peerId}`}${remoteAddr == null ? '' : ` (${direction}, ${remoteAddr})`}`
-    // A post-quantum group is never the cause of a refusal. It may also be only foreseen, for a TLS that never ran.
-    const seen = keyExchange == null || (protocol === TLS_PROTOCOL && !keyExchange.postQuantum) ? ` (its key exchange is ${keyExchange?.name ?? 'unverified'})` : ''
+    // The key exchange is named only where it is the cause. A refusal by a pin may be for a TLS that never ran.
+    const isByPin = reason === 'pin-mismatch' || reason === 'not-pinned'
+    const seen = !isByPin && (keyExchange == null || (protocol === TLS_PROTOCOL && !keyExchange.postQuantum)) ? ` (its key exchange is ${keyExchange?.name ?? 'unverified'})` : ''
     const message = `${enforced ? 'refused' : 'would have refused'} ${protocol}${party}: ${text}${seen}`
     const detail: Refusal = { ...peerId == null ? {} : { peerId }, protocol, direction, remoteAddr, reason, enforced }
 

@@ -33,6 +33,7 @@ export async function pipeline (dial: Dial, negotiate: () => Promise<unknown>): 
   const send = stream.send.bind(stream)
   let writes = 0
   let opening: Promise<Opening> | undefined
+  let proposed = false
   let declined = false
   let ownFailure: unknown
 
@@ -42,12 +43,18 @@ export async function pipeline (dial: Dial, negotiate: () => Promise<unknown>): 
     }
 
     // libp2p is going on to a fallback that the policy has ruled out.
-    if (opening != null) {
+    if (proposed) {
       declined = true
       throw new Error('no fallback is allowed')
     }
 
     if (writes++ !== last || !new TextDecoder().decode(data.subarray()).endsWith(`${encrypter.protocol}\n`)) {
+      return send(data)
+    }
+
+    proposed = true
+
+    if (node.dialPlanner?.waitsForEcho(dial, last)) {
       return send(data)
     }
 
@@ -63,12 +70,12 @@ export async function pipeline (dial: Dial, negotiate: () => Promise<unknown>): 
   } catch (cause) {
     const err = cause as Error
 
-    if (opening == null || attempt.stage !== 'negotiating' || ownFailure != null) {
+    if (!proposed || attempt.stage !== 'negotiating' || ownFailure != null) {
       throw err
     }
 
-    const proposed = encrypters.slice(0, last + 1).map(({ protocol }) => protocol).join(' and ')
-    const context = `could not negotiate: the peer declined ${proposed}${declined ? '' : ', or sent no echo'}`
+    const protocols = encrypters.slice(0, last + 1).map(({ protocol }) => protocol).join(' and ')
+    const context = `could not negotiate: the peer declined ${protocols}${declined ? '' : ', or sent no echo'}`
     const failure = await node.dialPlanner?.explainNoEcho(dial, { last, declined, err, context }) ?? inContext(err, context)
 
     abortStream(stream, err)

@@ -180,6 +180,20 @@ describe('a pipelined dial', () => {
     expect(dialer.counts.libp2p_noise_policy_refusals_by_reason_total).to.equal(2)
   })
 
+  it('reports the refusal of a marked peer behind a relay that has none of the fallbacks either', async () => {
+    const relay = await startNode([noiseHFS(), tls()], { services: { identify: identify(), relay: circuitRelayServer() } })
+    const [transports, privateKey] = [[tcp(), circuitRelayTransport()], await generateKeyPair('Ed25519')]
+    const listener = await startNode([tls()], { privateKey, transports, services: { identify: identify() }, addresses: { listen: [`${relay.getMultiaddrs()[0]}/p2p-circuit`] } })
+    const dialer = await startNode([noiseHFS(), stockNoise()], { transports, services: { identify: identify(), ...policy('known-peers').services } })
+
+    await link(dialer, await startNode(ours(), { privateKey }))
+    await dialer.hangUp(listener.peerId)
+    await until(() => listener.getMultiaddrs().length > 0)
+
+    expect((await failureOf(dialer.dial(listener.getMultiaddrs()[0]))).message).to.include('refused /noise')
+    expect(dialer.counts.libp2p_noise_policy_refusals_by_reason_total).to.equal(1)
+  })
+
   for (const [title, cuts, hasRedials] of [['once', 1, true], ['twice', 2, true], ['where there is no second dial, as in a browser', 1, false]] as const) {
     it(`reports no refusal if a relayed connection to a hybrid peer is cut ${title}`, async () => {
       const relay = await startNode(ours(), { services: { identify: identify(), relay: circuitRelayServer() } })
