@@ -18,10 +18,7 @@ export type Setback = 'no-hybrid' | 'unusable-tls'
 /** Dials an address once more after a setback, within the same time limit, so that the caller sees one dial. */
 export class Redials {
   readonly #asked = new WeakMap<Error, { address: string, setback: Setback }>()
-  /**
-   * The setback of each address whose second dial is running. It is forgotten afterwards, since an attacker may have caused
-   * it.
-   */
+  /** The setback of each address whose second dial is running. It is then forgotten, since an attacker may have caused it. */
   readonly #running = new Map<string, Setback>()
 
   constructor (dialer: Dialer) {
